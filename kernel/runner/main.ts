@@ -1,22 +1,22 @@
 // The runner's entry. The supervisor starts it, with the pipes that messages.ts describes.
 import { critical } from "../support/critical.ts";
 import { INTERRUPTED } from "../support/runner-terms.ts";
-import { interruptedId, markStarted, startWatchdog } from "./attention.ts";
-import { receiveComm } from "./comms.ts";
-import { offerCuda } from "./device.ts";
-import { display } from "./display.ts";
-import { Execution } from "./execution.ts";
-import { leave, releaseOnExit } from "./exit.ts";
+import { Execution } from "./cells/execution.ts";
+import { forgetHalfLoaded, notebookRequire } from "./cells/modules.ts";
+import { noteBuiltIns } from "./cells/variables.ts";
+import { receiveComm } from "./comms/comms.ts";
+import { offerCuda } from "./device/load.ts";
+import { installStackTraces } from "./errors/stack.ts";
+import { reportUncaught, reportUncaughtErrors } from "./errors/uncaught.ts";
+import { interruptedId, markStarted, startWatchdog } from "./interrupts/main-thread.ts";
+import { ownTimers, requeueImmediates } from "./interrupts/timers.ts";
 import { magicInfos } from "./magics/table.ts";
 import type { CommRequest, Request } from "./messages.ts";
-import { forgetHalfLoaded, notebookRequire } from "./modules.ts";
-import { captureOutput } from "./output.ts";
-import { readRequests, send } from "./pipes.ts";
-import { prompt } from "./prompt.ts";
-import { installStackTraces } from "./stack.ts";
-import { ownTimers, requeueImmediates } from "./timers.ts";
-import { reportUncaught, reportUncaughtErrors } from "./uncaught.ts";
-import { noteBuiltIns } from "./variables.ts";
+import { display } from "./output/display.ts";
+import { prompt } from "./output/prompt.ts";
+import { captureOutput } from "./output/streams.ts";
+import { leave, releaseOnExit } from "./process/exit.ts";
+import { readRequests, send } from "./process/pipes.ts";
 
 /** Whatever serves a request. It sends `done` once, whether it finishes or is interrupted. */
 interface Job {

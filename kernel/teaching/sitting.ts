@@ -51,7 +51,7 @@ class Sitting {
   }
 
   async begin(first: Step): Promise<void> {
-    const marking = JSON.stringify(built("kernel/runner/marking.js"));
+    const marking = JSON.stringify(built("kernel/runner/marking/marking.js"));
     const code = `(await import(${marking})).beginMarking(${JSON.stringify(this.#terms)});`;
     const { failure } = await this.#execute(code + this.#handOver(first), true, Number.POSITIVE_INFINITY);
     if (failure) throw new KernelLostError(`Marking could not start. ${failure}`);

@@ -182,7 +182,7 @@ describe("comms", () => {
   });
 
   test("data, metadata and buffers travel both ways", async () => {
-    await kernel.ok(`const { COMM_TARGETS } = await import(${JSON.stringify(built("kernel/runner/comm-targets.js"))});
+    await kernel.ok(`const { COMM_TARGETS } = await import(${JSON.stringify(built("kernel/runner/comms/targets.js"))});
       COMM_TARGETS.echo = async () => (comm) => ({ onMessage: ({ data, ...extras }) => comm.send(data, extras) })`);
     await kernel.send("comm_open", { comm_id: "echo", target_name: "echo", data: {} }).done;
     const content = { comm_id: "echo", data: { n: 1 } };

@@ -1,7 +1,7 @@
 import * as host from "../../cuda/host.ts";
 import { metadataSymbol } from "../../support/mime.ts";
-import { failureOf, isError, showPicture } from "../failure.ts";
-import { publishBundle } from "../publish.ts";
+import { failureOf, isError, showPicture } from "../errors/failure.ts";
+import { publishBundle } from "../output/publish.ts";
 import { type CellMagic, UsageError, unquoted } from "./magic.ts";
 
 /** The cell did not throw what `%%expect` named. */

@@ -1,4 +1,4 @@
-import type { Cell } from "../cell.ts";
+import type { Cell } from "../cells/cell.ts";
 
 /** One use of a magic. */
 export interface MagicUse {

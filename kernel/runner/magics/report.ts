@@ -7,7 +7,7 @@ import { replaceFile } from "../../support/files.ts";
 import { messageOf, plural } from "../../support/format.ts";
 import { type NotebookWithReport, REPORT_VERSION, type Report } from "../../support/report.ts";
 import type { RanCell } from "../messages.ts";
-import { publishBundle } from "../publish.ts";
+import { publishBundle } from "../output/publish.ts";
 import { type LineMagic, type MagicUse, UsageError, unquoted } from "./magic.ts";
 import { reportBundle } from "./report/markdown.ts";
 import { reportNotebook } from "./report/notebook.ts";

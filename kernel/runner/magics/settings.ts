@@ -1,8 +1,8 @@
 import { checksEnabled } from "../../cuda/checks/index.ts";
 import * as host from "../../cuda/host.ts";
 import * as cuda from "../../cuda/index.ts";
-import { preferences } from "../execution.ts";
-import { send } from "../pipes.ts";
+import { preferences } from "../cells/execution.ts";
+import { send } from "../process/pipes.ts";
 import { type LineMagic, refuseArguments, UsageError, unquoted } from "./magic.ts";
 
 /** Has the supervisor repeat a magic in any runner that replaces this one. */

@@ -1,5 +1,5 @@
 import * as host from "../../cuda/host.ts";
-import { publishAside } from "../publish.ts";
+import { publishAside } from "../output/publish.ts";
 import { type CellMagic, refuseArguments } from "./magic.ts";
 
 function formatDuration(ms: number): string {

@@ -2,7 +2,7 @@ import type { Signature, TemplateSignature } from "../../../compiler/types.ts";
 import { codeOf, type Module } from "../../../cuda/kernels/module.ts";
 import { listed, overloadName, prototypeOf } from "../../../cuda/kernels/names.ts";
 import { KernelTemplate } from "../../../cuda/kernels/template.ts";
-import type { Cell } from "../../cell.ts";
+import type { Cell } from "../../cells/cell.ts";
 import { isVariableName } from "./names.ts";
 import { kernelType } from "./types.ts";
 

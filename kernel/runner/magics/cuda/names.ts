@@ -1,4 +1,4 @@
-import { allVariables } from "../../variables.ts";
+import { allVariables } from "../../cells/variables.ts";
 
 const KEYWORDS = new Set(
   `arguments await break case catch class const continue debugger default delete do else enum eval export extends

@@ -9,7 +9,7 @@ import { currentDevice } from "../../../cuda/kernels/source-code.ts";
 import type { DeviceFacts } from "../../../ledger/index.ts";
 import { SetupError } from "../../../toolchain/errors.ts";
 import { findProgram, isExecutable } from "../../../toolchain/programs.ts";
-import type { Cell } from "../../cell.ts";
+import type { Cell } from "../../cells/cell.ts";
 
 export interface WholeProgram {
   text: string;

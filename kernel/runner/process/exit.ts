@@ -1,10 +1,10 @@
 import { constants } from "node:os";
-import { STUCK_AT_SHUTDOWN } from "../support/runner-terms.ts";
-import { announceExit, announceRelease, isOrphaned } from "./attention.ts";
-import { loadedHost } from "./device.ts";
-import { setForeground } from "./ownership.ts";
+import { STUCK_AT_SHUTDOWN } from "../../support/runner-terms.ts";
+import { loadedHost } from "../device/load.ts";
+import { listenForGood, reportUncaught } from "../errors/uncaught.ts";
+import { announceExit, announceRelease, isOrphaned } from "../interrupts/main-thread.ts";
+import { setForeground } from "../interrupts/ownership.ts";
 import { writeAll } from "./pipes.ts";
-import { listenForGood, reportUncaught } from "./uncaught.ts";
 
 /** A cell may replace `process.exit`, as test tools do. */
 const exit = process.exit.bind(process);

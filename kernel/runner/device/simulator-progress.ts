@@ -1,7 +1,7 @@
-import { demangle } from "../compiler/signatures/demangle.ts";
-import { checkedName } from "../ptx/checks/rewrite.ts";
-import type { LaunchProgress } from "../simulator/index.ts";
-import { ProgressBar } from "./progress.ts";
+import { demangle } from "../../compiler/signatures/demangle.ts";
+import { checkedName } from "../../ptx/checks/rewrite.ts";
+import type { LaunchProgress } from "../../simulator/index.ts";
+import { ProgressBar } from "../output/progress.ts";
 
 /** A launch that ends sooner gets no bar. */
 const QUIET_MS = 1_000;

@@ -1,7 +1,7 @@
 import { Console } from "node:console";
 import { StringDecoder } from "node:string_decoder";
+import { restoreBlocking, send, writeAll } from "../process/pipes.ts";
 import { INSPECT_OPTIONS } from "./bundle.ts";
-import { restoreBlocking, send, writeAll } from "./pipes.ts";
 
 type Callback = (error?: Error | null) => void;
 

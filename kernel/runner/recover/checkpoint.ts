@@ -1,9 +1,7 @@
 // The runner's part of %recover: what the old process packs, and the new one unpacks.
-import * as cuda from "../cuda/index.ts";
-import { structTypes } from "../cuda/memory/dtypes.ts";
-import { messageOf } from "../support/format.ts";
-import type { Manifest, Origin } from "./messages.ts";
-import { readPlain, survey, writePlain } from "./plain.ts";
+import * as cuda from "../../cuda/index.ts";
+import { structTypes } from "../../cuda/memory/dtypes.ts";
+import { messageOf } from "../../support/format.ts";
 import {
   allVariables,
   headerRecipes,
@@ -11,7 +9,9 @@ import {
   setVariable,
   type Variable,
   valueAt,
-} from "./variables.ts";
+} from "../cells/variables.ts";
+import type { Manifest, Origin } from "../messages.ts";
+import { readPlain, survey, writePlain } from "./plain-data.ts";
 
 /** A value as plain data. */
 type Parcel =

@@ -1,10 +1,10 @@
 // The runner's side of `warpbook grade`, which says before each cell whether the instructor wrote it. Only
 // the exercises of the instructor's cells count, and they go to a file, where no output can pass for them.
 import { appendFileSync } from "node:fs";
-import { type Examiner, setExaminer } from "../cuda/exercises/exercise.ts";
-import { ExerciseResult } from "../cuda/exercises/result.ts";
-import { isPoisoned } from "../cuda/host.ts";
-import type { MarkEntry, MarkingTerms } from "../teaching/terms.ts";
+import { type Examiner, setExaminer } from "../../cuda/exercises/exercise.ts";
+import { ExerciseResult } from "../../cuda/exercises/result.ts";
+import { isPoisoned } from "../../cuda/host.ts";
+import type { MarkEntry, MarkingTerms } from "../../teaching/terms.ts";
 import { Definitions } from "./definitions.ts";
 
 /** Defines the global function that `terms.control` names. */

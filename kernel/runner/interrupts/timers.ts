@@ -3,7 +3,7 @@ import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers";
 import timerPromises from "node:timers/promises";
 import { promisify } from "node:util";
-import { critical } from "../support/critical.ts";
+import { critical } from "../../support/critical.ts";
 import { owned, wait } from "./ownership.ts";
 
 type Callback = (...args: unknown[]) => void;

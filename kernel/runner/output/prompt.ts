@@ -1,5 +1,5 @@
-import { ask } from "./attention.ts";
-import type { Prompt } from "./globals.ts";
+import type { Prompt } from "../globals.ts";
+import { ask } from "../interrupts/main-thread.ts";
 
 export const prompt: Prompt = (message = "", options = {}) => {
   const fallback = typeof options === "string" ? options : "";

@@ -1,12 +1,12 @@
 // The CUDA library takes longer to load than all the rest of the Jupyter kernel, so the first use of `cuda`
 // loads it. Until then there is no device, and nothing for a cell's end or a shutdown to do.
 import { createRequire } from "node:module";
-import type { CellStart } from "../cuda/host.ts";
-import { critical } from "../support/critical.ts";
-import { built } from "../support/paths.ts";
-import { bundleOf } from "./bundle.ts";
-import { asHandle, publishAside, publishBundle } from "./publish.ts";
-import { namedValues } from "./variables.ts";
+import type { CellStart } from "../../cuda/host.ts";
+import { critical } from "../../support/critical.ts";
+import { built } from "../../support/paths.ts";
+import { namedValues } from "../cells/variables.ts";
+import { bundleOf } from "../output/bundle.ts";
+import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
 
 type Library = typeof import("./library.ts");
 
@@ -40,7 +40,9 @@ function adopt(loaded: Library): Library {
 
 /** Call before importing anything that imports the library. */
 export function loadCuda(): Library {
-  return library ?? critical(() => adopt(createRequire(import.meta.url)(built("kernel/runner/library.js"))));
+  return (
+    library ?? critical(() => adopt(createRequire(import.meta.url)(built("kernel/runner/device/library.js"))))
+  );
 }
 
 /** The library's side of running cells, if anything has needed the library yet. */

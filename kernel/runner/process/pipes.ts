@@ -3,10 +3,10 @@
 // mark on fds 1 and 2, from which the supervisor knows where among the text it belongs.
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
-import { critical } from "../support/critical.ts";
-import { jsonLineReader } from "../support/lines.ts";
-import { EVENT_FD, REQUEST_FD } from "../support/runner-terms.ts";
-import type { Event, Request } from "./messages.ts";
+import { critical } from "../../support/critical.ts";
+import { jsonLineReader } from "../../support/lines.ts";
+import { EVENT_FD, REQUEST_FD } from "../../support/runner-terms.ts";
+import type { Event, Request } from "../messages.ts";
 
 const mark = Buffer.from(`\0${process.argv[2]}`);
 const closed = new Set<number>();

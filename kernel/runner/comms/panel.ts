@@ -1,4 +1,4 @@
-import { memoryVersion, panelState } from "../cuda/pictures/panel-state.ts";
+import { memoryVersion, panelState } from "../../cuda/pictures/panel-state.ts";
 import type { CommTarget } from "./comms.ts";
 
 const POLL_MS = 300;

@@ -5,11 +5,11 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import vm from "node:vm";
-import { ask, whileLoading } from "./attention.ts";
-import { loadCuda } from "./device.ts";
-import type { CompiledModule } from "./messages.ts";
-import { iterate, wait } from "./ownership.ts";
-import { registerScript } from "./stack.ts";
+import { loadCuda } from "../device/load.ts";
+import { registerScript } from "../errors/stack.ts";
+import { ask, whileLoading } from "../interrupts/main-thread.ts";
+import { iterate, wait } from "../interrupts/ownership.ts";
+import type { CompiledModule } from "../messages.ts";
 
 type Namespace = Record<string, unknown>;
 type Importer = (specifier: string, options?: ImportCallOptions) => Promise<Namespace>;

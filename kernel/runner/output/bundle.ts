@@ -1,6 +1,6 @@
 import { type InspectOptions, inspect, types } from "node:util";
-import { formatCount } from "../support/format.ts";
-import { displaySymbol, isDisplayable, type MimeBundle } from "../support/mime.ts";
+import { formatCount } from "../../support/format.ts";
+import { displaySymbol, isDisplayable, type MimeBundle } from "../../support/mime.ts";
 
 export const INSPECT_OPTIONS: InspectOptions = { depth: 4, maxArrayLength: 100, breakLength: 100 };
 

@@ -1,10 +1,10 @@
 // The main thread's side of the watchdog.
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { critical, criticalState } from "../support/critical.ts";
-import { built } from "../support/paths.ts";
-import type { Order, Question } from "./messages.ts";
-import { send } from "./pipes.ts";
-import { SLOTS, signalChildren, type WatchdogData } from "./signals.ts";
+import { critical, criticalState } from "../../support/critical.ts";
+import { built } from "../../support/paths.ts";
+import type { Order, Question } from "../messages.ts";
+import { send } from "../process/pipes.ts";
+import { SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
 const slots = new Int32Array(new SharedArrayBuffer(4 * Object.keys(SLOTS).length));
 const answers = new MessageChannel();
@@ -28,7 +28,7 @@ export function startWatchdog(on: { interrupt(): void; shutdown(): void }): void
   const workerData: WatchdogData = { slots, criticalState, answers: answers.port2 };
   // Without its own stdout and stderr, a worker makes the process's non-blocking.
   const options = { workerData, transferList: [answers.port2], stdout: true, stderr: true };
-  watchdog = new Worker(built("kernel/runner/watchdog.js"), options);
+  watchdog = new Worker(built("kernel/runner/interrupts/watchdog.js"), options);
   watchdog.on("message", () => {
     const isNew = critical(attend);
     if (Atomics.load(slots, SLOTS.shutdown) === 1) on.shutdown();

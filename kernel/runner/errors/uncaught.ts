@@ -1,5 +1,5 @@
+import { send } from "../process/pipes.ts";
 import { failureOf, isError } from "./failure.ts";
-import { send } from "./pipes.ts";
 
 /** Shows an error that belongs to no cell's own flow, and so fails none. */
 export function reportUncaught(what: string, thrown: unknown): void {

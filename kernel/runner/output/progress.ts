@@ -1,6 +1,6 @@
-import { formatCount } from "../support/format.ts";
-import { aside, type MimeBundle } from "../support/mime.ts";
-import type { DisplayHandle } from "./globals.ts";
+import { formatCount } from "../../support/format.ts";
+import { aside, type MimeBundle } from "../../support/mime.ts";
+import type { DisplayHandle } from "../globals.ts";
 import { show } from "./publish.ts";
 
 const WIDTH = 30;

@@ -1,5 +1,5 @@
-import type { Declaration } from "../language/types.ts";
-import type { RanCell } from "./messages.ts";
+import type { Declaration } from "../../language/types.ts";
+import type { RanCell } from "../messages.ts";
 
 /** One execution of a cell, as magics see it. */
 export interface Cell {

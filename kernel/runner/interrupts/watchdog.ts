@@ -4,12 +4,12 @@ import { Session } from "node:inspector";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { TraceFile } from "../ledger/trace-file.ts";
-import { whileOutsideCritical } from "../support/critical.ts";
-import { jsonLineReader } from "../support/lines.ts";
-import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../support/runner-terms.ts";
-import type { Order } from "./messages.ts";
-import { SLOTS, signalChildren, type WatchdogData } from "./signals.ts";
+import { TraceFile } from "../../ledger/trace-file.ts";
+import { whileOutsideCritical } from "../../support/critical.ts";
+import { jsonLineReader } from "../../support/lines.ts";
+import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../../support/runner-terms.ts";
+import type { Order } from "../messages.ts";
+import { SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
 const POLL_MS = 4;
 /**

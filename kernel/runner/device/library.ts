@@ -2,6 +2,6 @@
 
 // By its public name, so that the global `cuda` is the very object that `import "warpbook"` gives.
 export * as cuda from "warpbook";
-export * as host from "../cuda/host.ts";
-export { imageOf } from "../cuda/pictures/image.ts";
+export * as host from "../../cuda/host.ts";
+export { imageOf } from "../../cuda/pictures/image.ts";
 export { showSimulatorProgress } from "./simulator-progress.ts";

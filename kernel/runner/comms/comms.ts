@@ -1,10 +1,10 @@
-import type { Json } from "../protocol/wire.ts";
-import { whileLoading } from "./attention.ts";
-import { COMM_TARGETS } from "./comm-targets.ts";
-import { loadCuda } from "./device.ts";
-import type { CommRequest } from "./messages.ts";
-import { send } from "./pipes.ts";
-import { reportUncaught } from "./uncaught.ts";
+import type { Json } from "../../protocol/wire.ts";
+import { loadCuda } from "../device/load.ts";
+import { reportUncaught } from "../errors/uncaught.ts";
+import { whileLoading } from "../interrupts/main-thread.ts";
+import type { CommRequest } from "../messages.ts";
+import { send } from "../process/pipes.ts";
+import { COMM_TARGETS } from "./targets.ts";
 
 export interface CommMessage {
   data: Json;

@@ -1,7 +1,7 @@
-import type { Json } from "../protocol/wire.ts";
-import { type AsideKind, aside, type MimeBundle, metadataSymbol } from "../support/mime.ts";
-import type { DisplayHandle } from "./globals.ts";
-import { send } from "./pipes.ts";
+import type { Json } from "../../protocol/wire.ts";
+import { type AsideKind, aside, type MimeBundle, metadataSymbol } from "../../support/mime.ts";
+import type { DisplayHandle } from "../globals.ts";
+import { send } from "../process/pipes.ts";
 
 type BundleMessage = "display_data" | "update_display_data" | "execute_result";
 

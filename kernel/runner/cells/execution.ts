@@ -1,21 +1,21 @@
-import type { Declaration } from "../language/types.ts";
-import { critical } from "../support/critical.ts";
-import type { Failure } from "../support/failure.ts";
-import { INTERRUPTED } from "../support/runner-terms.ts";
-import { ask, interruptedId, whileLoading } from "./attention.ts";
+import type { Declaration } from "../../language/types.ts";
+import { critical } from "../../support/critical.ts";
+import type { Failure } from "../../support/failure.ts";
+import { INTERRUPTED } from "../../support/runner-terms.ts";
+import { announceCellEnd } from "../comms/comms.ts";
+import { beginCell, loadCuda, loadedHost } from "../device/load.ts";
+import { failureOf, showPicture } from "../errors/failure.ts";
+import { reportUncaught } from "../errors/uncaught.ts";
+import { ask, interruptedId, whileLoading } from "../interrupts/main-thread.ts";
+import { type Owner, setForeground, wait } from "../interrupts/ownership.ts";
+import { nextTurn } from "../interrupts/timers.ts";
+import type { Manifest, RanCell, RunRequest } from "../messages.ts";
+import { display } from "../output/display.ts";
+import { drawOverdueBars } from "../output/progress.ts";
+import { publishAside } from "../output/publish.ts";
+import { restoreBlocking, send } from "../process/pipes.ts";
 import type { Cell } from "./cell.ts";
-import { announceCellEnd } from "./comms.ts";
-import { beginCell, loadCuda, loadedHost } from "./device.ts";
-import { display } from "./display.ts";
 import { evaluate, finishWorkAfter } from "./evaluate.ts";
-import { failureOf, showPicture } from "./failure.ts";
-import type { Manifest, RanCell, RunRequest } from "./messages.ts";
-import { type Owner, setForeground, wait } from "./ownership.ts";
-import { restoreBlocking, send } from "./pipes.ts";
-import { drawOverdueBars } from "./progress.ts";
-import { publishAside } from "./publish.ts";
-import { nextTurn } from "./timers.ts";
-import { reportUncaught } from "./uncaught.ts";
 import {
   heldByUsing,
   noteHeader,
@@ -117,8 +117,8 @@ export class Execution implements Cell, Owner {
     if (task.kind !== "cell") {
       loadCuda();
       const luggage = (await wait(
-        whileLoading(() => import("./luggage.ts")),
-      )) as typeof import("./luggage.ts");
+        whileLoading(() => import("../recover/checkpoint.ts")),
+      )) as typeof import("../recover/checkpoint.ts");
       this.#manifest = luggage[task.kind](task.file);
       return;
     }

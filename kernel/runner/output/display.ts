@@ -1,9 +1,9 @@
 import { types } from "node:util";
-import type { MimeBundle } from "../support/mime.ts";
+import type { MimeBundle } from "../../support/mime.ts";
+import { loadCuda } from "../device/load.ts";
+import type { Display, ProgressHandle } from "../globals.ts";
+import { send } from "../process/pipes.ts";
 import { abridged, bundleOf, describeValue } from "./bundle.ts";
-import { loadCuda } from "./device.ts";
-import type { Display, ProgressHandle } from "./globals.ts";
-import { send } from "./pipes.ts";
 import { ProgressBar } from "./progress.ts";
 import { asHandle, show } from "./publish.ts";
 

@@ -1,18 +1,18 @@
 import { constants, runInThisContext } from "node:vm";
-import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../language/types.ts";
-import type { Failure } from "../support/failure.ts";
-import { whileLoading } from "./attention.ts";
-import { bundleOf } from "./bundle.ts";
+import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/types.ts";
+import type { Failure } from "../../support/failure.ts";
+import { followLines, loadCuda, loadedHost } from "../device/load.ts";
+import { errorFrom, failureOf } from "../errors/failure.ts";
+import { registerScript } from "../errors/stack.ts";
+import { reportUncaught } from "../errors/uncaught.ts";
+import { whileLoading } from "../interrupts/main-thread.ts";
+import { iterate, wait } from "../interrupts/ownership.ts";
+import { CELL_MAGICS, LINE_MAGICS, type MagicEntry } from "../magics/table.ts";
+import type { Program } from "../messages.ts";
+import { bundleOf } from "../output/bundle.ts";
+import { isDisplayHandle, publishBundle } from "../output/publish.ts";
 import type { Cell } from "./cell.ts";
-import { followLines, loadCuda, loadedHost } from "./device.ts";
-import { errorFrom, failureOf } from "./failure.ts";
-import { CELL_MAGICS, LINE_MAGICS, type MagicEntry } from "./magics/table.ts";
-import type { Program } from "./messages.ts";
 import { importModule, metaOf } from "./modules.ts";
-import { iterate, wait } from "./ownership.ts";
-import { isDisplayHandle, publishBundle } from "./publish.ts";
-import { registerScript } from "./stack.ts";
-import { reportUncaught } from "./uncaught.ts";
 import { expectBindings, settleBindings } from "./variables.ts";
 
 /** For an `import()` that the compiler cannot see, such as one in `eval`. */

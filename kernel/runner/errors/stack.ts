@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
-import type { CompiledCell } from "../language/types.ts";
-import { built } from "../support/paths.ts";
-import { originalPosition } from "../support/positions.ts";
+import type { CompiledCell } from "../../language/types.ts";
+import { built } from "../../support/paths.ts";
+import { originalPosition } from "../../support/positions.ts";
 
 /** Code that was compiled here: a cell, or a local TypeScript file. */
 export interface Script {

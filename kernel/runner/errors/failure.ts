@@ -1,9 +1,9 @@
 import { types } from "node:util";
-import { type Failure, plainFailure } from "../support/failure.ts";
-import { plural } from "../support/format.ts";
-import { aside, isDisplayable } from "../support/mime.ts";
-import { abridged, bundleOf, describeValue } from "./bundle.ts";
-import { publishBundle } from "./publish.ts";
+import { type Failure, plainFailure } from "../../support/failure.ts";
+import { plural } from "../../support/format.ts";
+import { aside, isDisplayable } from "../../support/mime.ts";
+import { abridged, bundleOf, describeValue } from "../output/bundle.ts";
+import { publishBundle } from "../output/publish.ts";
 import { type Frame, framesOf } from "./stack.ts";
 
 const MAX_SOURCE_LENGTH = 160;
