@@ -1,23 +1,10 @@
 // A notebook file's bytes to JSON, or to the reason why not.
 import { isUtf8 } from "node:buffer";
 import { messageOf } from "../support/format.ts";
+import { decodeText, lineAt } from "../support/text.ts";
 import { InputError } from "./errors.ts";
 
 export const CONFLICT_MARKERS = /^<{7}(?: .*)?\r?$[\s\S]*?^={7}\r?$[\s\S]*?^>{7}/m;
-
-/** Windows PowerShell writes UTF-16 when output is redirected. */
-function decodeText(bytes: Buffer): string {
-  const isBigEndian = bytes[0] === 0xfe ? bytes[1] === 0xff : bytes[0] === 0 && bytes[1] > 0;
-  const isLittleEndian =
-    bytes[0] === 0xff ? bytes[1] === 0xfe : bytes[0] > 0 && bytes[1] === 0 && bytes[2] > 0;
-  if (isBigEndian || isLittleEndian)
-    return new TextDecoder(isBigEndian ? "utf-16be" : "utf-16le").decode(bytes);
-  return new TextDecoder().decode(bytes);
-}
-
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split("\n").length;
-}
 
 function endsEarly(text: string, complaint: string): boolean {
   const position = Number(/position (\d+)/.exec(complaint)?.[1] ?? Number.NaN);

@@ -1,3 +1,5 @@
+import { decodeText } from "../support/text.ts";
+
 export type NativeFunction<Result = number> = (...args: unknown[]) => Result;
 
 /** NVIDIA's compilers hand out every result through two calls: one for the size, one for the bytes. */
@@ -12,5 +14,5 @@ export function readBytes(handle: unknown, getSize: NativeFunction, getBytes: Na
 /** The text up to the first zero byte. */
 export function readText(bytes: Buffer): string {
   const end = bytes.indexOf(0);
-  return bytes.toString("utf8", 0, end < 0 ? bytes.length : end);
+  return decodeText(end < 0 ? bytes : bytes.subarray(0, end));
 }

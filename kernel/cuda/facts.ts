@@ -5,12 +5,12 @@ import { SUCCESS } from "../ledger/trace.ts";
 import { messageOf } from "../support/format.ts";
 import { formatCudaVersion, loadedCudaLibraries } from "../support/machine.ts";
 import { packageVersion } from "../support/paths.ts";
-import type { ProcessFacts, ReportedDevice, ReportedLedger } from "../support/report.ts";
 import { locateCompiler } from "../toolchain/compiler.ts";
 import { profileOf } from "./backend.ts";
 import { checksEnabled } from "./checks/index.ts";
 import { targetOf } from "./kernels/code.ts";
 import { currentDevice } from "./kernels/source-code.ts";
+import type { ProcessFacts, ReportedDevice, ReportedLedger } from "./report-record.ts";
 import { currentLedger } from "./session.ts";
 
 const MOST = { live: 500, released: 50, calls: 200, devices: 8 };

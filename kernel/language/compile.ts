@@ -85,7 +85,7 @@ export class CellCompiler {
 
   #edit(rewrite: Rewrite, typed: string): void {
     const survey = instrument(rewrite);
-    const statements = rewrite.cell.program.body;
+    const statements = rewrite.cell.tree.body;
     for (const { node, inLoopHead } of survey.nestedVars) hoistVariables(rewrite, node, typed, inLoopHead);
     for (const statement of statements) rewriteStatement(rewrite, statement, typed, survey);
 

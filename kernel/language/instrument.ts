@@ -77,11 +77,11 @@ export function instrument(rewrite: Rewrite): Survey {
     nestedVars: [],
     callers: new Set(),
   };
-  fullAncestor(rewrite.cell.program, (node, _state, path) => {
+  fullAncestor(rewrite.cell.tree, (node, _state, path) => {
     const visit = VISITORS[node.type] as Visitor<AnyNode> | undefined;
     visit?.(node, path, rewrite, survey);
   });
-  guardAwaits(rewrite.text, rewrite.cell.program, HOST);
+  guardAwaits(rewrite.text, rewrite.cell.tree, HOST);
   return survey;
 }
 

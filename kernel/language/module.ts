@@ -10,8 +10,8 @@ const HOST = "import.meta.$host";
 
 /** Turns a TypeScript file that a cell imports into an ES module. Throws `CellSyntaxError`. */
 export async function compileModule(source: string): Promise<{ code: string; maps: SourceMapPayload[] }> {
-  const { code, program, maps } = parseTranslation(source, await translateModule(source));
+  const { code, tree, maps } = parseTranslation(source, await translateModule(source));
   const text = new MagicString(code);
-  guardAwaits(text, program, HOST);
+  guardAwaits(text, tree, HOST);
   return { code: text.toString(), maps: [mapOf(text), ...maps] };
 }

@@ -1,5 +1,5 @@
 import type { SourceMapPayload } from "node:module";
-import { type Program, parse } from "acorn";
+import { parse, type Program as SyntaxTree } from "acorn";
 import MagicString from "magic-string";
 import { mapOf, originalPosition } from "../support/positions.ts";
 import { CellSyntaxError } from "./errors.ts";
@@ -9,7 +9,7 @@ import { scan } from "./tokens.ts";
 /** A cell as JavaScript. `maps` lead from `code` back to what was typed. */
 export interface ParsedCell {
   code: string;
-  program: Program;
+  tree: SyntaxTree;
   maps: SourceMapPayload[];
 }
 
@@ -18,12 +18,12 @@ const MAY_END_TYPE_ARGUMENTS = /[^=]>\s*[(`\n]/;
 
 const KEYWORDS_WITH_A_HEAD = new Set(["if", "while", "switch"]);
 
-function parseJavaScript(code: string): Program {
+function parseJavaScript(code: string): SyntaxTree {
   return parse(code, { ecmaVersion: "latest", sourceType: "module", locations: true });
 }
 
 /** Many cells are plain JavaScript, and are spared the trip to esbuild's process. */
-function tryAsJavaScript(code: string): Program | undefined {
+function tryAsJavaScript(code: string): SyntaxTree | undefined {
   if (code.includes("<") && MAY_END_TYPE_ARGUMENTS.test(code)) return undefined;
   try {
     return parseJavaScript(code);
@@ -34,7 +34,7 @@ function tryAsJavaScript(code: string): Program | undefined {
 
 export function parseTranslation(source: string, { code, map }: Translation): ParsedCell {
   try {
-    return { code, program: parseJavaScript(code), maps: [map] };
+    return { code, tree: parseJavaScript(code), maps: [map] };
   } catch (error) {
     // esbuild leaves some rules, such as those of regular expressions, to whoever runs its output.
     const { message, loc } = error as SyntaxError & { loc: { line: number; column: number } };
@@ -44,8 +44,8 @@ export function parseTranslation(source: string, { code, map }: Translation): Pa
 }
 
 async function parseTypeScript(source: string): Promise<ParsedCell> {
-  const program = tryAsJavaScript(source);
-  return program ? { code: source, program, maps: [] } : parseTranslation(source, await stripTypes(source));
+  const tree = tryAsJavaScript(source);
+  return tree ? { code: source, tree, maps: [] } : parseTranslation(source, await stripTypes(source));
 }
 
 /** The braces that end the cell, if they start a statement and so might be meant as an object. */

@@ -1,6 +1,7 @@
 import { getHashes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { messageOf } from "../support/format.ts";
+import { decodeText } from "../support/text.ts";
 import { isJsonObject, type Json } from "./wire.ts";
 
 export const CHANNELS = ["shell", "control", "stdin", "iopub", "hb"] as const;
@@ -50,7 +51,7 @@ export function readConnectionFile(path: string): Connection {
   const refuse = (why: string): ConnectionError => new ConnectionError(`The connection file ${path} ${why}.`);
   let parsed: unknown;
   try {
-    parsed = JSON.parse(readFileSync(path, "utf8").replace(/^\uFEFF/, ""));
+    parsed = JSON.parse(decodeText(readFileSync(path)));
   } catch (error) {
     // The parser's own message may quote the file, and so the key.
     throw refuse(error instanceof SyntaxError ? "is not valid JSON" : `cannot be read: ${messageOf(error)}`);

@@ -7,6 +7,7 @@ import { compileModule } from "../language/module.ts";
 import type { MagicInfo, SplitCell } from "../language/types.ts";
 import type { CompiledModule, Program } from "../runner/messages.ts";
 import { type Failure, plainFailure } from "../support/failure.ts";
+import { decodeText } from "../support/text.ts";
 
 export type Prepared = { program: Program; recovers: boolean } | { failure: Failure };
 
@@ -81,7 +82,7 @@ export class Programs {
 }
 
 export async function compileFile(path: string): Promise<CompiledModule> {
-  const source = normalizeSource(await readFile(path, "utf8"));
+  const source = normalizeSource(decodeText(await readFile(path)));
   try {
     return { source, ...(await compileModule(source)) };
   } catch (error) {

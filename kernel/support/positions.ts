@@ -35,8 +35,3 @@ export function originalPosition(
   }
   return position;
 }
-
-export function positionAt(source: string, offset: number): Position {
-  const lines = source.slice(0, offset).split("\n");
-  return { line: lines.length, column: lines[lines.length - 1].length + 1 };
-}

@@ -1,6 +1,4 @@
-// The record that `%report` makes. Notebooks keep it, so later releases must read every version of it.
-import type { CallRecord, ContextRecord, DeviceRecord, Place, ResourceRecord } from "../ledger/records.ts";
-import type { DeviceProfile } from "../simulator/index.ts";
+// Where a notebook keeps the record that `%report` makes.
 
 export const REPORT_VERSION = 1;
 export const REPORT_MIME = "application/vnd.warpbook.report+json";
@@ -8,61 +6,17 @@ export const REPORT_MIME = "application/vnd.warpbook.report+json";
 /** What stands where something private was left out. */
 export const LEFT_OUT = { folder: "‹folder›", user: "‹user›", host: "‹host›", value: "‹environment›" };
 
-export interface ReportedDevice {
-  name: string;
-  simulated: boolean;
-  /** The CUDA version that the driver supports, such as `13.0`. */
-  driver: string;
-  profile: DeviceProfile;
-}
-
-export interface ReportedLedger {
-  devices: DeviceRecord[];
-  contexts: ContextRecord[];
-  /** The newest of those alive and of those released, by id. */
-  resources: ResourceRecord[];
-  /** Of all that the user's code holds, listed or not. */
-  liveCount: number;
-  liveBytes: number;
-  /** The fault that ruined the process, where it was seen, and the work that may have caused it. */
-  poison?: Place & { code: string; suspects: string[] };
-}
-
-/** What the library knows of its process. */
-export interface ProcessFacts {
-  warpbook: string;
-  node: string;
-  platform: string;
-  checks: boolean;
-  /** Absent if none could be opened or asked, and `problems` then says why. */
-  device?: ReportedDevice;
-  /** Its version. Absent if none is installed. */
-  nvrtc?: string;
-  /** File names of the CUDA libraries that are loaded. One that is loaded from two folders stands twice. */
-  libraries: string[];
-  ledger?: ReportedLedger;
-  /** The latest driver calls, oldest first. */
-  trace: CallRecord[];
-  /** What kept a part of the record from being made. */
-  problems: string[];
-}
-
-export interface Report extends ProcessFacts {
-  version: typeof REPORT_VERSION;
-  /** The latest errors, by execution count. */
-  errors: { cell: number; ename: string; evalue: string }[];
-  /** Why running the notebook from top to bottom would not repeat what ran. */
-  warnings: string[];
-}
+/** As much of a record as a reader that only wants its device must know. */
+type StoredReport = { version: number; device?: { profile: unknown } };
 
 /** A notebook's JSON, as far as reports go. Any part may be missing. */
 export interface NotebookWithReport {
-  metadata?: { warpbook?: { report?: Report } };
-  cells?: { outputs?: { data?: { [REPORT_MIME]?: Report } }[] }[];
+  metadata?: { warpbook?: { report?: StoredReport } };
+  cells?: { outputs?: { data?: { [REPORT_MIME]?: StoredReport } }[] }[];
 }
 
 /** The record that `%report FILE` stored, which outlives a re-run; or else the last one among the outputs. */
-export function reportIn(notebook: NotebookWithReport | null): Report | undefined {
+export function reportIn(notebook: NotebookWithReport | null): StoredReport | undefined {
   const shown = [notebook?.cells]
     .flat()
     .flatMap((cell) => cell?.outputs)

@@ -2,10 +2,10 @@ import MagicString from "magic-string";
 import { InputError } from "../client/errors.ts";
 import { type Cell, hasTag, type Notebook } from "../client/notebook.ts";
 import type { Json } from "../protocol/wire.ts";
+import { lineAt } from "../support/text.ts";
 import { type ExerciseCall, hiddenOptionsIn } from "./exercises.ts";
 import { LAB_VERSION, type Lab, type LabCell, ownMetadata } from "./lab.ts";
-import { contains, lineAt, overlaps, type Span } from "./solutions.ts";
-import type { Node } from "./syntax.ts";
+import { contains, overlaps, type Span } from "./solutions.ts";
 
 /** Metadata in which front ends keep outputs, or traces of a run. */
 const TRACES_OF_A_RUN = ["widgets", "execution", "executionInfo", "ExecuteTime", "outputId", "papermill"];
@@ -27,9 +27,9 @@ function placeholder({ cell, source }: LabCell, { start, end }: Span): string {
 }
 
 /** The statement's lines, with the comments just above and beside it, which would give it away. */
-function withComments(source: string, statement: Node, solutions: Span[]): Span {
+function withComments({ source, syntax, solutions }: LabCell, statement: Span): Span {
   let { start, end } = statement;
-  for (const comment of ((statement.leadingComments ?? []) as Span[]).toReversed()) {
+  for (const comment of syntax.comments.filter((each) => each.end <= statement.start).reverse()) {
     const ownsLine = /(^|\n)[ \t]*$/.test(source.slice(0, comment.start));
     const isAdjacent = /^[ \t]*\n?[ \t]*$/.test(source.slice(comment.end, start));
     if (!ownsLine || !isAdjacent || solutions.some((solution) => overlaps(solution, comment))) break;
@@ -41,16 +41,15 @@ function withComments(source: string, statement: Node, solutions: Span[]): Span 
   return { start: start - (before && after ? before[1].length : 0), end };
 }
 
-function removalOf({ source, place, solutions }: LabCell, call: ExerciseCall): Span & { text: string } {
+function removalOf(labCell: LabCell, call: ExerciseCall): Span & { text: string } {
+  const { source, place } = labCell;
   const refuse = (problem: string): InputError =>
     new InputError(`${place}, line ${lineAt(source, call.start)}: ${problem}, or tag the cell "hidden".`);
   if (call.hidden === undefined)
     throw refuse("only a run would tell whether this exercise is hidden. Write its options in the call");
   if (!call.statement) throw refuse("a hidden exercise's result is used. Make it a statement of its own");
   const { start, end } = call.statement;
-  return call.inList
-    ? { ...withComments(source, call.statement, solutions), text: "" }
-    : { start, end, text: "{}" };
+  return call.inList ? { ...withComments(labCell, call.statement), text: "" } : { start, end, text: "{}" };
 }
 
 /** What a student sees of a cell, or undefined if it is all hidden. */

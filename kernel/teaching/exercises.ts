@@ -15,8 +15,10 @@ export interface ExerciseCall extends Span {
 /** Top-level constants by name, so that options can be followed to where they are written. */
 export type Constants = Map<string, Node>;
 
-const TRANSPARENT = /^(TSAsExpression|TSSatisfiesExpression|TSNonNullExpression)$/;
-const AROUND_A_CALL = /^(AwaitExpression|UnaryExpression)$/;
+const TRANSPARENT = /^(TSAsExpression|TSSatisfiesExpression|TSNonNullExpression|ChainExpression)$/;
+const AROUND_A_CALL = /^(AwaitExpression|UnaryExpression|ChainExpression)$/;
+
+const isString = ({ value }: Node): boolean => typeof value === "string";
 
 export function noteConstants(statements: Statement[], constants: Constants): void {
   for (const statement of statements) {
@@ -45,11 +47,11 @@ function hiddenIn(options: unknown, constants: Constants): boolean | "absent" | 
     if (property.type === "SpreadElement") {
       const spread = hiddenIn(property.argument, others);
       if (spread !== "absent") return spread;
-    } else if (property.computed && (property.key as Node).type !== "StringLiteral") {
+    } else if (property.computed && !isString(property.key as Node)) {
       return undefined;
     } else if (nameOf(property.key) === "hidden") {
       const value = resolve(property.value, constants);
-      return value?.type === "BooleanLiteral" ? (value.value as boolean) : undefined;
+      return typeof value?.value === "boolean" ? value.value : undefined;
     }
   }
   return "absent";
@@ -57,7 +59,7 @@ function hiddenIn(options: unknown, constants: Constants): boolean | "absent" | 
 
 /** `cuda.exercise(…)` under any name for `cuda`, an imported `exercise(…)`, or a constant that holds either. */
 function isExerciseCall(node: Node, constants: Constants): boolean {
-  if (!node.type.endsWith("CallExpression") || (node.arguments as Node[]).length !== 3) return false;
+  if (node.type !== "CallExpression" || (node.arguments as Node[]).length !== 3) return false;
   const callee = resolve(node.callee, constants) ?? (node.callee as Node);
   return nameOf(callee.property ?? callee) === "exercise";
 }
@@ -72,7 +74,7 @@ export function exercisesIn(root: unknown, constants: Constants = new Map()): Ex
     return {
       start: node.start,
       end: node.end,
-      id: id.type === "StringLiteral" ? nameOf(id) : undefined,
+      id: isString(id) ? nameOf(id) : undefined,
       hidden: hidden === "absent" ? false : hidden,
       statement: above[depth].type === "ExpressionStatement" ? above[depth] : undefined,
       inList: holder === undefined || holder.type === "BlockStatement",
@@ -83,11 +85,7 @@ export function exercisesIn(root: unknown, constants: Constants = new Map()): Ex
 /** Where the code says `hidden: true` beside `points`, whatever it then does with that. */
 export function hiddenOptionsIn(root: unknown): Node[] {
   return [...nodesIn(root)].flatMap(([node, [object]]) => {
-    if (
-      node.type !== "ObjectProperty" ||
-      nameOf(node.key) !== "hidden" ||
-      (node.value as Node).value !== true
-    )
+    if (node.type !== "Property" || nameOf(node.key) !== "hidden" || (node.value as Node).value !== true)
       return [];
     return (object.properties as Node[]).some(({ key }) => nameOf(key) === "points") ? [node] : [];
   });

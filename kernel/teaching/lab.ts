@@ -5,7 +5,7 @@ import { normalizeSource } from "../language/magics.ts";
 import { isJsonObject, type Json } from "../protocol/wire.ts";
 import { type Constants, type ExerciseCall, exercisesIn, noteConstants } from "./exercises.ts";
 import { type Span, solutionsIn } from "./solutions.ts";
-import { namesDefinedBy, parseCode, type Syntax } from "./syntax.ts";
+import { NO_CODE, namesDefinedBy, parseCode, type Syntax } from "./syntax.ts";
 
 /** Of `metadata.warpbook.lab` in a student's copy. */
 export const LAB_VERSION = 1;
@@ -32,8 +32,6 @@ export interface Lab {
   notebook: Notebook;
   cells: LabCell[];
 }
-
-const NO_CODE: Syntax = { language: "typescript", statements: [], cellMagics: [] };
 
 export function readCells(cells: Cell[]): ReadCell[] {
   const constants: Constants = new Map();

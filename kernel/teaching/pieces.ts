@@ -1,6 +1,8 @@
 // Takes apart the cells that hold both the instructor's code and the student's.
+
+import { lineAt } from "../support/text.ts";
 import { type LabCell, type ReadCell, readCells } from "./lab.ts";
-import { contains, lineAt, overlaps, type Span } from "./solutions.ts";
+import { contains, overlaps, type Span } from "./solutions.ts";
 import { isConstant, namesAssignedIn, namesBoundBy, type Statement } from "./syntax.ts";
 
 /** A part of a cell: one statement with an exercise in it, or all that lies between two such. */

@@ -1,4 +1,5 @@
 import { InputError } from "../client/errors.ts";
+import { lineAt } from "../support/text.ts";
 
 /** A part of a cell's text. */
 export interface Span {
@@ -32,10 +33,6 @@ function markersIn(source: string): Marker[] {
     });
   }
   return markers.sort((a, b) => a.start - b.start);
-}
-
-export function lineAt(source: string, offset: number): number {
-  return source.slice(0, offset).split("\n").length;
 }
 
 /** The solutions in a cell, each with its markers. Throws an `InputError`, starting with `place`, if they do not pair up. */

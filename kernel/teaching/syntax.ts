@@ -1,11 +1,16 @@
-import { type ParseResult, parse } from "@babel/parser";
+import { tsPlugin } from "@sveltejs/acorn-typescript";
+import { type Comment, type ModuleDeclaration, Parser, type Statement as PlainStatement } from "acorn";
 import { splitCell } from "../language/magics.ts";
 import type { Span } from "./solutions.ts";
 
-type Program = ParseResult["program"];
-export type Statement = Program["body"][number] & Span;
+class TypeScriptParser extends Parser.extend(tsPlugin()) {
+  /** Replaces acorn's check, since a cell may export a name that an earlier cell declared. */
+  checkLocalExport(): void {}
+}
 
-/** Any node. Babel's own union of them is in a package that is only its dependency. */
+export type Statement = PlainStatement | ModuleDeclaration;
+
+/** Any node, those of TypeScript too, for which acorn has no types. */
 export interface Node extends Span {
   type: string;
   [field: string]: unknown;
@@ -16,25 +21,30 @@ export interface Syntax {
   language: "typescript" | "cuda";
   /** Empty for CUDA, and after an error. */
   statements: Statement[];
+  comments: Span[];
   cellMagics: { name: string; line: number }[];
   error?: string;
 }
 
+export const NO_CODE: Syntax = { language: "typescript", statements: [], comments: [], cellMagics: [] };
+
 export function parseCode(source: string): Syntax {
   try {
     const { language, cellMagics, body } = splitCell(source);
-    if (language === "cuda") return { language, cellMagics, statements: [] };
+    if (language === "cuda") return { ...NO_CODE, language, cellMagics };
     const typed = source.split("\n");
     const padded = body.split("\n").map((line, index) => line.padEnd(typed[index].length));
-    const { program } = parse(padded.join("\n"), {
+    const comments: Comment[] = [];
+    const tree = TypeScriptParser.parse(padded.join("\n"), {
+      ecmaVersion: "latest",
       sourceType: "module",
-      plugins: ["typescript", "decorators"],
-      allowUndeclaredExports: true,
+      locations: true,
+      onComment: comments,
     });
-    return { language, cellMagics, statements: program.body as Statement[] };
+    return { language, cellMagics, statements: tree.body, comments };
   } catch (error) {
     if (!(error instanceof Error)) throw error;
-    return { language: "typescript", cellMagics: [], statements: [], error: error.message };
+    return { ...NO_CODE, error: error.message };
   }
 }
 
@@ -48,9 +58,7 @@ export function* nodesIn(root: unknown, above: Node[] = []): Generator<[node: No
   if (!isNode(root)) return;
   yield [root, above];
   const path = [root, ...above];
-  for (const [field, value] of Object.entries(root)) {
-    if (!field.endsWith("Comments")) yield* nodesIn(value, path);
-  }
+  for (const value of Object.values(root)) yield* nodesIn(value, path);
 }
 
 /** The text of an identifier or a string literal. */
@@ -77,7 +85,7 @@ const BINDING_FIELDS: Record<string, string> = {
   ImportNamespaceSpecifier: "local",
   ArrayPattern: "elements",
   ObjectPattern: "properties",
-  ObjectProperty: "value",
+  Property: "value",
   AssignmentPattern: "left",
   RestElement: "argument",
 };

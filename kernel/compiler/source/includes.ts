@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { messageOf } from "../../support/format.ts";
+import { decodeText } from "../../support/text.ts";
 import { digest } from "../cache.ts";
 import { CompileError } from "../diagnostics.ts";
 import { standIns } from "../stand-ins.ts";
@@ -19,11 +20,6 @@ function readHeader(path: string): Buffer | undefined {
     if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
     throw CompileError.of(`A header could not be read: ${messageOf(error)}`);
   }
-}
-
-/** Windows editors save "Unicode" as UTF-16. */
-function decode(bytes: Buffer): string {
-  return normalizeText(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
 }
 
 /** Whether every header still is what it was, and none has appeared ahead of one. */
@@ -60,7 +56,7 @@ export class Includes {
       if (this.dependencies[file]) return file;
       const bytes = file in this.dependencies ? undefined : readHeader(resolve(folder, file));
       this.dependencies[file] = bytes ? digest(bytes) : null;
-      if (bytes) return this.#add(file, decode(bytes));
+      if (bytes) return this.#add(file, normalizeText(decodeText(bytes)));
     }
     return undefined;
   }

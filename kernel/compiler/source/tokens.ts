@@ -1,4 +1,4 @@
-/** A stretch of one file. */
+/** A part of one file. */
 export interface Span {
   file: string;
   start: number;
@@ -115,11 +115,4 @@ export function normalizeText(text: string): string {
   return plain.replace(LEXEME, (lexeme) =>
     /["']$/.test(lexeme) ? lexeme : lexeme.replace(PASTED_SPACE, " "),
   );
-}
-
-/** The line of an offset, counted from 1. */
-export function lineAt(text: string, offset: number): number {
-  let line = 1;
-  for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++;
-  return line;
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { lineAt } from "../../support/text.ts";
 import type { CompilerFiles } from "../../toolchain/compiler.ts";
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Options } from "../options.ts";
@@ -9,7 +10,7 @@ import { HostCode } from "./host-code.ts";
 import { Includes } from "./includes.ts";
 import { type Declaration, outline } from "./outline.ts";
 import { type Preprocessed, preprocess } from "./preprocess.ts";
-import { lineAt, type Token } from "./tokens.ts";
+import type { Token } from "./tokens.ts";
 
 const CPP_VERSIONS: Record<string, string> = {
   "03": "199711",

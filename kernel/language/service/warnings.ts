@@ -1,7 +1,7 @@
 import { getTokenAtPosition, type SourceFile, SyntaxKind } from "typescript/ast";
 import { type Diagnostic, DiagnosticCategory } from "typescript/async";
 import { plural } from "../../support/format.ts";
-import { positionAt } from "../../support/positions.ts";
+import { lineAt } from "../../support/text.ts";
 import { trailingBraces } from "../parse.ts";
 import type { OpenCell } from "./workspace.ts";
 
@@ -101,7 +101,7 @@ export async function typeWarnings(
 
   const lines = source.split("\n");
   const shown = errors.slice(0, SHOWN).flatMap((error) => {
-    const { line } = positionAt(source, error.pos - offset);
+    const line = lineAt(source, error.pos - offset);
     return [
       `Type warning: ${messageOf(error)}`,
       `  line ${line} │ ${lines[line - 1].trim().slice(0, MESSAGE_LENGTH)}`,

@@ -3,9 +3,11 @@ import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { processFacts } from "../../cuda/facts.ts";
+import type { Report } from "../../cuda/report-record.ts";
 import { replaceFile } from "../../support/files.ts";
 import { messageOf, plural } from "../../support/format.ts";
-import { type NotebookWithReport, REPORT_VERSION, type Report } from "../../support/report.ts";
+import { type NotebookWithReport, REPORT_VERSION } from "../../support/report.ts";
+import { decodeText } from "../../support/text.ts";
 import type { RanCell } from "../messages.ts";
 import { publishBundle } from "../output/publish.ts";
 import { type LineMagic, type MagicUse, UsageError, unquoted } from "./magic.ts";
@@ -22,7 +24,7 @@ const FREE_TEXT = /^(name|label|dtype|with|suspects|subject|args|returned|ename|
 /** Undefined for a file that cannot be read, or is not JSON. */
 function peekNotebook(path: string): (NotebookWithReport & { cells?: { id?: string }[] }) | undefined {
   try {
-    return statSync(path).isFile() ? JSON.parse(new TextDecoder().decode(readFileSync(path))) : undefined;
+    return statSync(path).isFile() ? JSON.parse(decodeText(readFileSync(path))) : undefined;
   } catch {
     return undefined;
   }

@@ -1,8 +1,9 @@
 // The notebook that `%report FILE` writes.
 import type { IOutput } from "@jupyterlab/nbformat";
+import type { Report } from "../../../cuda/report-record.ts";
 import { KERNELSPEC } from "../../../support/kernelspec.ts";
 import { metadataSymbol } from "../../../support/mime.ts";
-import { REPORT_MIME, type Report } from "../../../support/report.ts";
+import { REPORT_MIME } from "../../../support/report.ts";
 import { INTERRUPTED } from "../../../support/runner-terms.ts";
 import type { RanCell } from "../../messages.ts";
 import { reportBundle } from "./markdown.ts";
