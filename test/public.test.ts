@@ -1,7 +1,7 @@
 // What is released keeps working. After adding to it, update the snapshots with `npm test -- public -u`;
 // a line that would change or go is a break.
 import { expect, test } from "vitest";
-import { createProgram } from "../kernel/cli/program.ts";
+import { createCommandLine } from "../kernel/cli/command-line.ts";
 import { CELL_MAGICS, LINE_MAGICS } from "../kernel/runner/magics/table.ts";
 import { built } from "../kernel/support/paths.ts";
 import { publicDeclarations } from "./support/declarations.ts";
@@ -18,7 +18,7 @@ test("the public types are as released", async () => {
 
 test("the commands, flags and magics are as released", async () => {
   const lines = [
-    ...createProgram().commands.flatMap((command) => [
+    ...createCommandLine().commands.flatMap((command) => [
       `warpbook ${command.name()} ${command.usage()}`,
       ...command.options.map(({ flags }) => `    ${flags}`),
     ]),

@@ -21,8 +21,8 @@ async function assign(path: string, { output }: { output: string }): Promise<voi
   );
 }
 
-export function addAssignCommand(program: Command): void {
-  program
+export function addAssignCommand(cli: Command): void {
+  cli
     .command("assign")
     .description("make the student's copy of a lab: no solutions, hidden exercises or outputs")
     .argument("<lab>", "the instructor's notebook")

@@ -32,8 +32,8 @@ function describe({ warpbook, node, home, checks, libraries, ok }: Checkup): str
   ].join("\n");
 }
 
-export function addDoctorCommand(program: Command): void {
-  program
+export function addDoctorCommand(cli: Command): void {
+  cli
     .command("doctor")
     .description("check the driver, devices, NVRTC and Jupyter, and say what to do about each problem")
     .option("--json", "print the findings as JSON")

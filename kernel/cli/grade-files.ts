@@ -8,7 +8,7 @@ import { gradeSubmission, prepareScheme, type Scheme } from "../teaching/grade.t
 import { readLab } from "../teaching/lab.ts";
 import type { Mark } from "../teaching/marks.ts";
 import type { GradeFlags } from "./grade.ts";
-import { prepareCompiler } from "./machine.ts";
+import { needsCompiler, prepareCompiler } from "./machine.ts";
 import { abortOnSignals } from "./signals.ts";
 
 const DEFAULT_MEMORY = 2 * 2 ** 30;
@@ -50,7 +50,7 @@ export async function gradeFiles(labPath: string, paths: string[], flags: GradeF
     if ([labPath, ...paths].some((path) => realTarget(path) === realTarget(output)))
       throw new InputError(`--output would overwrite the notebook ${output}.`);
   }
-  if (lab.cells.some(({ source }) => /%%cuda|\.(compile|loadModule)\(/.test(source))) prepareCompiler(device);
+  if (lab.cells.some(needsCompiler)) prepareCompiler(device);
 
   const signal = abortOnSignals(() => console.error("Interrupted; no marks are written."));
   const folder = dirname(resolve(labPath));

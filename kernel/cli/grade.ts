@@ -23,8 +23,8 @@ function parseJobs(text: string): number {
   return Number(text);
 }
 
-export function addGradeCommand(program: Command): void {
-  program
+export function addGradeCommand(cli: Command): void {
+  cli
     .command("grade")
     .description("run a lab's exercises on submissions, and print the marks as CSV; this is not a sandbox")
     .argument("<lab>", "the instructor's notebook")

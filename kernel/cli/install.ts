@@ -1,14 +1,25 @@
 import type { Command } from "commander";
 import { type DestinationOptions, dataFolderOf, withDestination } from "./destination.ts";
-import { placeJupyterFiles } from "./jupyter-files.ts";
+import { placeJupyterFiles, removeJupyterFiles } from "./jupyter-files.ts";
 
-export function addInstallCommand(program: Command): void {
-  withDestination(program.command("install"))
+export function addInstallCommand(cli: Command): void {
+  withDestination(cli.command("install"))
     .description("add the kernelspec and the JupyterLab extension to your own Jupyter")
     .action((options: DestinationOptions) => {
       const { kernelspec, extension } = placeJupyterFiles(dataFolderOf(options));
       console.log(`Installed the kernelspec in ${kernelspec}`);
       if (extension) console.log(`Installed the JupyterLab extension in ${extension}`);
       else console.error("The JupyterLab extension is not built; `npm start -- install` builds it first.");
+    });
+}
+
+export function addUninstallCommand(cli: Command): void {
+  withDestination(cli.command("uninstall"))
+    .description("remove what install added")
+    .action((options: DestinationOptions) => {
+      const dataFolder = dataFolderOf(options);
+      const removed = removeJupyterFiles(dataFolder);
+      for (const folder of removed) console.log(`Removed ${folder}`);
+      if (removed.length === 0) console.log(`Warpbook is not installed in ${dataFolder}`);
     });
 }

@@ -95,8 +95,8 @@ async function lab(target: string, options: LabOptions): Promise<void> {
   }
 }
 
-export function addLabCommand(program: Command): void {
-  program
+export function addLabCommand(cli: Command): void {
+  cli
     .command("lab")
     .description("open JupyterLab, on loopback, with the kernel and the extension in place")
     .argument("[dir]", "the folder to serve, or a notebook to open", ".")

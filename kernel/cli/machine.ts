@@ -44,6 +44,10 @@ export function compilerTarget(
   return { driverVersion: driver.version, capability: driver.gpus[ordinal]?.capability };
 }
 
+export function needsCompiler({ source }: { source: string }): boolean {
+  return /%%cuda|\.(compile|loadModule)\(/.test(source);
+}
+
 /**
  * Gets NVRTC ahead of the first `%%cuda` cell, so that its progress shows in the terminal and not in a
  * notebook. A failure is only a warning: that cell tries again, and the others do not need it.

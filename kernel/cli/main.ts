@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { InputError, KernelLostError } from "../client/errors.ts";
 import { SetupError } from "../toolchain/errors.ts";
-import { createProgram } from "./program.ts";
+import { createCommandLine } from "./command-line.ts";
 
 const BAD_USAGE_OR_INPUT = 2;
 
@@ -14,7 +14,7 @@ function isExpected(error: unknown): error is Error {
 }
 
 try {
-  await createProgram().parseAsync();
+  await createCommandLine().parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE_OR_INPUT;

@@ -10,7 +10,7 @@ import { startKernel } from "../client/start.ts";
 import { checkWritable, writeAtomically, writeNotebook } from "../client/write.ts";
 import { realTarget } from "../support/files.ts";
 import { plural } from "../support/format.ts";
-import { prepareCompiler } from "./machine.ts";
+import { needsCompiler, prepareCompiler } from "./machine.ts";
 import type { RunFlags } from "./run.ts";
 import { Progress } from "./run-progress.ts";
 import { abortOnSignals } from "./signals.ts";
@@ -47,10 +47,7 @@ async function execute(
   notebook: Notebook,
   { flags, server, progress, signal }: Job,
 ): Promise<CellResult[]> {
-  const compiles = runnableCells(notebook).some(({ source }) =>
-    /%%cuda|\.(compile|loadModule)\(/.test(source),
-  );
-  if (compiles && !server) prepareCompiler(flags.device);
+  if (!server && runnableCells(notebook).some(needsCompiler)) prepareCompiler(flags.device);
   const kernel = await startKernel({ folder: dirname(resolve(file)), device: flags.device, server, signal });
   try {
     return await runNotebook(notebook, kernel, {

@@ -43,9 +43,9 @@ export function parseDevice(text: string): string {
   throw new InvalidArgumentError("The device is auto, gpu, gpu:N, sim or sim:PROFILE.");
 }
 
-export function addRunCommand(program: Command): void {
+export function addRunCommand(cli: Command): void {
   const command = new RunCommand("run")
-    .copyInheritedSettings(program)
+    .copyInheritedSettings(cli)
     .description("execute notebooks")
     .argument("<file...>", "the notebooks, each run in a Jupyter kernel of its own")
     .option("--output <file>", "write the executed notebook; the input changes only if this names it")
@@ -60,5 +60,5 @@ export function addRunCommand(program: Command): void {
       const { runFiles } = await import("./run-files.ts");
       process.exitCode = await runFiles(files, flags);
     });
-  program.addCommand(command);
+  cli.addCommand(command);
 }

@@ -1,6 +1,5 @@
 import { constants } from "node:os";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { SIGNALS } from "../support/signal-actions.ts";
 
 /** A signal stops the cell and ends the kernel in order. The abort's reason is the exit status. */
 export function abortOnSignals(announce: () => void): AbortSignal {

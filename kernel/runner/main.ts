@@ -1,6 +1,6 @@
 // The runner's entry. The supervisor starts it, with the pipes that messages.ts describes.
 import { critical } from "../support/critical.ts";
-import { INTERRUPTED } from "../support/runner-terms.ts";
+import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { Execution } from "./cells/execution.ts";
 import { forgetHalfLoaded, notebookRequire } from "./cells/modules.ts";
 import { noteBuiltIns } from "./cells/variables.ts";

@@ -18,7 +18,7 @@ export interface RanCell {
 }
 
 /** A cell, split and compiled. */
-export interface Program {
+export interface PreparedCell {
   source: string;
   cellMagics: MagicCall[];
   body: string;
@@ -28,8 +28,8 @@ export interface Program {
   syntaxError?: Failure;
 }
 
-/** `pack` and `unpack` are the two halves of `%recover`, in the old runner and in the new. */
-export type Task = { kind: "cell"; program: Program } | { kind: "pack" | "unpack"; file: string };
+/** `save` and `restore` are the two halves of `%recover`, in the old runner and in the new. */
+export type Task = { kind: "cell"; prepared: PreparedCell } | { kind: "save" | "restore"; file: string };
 
 export interface RunRequest {
   type: "run";
@@ -80,7 +80,7 @@ export interface Origin {
   cell: number;
 }
 
-/** What `pack` put in the file or left behind, or what `unpack` made of the file. */
+/** What `save` put in the file or left behind, or what `restore` made of the file. */
 export interface Manifest {
   data: Origin[];
   pinned: Origin[];
@@ -103,7 +103,7 @@ export type Event =
   | { type: "ready"; magics: MagicInfo[] }
   | Done
   /** This many interrupts have been taken up. */
-  | { type: "attended"; orders: number }
+  | { type: "acknowledged"; orders: number }
   | { type: "stderr"; text: string }
   | { type: "publish"; kind: string; content: Json; metadata?: Json; buffers?: string[] }
   | { type: "question"; id: number; question: Question }

@@ -4,10 +4,10 @@ import type { Outlet } from "../protocol/outlet.ts";
 import type { Json, Message } from "../protocol/wire.ts";
 import type { Done, Origin, Question, Task } from "../runner/messages.ts";
 import type { Failure } from "../support/failure.ts";
-import { INTERRUPTED } from "../support/runner-terms.ts";
+import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { withHint } from "./hints.ts";
 import { kernelInfo } from "./info.ts";
-import { compileFile, helpTopic, Programs } from "./programs.ts";
+import { CellPreparer, compileFile, helpTopic } from "./prepare.ts";
 import { RunRecord } from "./record.ts";
 import { recover } from "./recover.ts";
 import { Relay, showAside } from "./relay.ts";
@@ -27,7 +27,7 @@ function asksToLeave({ code, cellId, input }: ExecuteRequest, { ename }: Failure
 
 /** Joins the protocol and the language to a runner, and replaces the runner when it has to. */
 export class Notebook implements Interpreter {
-  readonly #programs = new Programs(() => this.#runner.magics);
+  readonly #preparer = new CellPreparer(() => this.#runner.magics);
   readonly #types = new Types(() => this.#runner.magics);
   readonly #relay = new Relay();
   readonly #warnings = new Warnings();
@@ -122,7 +122,7 @@ export class Notebook implements Interpreter {
 
   shutdown(): Promise<void> {
     this.#shutdown ??= this.#runner.stop().then(async () => {
-      await Promise.all([this.#types.close(), this.#programs.close()]);
+      await Promise.all([this.#types.close(), this.#preparer.close()]);
     });
     return this.#shutdown;
   }
@@ -140,25 +140,25 @@ export class Notebook implements Interpreter {
     // How a client that is about to save the notebook waits for the type warnings of its last cells.
     if (silent && code === "") await this.#types.settle();
     await this.#setUp();
-    const prepared = await this.#programs.prepare(code, count);
-    if ("failure" in prepared) return prepared.failure;
-    if (prepared.recovers) {
+    const result = await this.#preparer.prepare(code, count);
+    if ("failure" in result) return result.failure;
+    if (result.recovers) {
       const recovered = await this.#recover(count);
       if ("failure" in recovered) return recovered.failure;
       if (!silent) showAside(outlet, "notice", recovered.report);
     }
     if (this.#interrupted) return INTERRUPTED;
 
-    const { program } = prepared;
+    const { prepared } = result;
     let done: Done | undefined;
     const warn = (warnings: string[]): void => {
       // After an error they would mostly say it again.
       if (!silent && !done?.failure) this.#warnings.show(request, warnings);
     };
-    if (code.trim() !== "" && !program.syntaxError) this.#types.check(code, warn);
+    if (code.trim() !== "" && !prepared.syntaxError) this.#types.check(code, warn);
     done = await this.#runner.request({
       type: "run",
-      task: { kind: "cell", program },
+      task: { kind: "cell", prepared },
       count,
       cellId,
       hidden: silent,
@@ -182,9 +182,9 @@ export class Notebook implements Interpreter {
   }
 
   async #replay(code: string, count: number): Promise<Done> {
-    const prepared = await this.#programs.prepare(code, count);
-    if ("failure" in prepared) return { type: "done", failure: prepared.failure };
-    return this.#perform({ kind: "cell", program: prepared.program }, count);
+    const result = await this.#preparer.prepare(code, count);
+    if ("failure" in result) return { type: "done", failure: result.failure };
+    return this.#perform({ kind: "cell", prepared: result.prepared }, count);
   }
 
   #recover(count: number): ReturnType<typeof recover> {

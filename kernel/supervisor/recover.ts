@@ -30,14 +30,14 @@ function report(carried: Record<string, Origin[]>, lost: Manifest["lost"]): stri
   return lines.join("\n");
 }
 
-async function restore(recovery: Recovery, packed: Manifest, file: string): Promise<string> {
-  const lost = [...packed.lost];
+async function restore(recovery: Recovery, saved: Manifest, file: string): Promise<string> {
+  const lost = [...saved.lost];
   const lose = (origins: Origin[], { ename, evalue }: Failure): void => {
     lost.push(...origins.map((origin) => ({ ...origin, why: `${ename}: ${evalue.split("\n")[0]}` })));
   };
   const defined: Record<string, Origin[]> = { cuda: [], typescript: [] };
   const define = async (language: string): Promise<void> => {
-    for (const { cell, source, names } of packed.definitions.filter((each) => each.language === language)) {
+    for (const { cell, source, names } of saved.definitions.filter((each) => each.language === language)) {
       const origins = names.map((name) => ({ name, cell }));
       const { failure } = await recovery.replay(source, cell);
       if (failure) lose(origins, failure);
@@ -46,28 +46,28 @@ async function restore(recovery: Recovery, packed: Manifest, file: string): Prom
   };
   // A %%cuda cell may define a name that has since become data, and a class's fields may read data.
   await define("cuda");
-  const { manifest: unpacked, failure } = await recovery.perform({ kind: "unpack", file });
-  if (failure) lose(packed.data, failure);
-  lost.push(...(unpacked?.lost ?? []));
+  const { manifest: restored, failure } = await recovery.perform({ kind: "restore", file });
+  if (failure) lose(saved.data, failure);
+  lost.push(...(restored?.lost ?? []));
   await define("typescript");
 
   const carried = {
-    data: unpacked?.data ?? [],
-    "pinned arrays": unpacked?.pinned ?? [],
-    kernels: [...defined.cuda, ...(unpacked?.kernels ?? [])],
+    data: restored?.data ?? [],
+    "pinned arrays": restored?.pinned ?? [],
+    kernels: [...defined.cuda, ...(restored?.kernels ?? [])],
     "imports, functions and classes": defined.typescript,
   };
   return report(carried, lost);
 }
 
-/** Moves what can be moved into a fresh runner. If packing fails, the old runner is left as it is. */
+/** Moves what can be moved into a fresh runner. If saving fails, the old runner is left as it is. */
 export async function recover(recovery: Recovery): Promise<{ report: string } | { failure: Failure }> {
   const folder = mkdtempSync(join(tmpdir(), "warpbook-recover-"));
   const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
   process.once("exit", removeFolder);
   try {
     const file = join(folder, "variables");
-    const { manifest, failure } = await recovery.perform({ kind: "pack", file });
+    const { manifest, failure } = await recovery.perform({ kind: "save", file });
     if (failure) return { failure };
     await recovery.replaceRunner();
     return { report: await restore(recovery, manifest as Manifest, file) };

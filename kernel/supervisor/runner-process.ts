@@ -5,7 +5,7 @@ import type { StreamName } from "../protocol/outlet.ts";
 import type { Event, Order, Request } from "../runner/messages.ts";
 import { jsonLineReader } from "../support/lines.ts";
 import { built } from "../support/paths.ts";
-import { EVENT_FD, REQUEST_FD, SHUTDOWN_DEADLINE_MS, WATCHDOG_FD } from "../support/runner-terms.ts";
+import { EVENT_FD, REQUEST_FD, SHUTDOWN_DEADLINE_MS, WATCHDOG_FD } from "../support/runner-protocol.ts";
 import { outputFifos } from "./fifos.ts";
 import { Merge } from "./merge.ts";
 
@@ -23,7 +23,7 @@ const NODE_FLAGS = [
 /** The watchdog keeps the deadline; this is for a runner whose watchdog cannot. */
 const KILL_AFTER_MS = SHUTDOWN_DEADLINE_MS + 250;
 /** A process that has left the runner's group may hold its pipes open for ever. */
-const LAST_WORDS_MS = 200;
+const DRAIN_MS = 200;
 const STDERR_TAIL = 8_192;
 
 export interface Exit {
@@ -73,7 +73,7 @@ export class RunnerProcess {
         this.#isGone = true;
         const finish = (): void => resolve({ code, signal, stderr: this.#stderr });
         void Promise.all(closings).then(finish);
-        setTimeout(finish, LAST_WORDS_MS);
+        setTimeout(finish, DRAIN_MS);
       });
     });
   }

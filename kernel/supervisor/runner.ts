@@ -3,7 +3,7 @@ import type { StreamName } from "../protocol/outlet.ts";
 import type { CommRequest, Done, Event, Origin, Question, Request, RunRequest } from "../runner/messages.ts";
 import type { Failure } from "../support/failure.ts";
 import { messageOf } from "../support/format.ts";
-import { INTERRUPTED } from "../support/runner-terms.ts";
+import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { crashFailure, replacedFailure } from "./losses.ts";
 import type { RunnerProcess } from "./runner-process.ts";
 
@@ -25,8 +25,8 @@ export interface RunnerHost {
 interface Pending {
   resolve(done: Done): void;
   interrupts: number;
-  /** To interrupt the unpacking of `%recover` would lose the only copy of the data. */
-  precious: boolean;
+  /** To interrupt `%recover` while it restores would lose the only copy of the data. */
+  uninterruptible: boolean;
   grace?: NodeJS.Timeout;
   overdue?: true;
 }
@@ -44,12 +44,12 @@ export class Runner {
   readonly #process: RunnerProcess;
   readonly #host: RunnerHost;
   #lastId = 0;
-  readonly #interrupts = { ordered: 0, attended: 0 };
+  readonly #interrupts = { ordered: 0, acknowledged: 0 };
   /** A request waits here while an earlier interrupt is on its way, whose termination could swallow it. */
   #held: Request | undefined;
   #pending: Pending | undefined;
   #ending: "stopped" | "replaced" | undefined;
-  #epitaph: Failure | undefined;
+  #exitFailure: Failure | undefined;
 
   constructor(process: RunnerProcess, host: RunnerHost) {
     this.#process = process;
@@ -61,23 +61,23 @@ export class Runner {
     void process.exited.then((exit) => {
       const names = [...this.names.values()];
       const failures = { stopped: INTERRUPTED, replaced: replacedFailure(names) };
-      this.#epitaph = this.#ending ? failures[this.#ending] : crashFailure(exit, names);
+      this.#exitFailure = this.#ending ? failures[this.#ending] : crashFailure(exit, names);
       this.alive = false;
       this.#onMagics([]);
-      if (this.#ending !== "stopped") host.died(this, this.#pending ? undefined : this.#epitaph);
-      this.#finish({ type: "done", failure: this.#epitaph });
+      if (this.#ending !== "stopped") host.died(this, this.#pending ? undefined : this.#exitFailure);
+      this.#finish({ type: "done", failure: this.#exitFailure });
     });
   }
 
   request(request: Omit<RunRequest, "id"> | Omit<CommRequest, "id">): Promise<Done> {
-    if (!this.alive) return Promise.resolve({ type: "done", failure: this.#epitaph });
+    if (!this.alive) return Promise.resolve({ type: "done", failure: this.#exitFailure });
     this.#held = { ...request, id: ++this.#lastId };
-    if (this.#interrupts.attended >= this.#interrupts.ordered) this.#sendHeld();
+    if (this.#interrupts.acknowledged >= this.#interrupts.ordered) this.#sendHeld();
     return new Promise((resolve) => {
       this.#pending = {
         resolve,
         interrupts: 0,
-        precious: request.type === "run" && request.task.kind === "unpack",
+        uninterruptible: request.type === "run" && request.task.kind === "restore",
       };
     });
   }
@@ -89,7 +89,7 @@ export class Runner {
       return;
     }
     // With nothing pending this still ends a timer's callback that spins.
-    if (!pending?.precious) {
+    if (!pending?.uninterruptible) {
       this.#interrupts.ordered++;
       this.#process.order({ type: "interrupt", id: this.#lastId, running: pending !== undefined });
       // The runner answers for a request that it has not seen, too.
@@ -131,8 +131,8 @@ export class Runner {
         this.started = true;
         this.#onMagics(event.magics);
         break;
-      case "attended":
-        this.#interrupts.attended = event.orders;
+      case "acknowledged":
+        this.#interrupts.acknowledged = event.orders;
         if (event.orders >= this.#interrupts.ordered) this.#sendHeld();
         break;
       case "stderr":

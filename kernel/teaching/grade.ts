@@ -3,7 +3,7 @@ import { readNotebook } from "../client/read.ts";
 import { hasAnswer, isStudentCopy, type Lab, readCells } from "./lab.ts";
 import { type Mark, markOf } from "./marks.ts";
 import { type Plan, planMarking } from "./plan.ts";
-import { type Settings, type StepResult, sit } from "./sitting.ts";
+import { runPlan, type Settings, type StepResult } from "./run-plan.ts";
 
 /** What running the lab's own solution showed. */
 export interface Scheme {
@@ -22,7 +22,7 @@ const LEAST_TIMEOUT_S = 20;
 /** A right answer may be this much slower than the solution, and so may the machine be by then. */
 const SLACK = 10;
 /** After a crash the submission is run again without the step that crashed, this many times in all. */
-const MOST_SITTINGS = 3;
+const MOST_ATTEMPTS = 3;
 
 /** Runs the lab as its own submission. `timeoutSeconds` is by default drawn from how long that took. */
 export async function prepareScheme(
@@ -32,7 +32,10 @@ export async function prepareScheme(
   const noExercises = new InputError(`${lab.path} has no exercises: it never calls cuda.exercise.`);
   if (!lab.cells.some(({ cell, source }) => cell.cell_type === "code" && source.includes("exercise")))
     throw noExercises;
-  const results = await sit(planMarking(lab, lab.cells, false), { ...given, timeoutSeconds: LAB_TIMEOUT_S });
+  const results = await runPlan(planMarking(lab, lab.cells, false), {
+    ...given,
+    timeoutSeconds: LAB_TIMEOUT_S,
+  });
   const broken = results.find(
     ({ severity, failure, step }) => severity || (failure && step.exercises.length > 0),
   );
@@ -63,7 +66,7 @@ export async function prepareScheme(
   };
 }
 
-async function sitWithRetries(plan: Plan, { settings, totalSeconds }: Scheme): Promise<StepResult[]> {
+async function runWithRetries(plan: Plan, { settings, totalSeconds }: Scheme): Promise<StepResult[]> {
   const limit = new AbortController();
   const timer = setTimeout(
     () => limit.abort(`The submission timed out after ${totalSeconds} s in all.`),
@@ -73,14 +76,14 @@ async function sitWithRetries(plan: Plan, { settings, totalSeconds }: Scheme): P
   const results: StepResult[] = [];
   try {
     for (
-      let sitting = 0;
-      sitting < MOST_SITTINGS && results.length < plan.steps.length && !signal.aborted;
-      sitting++
+      let attempt = 0;
+      attempt < MOST_ATTEMPTS && results.length < plan.steps.length && !signal.aborted;
+      attempt++
     ) {
       const avoided = new Set(results.filter(({ severity }) => severity).map(({ step }) => step));
       const steps = plan.steps.filter((step) => !avoided.has(step));
       const known = new Set(results.map(({ step }) => step));
-      const again = await sit({ ...plan, steps }, { ...settings, signal });
+      const again = await runPlan({ ...plan, steps }, { ...settings, signal });
       results.push(...again.filter(({ step }) => !known.has(step)));
     }
   } finally {
@@ -97,7 +100,7 @@ export async function gradeSubmission(
   try {
     const notebook = readNotebook(path);
     isStudentCopy(notebook, path);
-    const results = await sitWithRetries(
+    const results = await runWithRetries(
       planMarking(scheme.lab, readCells(notebook.cells), scheme.allOpen),
       scheme,
     );

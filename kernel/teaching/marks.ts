@@ -1,4 +1,4 @@
-import type { StepResult } from "./sitting.ts";
+import type { StepResult } from "./run-plan.ts";
 
 export interface Mark {
   exercise: string;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -14,22 +14,20 @@ import {
   readAttributes,
 } from "../../kernel/driver/index.ts";
 import { openNativeDriver } from "../../kernel/driver/native/open.ts";
-import { PROTOTYPES } from "../../kernel/driver/native/prototypes.ts";
+import { declarationOf, PROTOTYPES } from "../../kernel/driver/native/prototypes.ts";
 import { STRUCTS } from "../../kernel/driver/native/structs.ts";
 import { addressOf, viewOf } from "../../kernel/driver/views.ts";
 import { koffi } from "../../kernel/support/koffi.ts";
-import { findCompiler } from "../../kernel/toolchain/compiler.ts";
-import { findProgram } from "../../kernel/toolchain/programs.ts";
+import { cppCompiler, cudaHeaders } from "../support/tools.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "warpbook-native-"));
-const headers = findCompiler({}).includes.find((include) => existsSync(join(include, "cuda.h")));
-const canCompile = Boolean(headers && findProgram("g++"));
+const [compiler, headers] = [cppCompiler(), cudaHeaders()];
 afterAll(() => rmSync(folder, { recursive: true }));
 
 function standIn(name: string, ...options: string[]) {
   const path = join(folder, `${name}.so`);
   const source = fileURLToPath(new URL("stand-in.cpp", import.meta.url));
-  execFileSync("g++", ["-shared", "-fPIC", `-I${headers}`, source, "-o", path, ...options]);
+  execFileSync(compiler, ["-shared", "-fPIC", `-I${headers}`, source, "-o", path, ...options]);
   return path;
 }
 
@@ -37,13 +35,13 @@ function standIn(name: string, ...options: string[]) {
 function assertInHeader(conditions: string[], preamble = "") {
   const asserts = conditions.map((condition) => `static_assert(${condition}, ${JSON.stringify(condition)});`);
   const input = [preamble, "#include <cuda.h>", "#include <cstddef>", ...asserts].join("\n");
-  execFileSync("g++", ["-std=c++17", "-fsyntax-only", "-w", `-I${headers}`, "-xc++", "-"], {
+  execFileSync(compiler, ["-std=c++17", "-fsyntax-only", "-w", `-I${headers}`, "-xc++", "-"], {
     input,
     stdio: "pipe",
   });
 }
 
-describe.runIf(canCompile)("against cuda.h", () => {
+describe("against cuda.h", () => {
   test("every symbol takes the parameters that we pass", () => {
     // Each C parameter is reduced to how it is passed. Superseded symbols are declared only for the driver's own build.
     const preamble = `
@@ -53,20 +51,46 @@ describe.runIf(canCompile)("against cuda.h", () => {
         std::conditional_t<std::is_same_v<T, unsigned long long>, unsigned long, T>>>;
       template <class R, class... A> auto passed(R (*)(A...)) -> void (*)(Passed<A>...);
       using uint = unsigned; using uint8 = unsigned char; using uint16 = unsigned short; using uint64 = unsigned long; using str = void*;`;
-    const conditions = Object.values(PROTOTYPES).map((prototype) => {
-      const [, symbol, parameters] = /^(\w+)(.*)$/.exec(prototype);
-      return `std::is_same_v<decltype(passed(&${symbol})), void (*)${parameters}>`;
-    });
+    const conditions = Object.keys(PROTOTYPES)
+      .map(declarationOf)
+      .map((prototype) => {
+        const [, symbol, parameters] = /^(\w+)(.*)$/.exec(prototype);
+        return `std::is_same_v<decltype(passed(&${symbol})), void (*)${parameters}>`;
+      });
     assertInHeader(conditions, preamble);
     expect(() =>
       assertInHeader(["std::is_same_v<decltype(passed(&cuMemFree_v2)), void (*)(uint)>"], preamble),
     ).toThrow();
   });
 
+  test("every out-parameter is read as the type that the driver writes", () => {
+    const preamble = `
+      #define __CUDA_API_VERSION_INTERNAL
+      #include <tuple>
+      #include <type_traits>
+      template <int N, class R, class... A> auto out(R (*)(A...)) -> std::remove_pointer_t<std::tuple_element_t<N, std::tuple<A...>>>;
+      template <class T> constexpr bool is_int = sizeof(T) == 4 && !std::is_floating_point_v<T>;
+      template <class T> constexpr bool is_flag = is_int<T>;
+      template <class T> constexpr bool is_float = std::is_same_v<T, float>;
+      template <class T> constexpr bool is_size = std::is_same_v<T, unsigned long>;
+      template <class T> constexpr bool is_handle = sizeof(T) == 8 && !is_size<T>;`;
+    // cuPointerGetAttribute writes through a void*, as many bytes as the attribute has.
+    const { cuPointerGetAttribute, ...typed } = PROTOTYPES;
+    const conditions = Object.values(typed).flatMap((prototype) => {
+      const [symbol, ...parameters] = prototype.split(/[(,)] ?/);
+      return parameters.flatMap((type, index) =>
+        type.startsWith("out ") ? `is_${type.slice(4)}<decltype(out<${index}>(&${symbol}))>` : [],
+      );
+    });
+    expect(conditions.length).toBeGreaterThan(50);
+    assertInHeader(conditions, preamble);
+    expect(() => assertInHeader(["is_int<decltype(out<0>(&cuMemAlloc_v2))>"], preamble)).toThrow();
+  });
+
   test("every call uses the symbol that C code would, but for those that CUDA 12 lacks or that change its meaning", () => {
     const names = Object.keys(PROTOTYPES);
     const input = `#include <cuda.h>\nSYMBOLS ${names.join(" ")}`;
-    const expanded = execFileSync("g++", ["-E", "-P", `-I${headers}`, "-xc++", "-"], {
+    const expanded = execFileSync(compiler, ["-E", "-P", `-I${headers}`, "-xc++", "-"], {
       input,
       encoding: "utf8",
     });
@@ -94,7 +118,7 @@ describe.runIf(canCompile)("against cuda.h", () => {
       `CU_DEVICE_ATTRIBUTE_${name}`,
       value,
     ]);
-    const header = execFileSync("g++", ["-E", "-dD", `-I${headers}`, join(headers, "cuda.h")], {
+    const header = execFileSync(compiler, ["-E", "-dD", `-I${headers}`, join(headers, "cuda.h")], {
       encoding: "utf8",
     });
     // A CUDA 12 header lacks the newest names.
@@ -106,7 +130,7 @@ describe.runIf(canCompile)("against cuda.h", () => {
   });
 });
 
-describe.runIf(canCompile)("through a stand-in library", () => {
+describe("through a stand-in library", () => {
   let d: Driver;
   let lastCall: () => string;
 

@@ -1,8 +1,11 @@
-// Programs that *.tools.test.ts files need, installed into WARPBOOK_HOME on first use.
+// Programs and headers that tests need, installed into WARPBOOK_HOME on first use.
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { JUPYTERLAB_BUNDLE } from "../../kernel/toolchain/bundles.ts";
+import { COMPILER_BUNDLES, JUPYTERLAB_BUNDLE } from "../../kernel/toolchain/bundles.ts";
+import { findCompiler } from "../../kernel/toolchain/compiler.ts";
 import { ensureBundle } from "../../kernel/toolchain/install.ts";
+import { under } from "../../kernel/toolchain/installations.ts";
 import { findProgram } from "../../kernel/toolchain/programs.ts";
 
 const PYTHON_EXTRAS = ["jupyter_kernel_test==0.7.0", "jupyter_console==6.6.3", "ipykernel==7.4.0", "numpy"];
@@ -22,6 +25,20 @@ export async function pythonTools() {
 export async function node24() {
   if (process.versions.node.startsWith("24.")) return process.execPath;
   return join(ensureBundle({ id: "node-24.16.0", title: "Node 24", conda: ["nodejs==24.16.0"] }), "bin/node");
+}
+
+/** The path of g++: this machine's, or else conda-forge's. */
+export function cppCompiler() {
+  return (
+    findProgram("g++") ?? join(ensureBundle({ id: "gxx-14", title: "g++ 14", conda: ["gxx=14"] }), "bin/g++")
+  );
+}
+
+/** The folder of cuda.h: that of the toolkit in use, or else that of Warpbook's own compiler. */
+export function cudaHeaders() {
+  const hasHeader = (folder) => existsSync(join(folder, "cuda.h"));
+  const installed = () => [...under(ensureBundle(COMPILER_BUNDLES[13]))].flatMap(({ includes }) => includes);
+  return findCompiler().includes.find(hasHeader) ?? installed().find(hasHeader);
 }
 
 function findChromium() {

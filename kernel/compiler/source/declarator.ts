@@ -12,14 +12,18 @@ export interface Declarator {
   kind: "function" | "variable";
   /** As written: `saxpy`, `Timer::stop`, `reduce<float>`. */
   name: string;
-  /** False for constructors, and for a stray call such as `f(x);`. */
-  typed: boolean;
+  /** What stands before the name. Empty for constructors, and for a stray call such as `f(x);`. */
+  type: string;
   parameters: DeclaredParameter[];
 }
 
 const require = createRequire(import.meta.url);
 
 const NAMES = /^(Identifier|ScopedIdentifier|TemplateFunction|OperatorName|DestructorName|OperatorCast)$/;
+
+/** Keywords to the grammar, which are names in C, or in C++ before its newest standards. */
+const MAY_BE_NAME =
+  /^(catch|class|concept|delete|explicit|export|final|friend|import|module|mutable|namespace|new|override|private|protected|public|requires|template|this|throw|try|typename|using|virtual)$/;
 
 /** Parses one declaration as C++. The grammar is loaded on first use, which a cache hit never reaches. */
 class Parsed {
@@ -30,11 +34,12 @@ class Parsed {
   constructor(tokens: Token[], ending: string) {
     const { parser } = require("@lezer/cpp") as typeof import("@lezer/cpp");
     let text = "";
-    for (const token of tokens) {
+    for (const [index, token] of tokens.entries()) {
       // The grammar reads `~Name` as one word.
       if (!text.endsWith("~")) text += " ";
       this.#offsets.push(text.length);
-      text += token.text;
+      const endsParameter = /^[,)[=]$/.test(tokens[index + 1]?.text) && !text.endsWith("operator ");
+      text += endsParameter ? token.text.replace(MAY_BE_NAME, "name") : token.text;
     }
     const tree = parser.parse(text + ending);
     let clean = true;
@@ -48,7 +53,11 @@ class Parsed {
     this.#tokens = tokens;
   }
 
-  tokensIn({ from, to }: SyntaxNode): Token[] {
+  before({ from }: SyntaxNode): string {
+    return spell(this.tokensIn({ from: 0, to: from }));
+  }
+
+  tokensIn({ from, to }: Pick<SyntaxNode, "from" | "to">): Token[] {
     return this.#tokens.filter((_, index) => this.#offsets[index] >= from && this.#offsets[index] < to);
   }
 }
@@ -86,12 +95,12 @@ function asFunction(head: Token[]): Declarator | undefined {
   const parameters = childrenOf(name.parent?.getChild("ParameterList"))
     .filter((child) => child.name.endsWith("Declaration"))
     .map((child) => parameterOf(parsed, child))
-    .filter(({ declared }) => declared !== "void");
+    .filter(({ declared }, _, all) => declared !== "void" || all.length > 1);
   const nameTokens = parsed.tokensIn(name);
   return {
     kind: "function",
     name: spell(nameTokens).replace(/(?<!operator ?)\(.*/, ""),
-    typed: nameTokens[0] !== head[0],
+    type: parsed.before(name),
     parameters,
   };
 }
@@ -99,7 +108,14 @@ function asFunction(head: Token[]): Declarator | undefined {
 function asVariable(head: Token[]): Declarator | undefined {
   const parsed = new Parsed(head, ";");
   const name = parsed.root?.name === "Declaration" ? nameIn(parsed.root) : undefined;
-  return name && { kind: "variable", name: spell(parsed.tokensIn(name)), typed: true, parameters: [] };
+  return (
+    name && {
+      kind: "variable",
+      name: spell(parsed.tokensIn(name)),
+      type: parsed.before(name),
+      parameters: [],
+    }
+  );
 }
 
 /** Undefined for whatever is neither, or is not C++. `head` has no CUDA keywords, attributes or `template <…>`. */

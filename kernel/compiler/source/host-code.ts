@@ -65,7 +65,7 @@ export class HostCode {
 
   #sortFunction(declaration: Declaration): void {
     const { declarator, specifiers, isMember } = declaration;
-    const isStrayCall = !declarator?.typed && !isMember && !/::|^main$/.test(declarator?.name ?? "");
+    const isStrayCall = !declarator?.type && !isMember && !/::|^main$/.test(declarator?.name ?? "");
     if (isStrayCall || isDefaulted(declaration) || deviceWordIn(declaration)) return;
     if (specifiers.has("constexpr") || specifiers.has("consteval")) this.#promoted.add(declaration);
     else this.setAside.add(declaration);

@@ -1,5 +1,7 @@
-// C prototypes, as people copy them from a header. koffi's own parser drops the parameters' names, which
-// our errors need, and knows none of CUDA's types.
+// C prototypes, as people copy them from a header, read with the grammar and the type names of kernels.
+import { pointerTo, scalar } from "../../compiler/signatures/builtin-types.ts";
+import { parseDeclarator } from "../../compiler/source/declarator.ts";
+import { spell, tokensOf } from "../../compiler/source/tokens.ts";
 import type { PointerType, ScalarName, ScalarType } from "../../compiler/types.ts";
 import { koffi } from "../../support/koffi.ts";
 import { TYPES } from "../memory/dtypes.ts";
@@ -19,8 +21,7 @@ export interface Prototype {
   parameters: CParameter[];
 }
 
-const ANY_POINTER: PointerType = { kind: "pointer", bytes: 8, element: null, lanes: 1, readonly: false };
-const scalar = (dtype: ScalarName): ScalarType => ({ kind: "scalar", bytes: TYPES[dtype].bytes, dtype });
+const ANY_POINTER = pointerTo("void", false);
 
 const NAMED_TYPES = new Map<string, CType>([
   ["void", { kind: "void" }],
@@ -34,27 +35,23 @@ const NAMED_TYPES = new Map<string, CType>([
   ["ssize_t", scalar("int64")],
 ]);
 
-/** Pointees that are not C's own: the dtype of their parts, and how many. */
-const POINTEES = new Map<string, [ScalarName, number]>([
-  ["half", ["float16", 1]],
-  ["__half", ["float16", 1]],
-  ["__nv_bfloat16", ["bfloat16", 1]],
-  ["cuComplex", ["float32", 2]],
-  ["cufftComplex", ["float32", 2]],
-  ["cuDoubleComplex", ["float64", 2]],
-  ["cufftDoubleComplex", ["float64", 2]],
+/** Pointees that CUDA's headers declare as other names for these. */
+const ALIASES = new Map([
+  ["half", "__half"],
+  ["cuComplex", "float2"],
+  ["cufftComplex", "float2"],
+  ["cuDoubleComplex", "double2"],
+  ["cufftDoubleComplex", "double2"],
 ]);
 
-/** CUDA's vectors, such as `float4` and `uchar3`. */
-const VECTOR = /^(u?(?:char|short|int|long|longlong)|float|double)([1-4])$/;
+/** Pointees that libraries are as often handed packed in other dtypes, so any array will do. */
+const PACKED = /^(dim3|__half2|__nv_bfloat162)$/;
 
+/** What a header has besides the types and names. */
 const NOISE =
-  /\/\*.*?\*\/|\/\/[^\n]*|extern\s*"C"|\b(extern|volatile|restrict|__restrict(__)?|__host__|_(In|Out|Inout)_)\b/gs;
-/** What a header has besides the types: attributes, `std::`, and the default values of C++. */
-const DECORATION = /\b(__attribute__\s*\(\(.*?\)\)+|__declspec\s*\(\w+\)|std::)|=[^,()]*/gs;
+  /extern\s*"C"|\b(extern|static|struct|int(?= long| short)|volatile|restrict|__restrict(__)?|__host__|_(In|Out|Inout)_)\b|\b(__attribute__\s*\(\(.*?\)\)+|__declspec\s*\(\w+\)|std::)/g;
 /** A macro before the return type, such as `EROSION_API`. */
-const EXPORT_MACRO = /^[A-Z][A-Z\d_]+\s+(?=\w+[\s*]+\w)/;
-const TYPE_WORD = /^(void|bool|char|short|int|long|float|double|signed|unsigned)$/;
+const EXPORT_MACRO = /^\s*[A-Z][A-Z\d_]+\s+(?=\w+[\s*]+\w)/;
 
 function baseType(words: string[]): CType | undefined {
   if (words[0] === "enum") return scalar("int32");
@@ -73,41 +70,40 @@ function baseType(words: string[]): CType | undefined {
   }
 }
 
-function pointerTo(words: string[], readonly: boolean): PointerType {
-  const [, part, count = 1] = VECTOR.exec(words[0]) ?? [];
-  const base = baseType(part ? [part] : words);
-  const [element, lanes] =
-    base?.kind === "scalar" ? [base.dtype, Number(count)] : (POINTEES.get(words[0]) ?? [null, 1]);
-  return { ...ANY_POINTER, element, lanes, readonly, anyByte: words.join() === "char" };
-}
+type Refuse = (why: string) => Error;
 
-function parseDeclaration(text: string, fallbackName: string, refuse: (why: string) => Error): CParameter {
-  if (!/^[\w\s*]+(\[[^\]]*\]\s*)*$/.test(text)) {
-    throw refuse(`\`${text.trim()}\` is not plain C; references, callbacks and \`...\` cannot be passed`);
+function resolve(spelling: string, refuse: Refuse): Omit<CParameter, "name"> {
+  if (/[&(.<:]/.test(spelling.replace(/\[.*/, "")))
+    throw refuse(`\`${spelling}\` is not plain C; references, callbacks and \`...\` cannot be passed`);
+  const stars = (spelling.match(/\*/g)?.length ?? 0) + Number(spelling.includes("["));
+  const words = spelling.replace(/\[.*|\bconst\b/g, "").match(/\w+/g) ?? [];
+  const readonly = /^[^*]*\bconst\b/.test(spelling);
+  const name = words.join(" ");
+  const declared = `${readonly ? "const " : ""}${name}${"*".repeat(stars)}`;
+  const base = baseType(words);
+  if (stars > 1) return { declared, type: ANY_POINTER };
+  if (stars === 1) {
+    const pointer = pointerTo(PACKED.test(name) ? "void" : (ALIASES.get(name) ?? name), readonly);
+    return { declared, type: base?.kind === "scalar" ? { ...pointer, element: base.dtype } : pointer };
   }
-  const stars = (text.match(/\*/g)?.length ?? 0) + Number(text.includes("["));
-  const tokens: string[] = text.replace(/\[.*/s, "").match(/\w+/g) ?? [];
-  const words = tokens.filter((word) => word !== "const" && word !== "struct");
-  const isNamed = words.length > (words[0] === "enum" ? 2 : 1) && !TYPE_WORD.test(words[words.length - 1]);
-  const name = isNamed ? (words.pop() as string) : fallbackName;
-  const readonly = /^[^*]*\bconst\b/.test(text);
-  const declared = `${readonly ? "const " : ""}${words.join(" ")}${"*".repeat(stars)}`;
-  const type = stars > 1 ? ANY_POINTER : stars === 1 ? pointerTo(words, readonly) : baseType(words);
-  if (type && words.length > 0) return { name, declared, type };
+  if (base) return { declared, type: base };
   throw refuse(
     `the type \`${declared}\` is not known. Write \`int\` for an enum and \`void*\` for a handle; a struct cannot go by value`,
   );
 }
 
 export function parsePrototype(source: unknown): Prototype {
-  const refuse = (why: string): Error => new TypeError(`Cannot bind ${show(source)}: ${why}.`);
-  const plain = typeof source === "string" ? source.replace(NOISE, " ").replace(DECORATION, " ").trim() : "";
-  const parts = /^([^(]*[\s*]\w+)\s*\((.*)\)[\s;]*$/s.exec(plain.replace(EXPORT_MACRO, ""));
-  if (!parts) throw refuse('it is not a C prototype, such as "int scale(float* x, int n)"');
-  const { name, type: result } = parseDeclaration(parts[1], "", refuse);
-  const list = /^\s*(void)?\s*$/.test(parts[2]) ? [] : parts[2].split(",");
-  const parameters = list.map((text, index) => parseDeclaration(text, `arg${index}`, refuse));
-  if (name === "") throw refuse("it lacks a return type");
+  const refuse: Refuse = (why) => new TypeError(`Cannot bind ${show(source)}: ${why}.`);
+  const text = typeof source === "string" ? spell(tokensOf(source)).replace(/[ ;]+$/, "") : "";
+  const found = parseDeclarator(tokensOf(text.replace(NOISE, " ").replace(EXPORT_MACRO, "")));
+  if (found?.kind !== "function")
+    throw refuse('it is not a C prototype, such as "int scale(float* x, int n)"');
+  if (found.type === "") throw refuse("it lacks a return type");
+  const list = text.includes("...") ? [{ name: "", declared: "..." }] : found.parameters;
+  const parameters = list.map(({ name, declared }, index) => ({
+    name: name ?? `arg${index}`,
+    ...resolve(declared, refuse),
+  }));
   if (parameters.some(({ type }) => type.kind === "void")) throw refuse("a parameter cannot be `void`");
-  return { name, result, parameters };
+  return { name: found.name, result: resolve(found.type, refuse).type, parameters };
 }

@@ -1,15 +1,17 @@
 import type { LibraryHandle } from "koffi";
 import { CudaError } from "../errors.ts";
 import { resultName } from "../results.ts";
-import { type CallName, PROTOTYPES } from "./prototypes.ts";
+import { Output, type Reading } from "./outputs.ts";
+import { type CallName, declarationOf, PROTOTYPES } from "./prototypes.ts";
 
 export type RawCall = (...args: unknown[]) => number;
+type Call = (...args: unknown[]) => unknown;
 
 export interface Bindings {
   /** The C functions as they are: they return a `CUresult`. */
   raw: Record<CallName, RawCall>;
-  /** The same functions, throwing on anything but success. */
-  checked: Record<CallName, (...args: unknown[]) => void>;
+  /** The same functions, returning their out-parameters and throwing on anything but success. */
+  calls: Record<CallName, Call>;
 }
 
 export function check(call: string, result: number): void {
@@ -19,7 +21,7 @@ export function check(call: string, result: number): void {
 export function bind(library: LibraryHandle): Bindings {
   const raw = lazily((name): RawCall => {
     try {
-      return library.func(`int ${PROTOTYPES[name]}`);
+      return library.func(`int ${declarationOf(name)}`);
     } catch (cause) {
       return () => {
         const message = `The NVIDIA driver on this machine has no ${name}. A newer driver does.`;
@@ -27,11 +29,21 @@ export function bind(library: LibraryHandle): Bindings {
       };
     }
   });
-  const checked = lazily((name) => {
-    const call = raw[name];
-    return (...args: unknown[]): void => check(name, call(...args));
-  });
-  return { raw, checked };
+  const outputs = [new Output(), new Output()];
+  return { raw, calls: lazily((name) => wrap(name, raw[name], outputs)) };
+}
+
+function wrap(name: CallName, call: RawCall, outputs: Output[]): Call {
+  const parameters = PROTOTYPES[name].split(/[(,)] ?/).slice(1);
+  const at = parameters.findIndex((type) => type.startsWith("out "));
+  if (at < 0) return (...args) => check(name, call(...args));
+  const readings = parameters.flatMap((type) => type.match(/(?<=^out )\w+/) ?? []) as Reading[];
+  return (...args) => {
+    args.splice(at, 0, ...readings.map((_, index) => outputs[index].cleared()));
+    check(name, call(...args));
+    const values = readings.map((reading, index) => outputs[index][reading]);
+    return values.length === 1 ? values[0] : values;
+  };
 }
 
 /** Makes each entry on first use: most programs need a fifth of them, and old drivers lack some. */

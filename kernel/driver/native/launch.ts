@@ -46,7 +46,7 @@ function extraArgument(): (parameters: Uint8Array) => bigint | null {
 
 export function launchCalls({
   raw,
-  checked,
+  calls,
 }: Bindings): Pick<DriverCalls, "cuLaunchKernel" | "cuLaunchKernelEx"> {
   const extra = extraArgument();
 
@@ -73,6 +73,6 @@ export function launchCalls({
       check("cuLaunchKernel", launch(configAddress, fn, null, extra(parameters)));
     },
     cuLaunchKernelEx: (config, fn, parameters) =>
-      checked.cuLaunchKernelEx(encodeLaunch(config), fn, null, extra(parameters)),
+      calls.cuLaunchKernelEx(encodeLaunch(config), fn, null, extra(parameters)),
   };
 }

@@ -1,5 +1,7 @@
 import { addressOf } from "../views.ts";
 
+export type Reading = "handle" | "size" | "int" | "flag" | "float";
+
 /** Room for one out-parameter of any scalar type, at an address that stays put. */
 export class Output {
   readonly #view = new DataView(new ArrayBuffer(8));
@@ -15,6 +17,10 @@ export class Output {
 
   get int(): number {
     return this.#view.getInt32(0, true);
+  }
+
+  get flag(): boolean {
+    return this.int !== 0;
   }
 
   get float(): number {

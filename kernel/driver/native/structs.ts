@@ -1,12 +1,4 @@
-import type {
-  ArrayDescriptor,
-  HostMemory,
-  LaunchDescriptor,
-  Memcpy2D,
-  Memcpy3D,
-  ResourceDescriptor,
-  TextureDescriptor,
-} from "../descriptors.ts";
+import type { HostMemory, LaunchDescriptor, ResourceDescriptor } from "../descriptors.ts";
 import { addressOf } from "../views.ts";
 
 type FieldType = "u32" | "u64" | "f32";
@@ -132,7 +124,7 @@ const WRITERS: Record<FieldType, (view: DataView, offset: number, index: number,
 };
 
 /** A zeroed struct with the given members set. A member's last name is its key in `values`. */
-function encode(layout: StructLayout, values: object, union = ""): Uint8Array {
+export function encode(layout: StructLayout, values: object, union = ""): Uint8Array {
   const view = new DataView(new ArrayBuffer(layout.bytes));
   for (const [key, value] of Object.entries(values) as [string, Scalar | Scalar[] | undefined][]) {
     const field = layout.fields[key] ?? layout.fields[union + key];
@@ -145,26 +137,10 @@ function encode(layout: StructLayout, values: object, union = ""): Uint8Array {
   return new Uint8Array(view.buffer);
 }
 
-export function encodeMemcpy2D(copy: Memcpy2D): Uint8Array {
-  return encode(STRUCTS.CUDA_MEMCPY2D, copy);
-}
-
-export function encodeMemcpy3D(copy: Memcpy3D): Uint8Array {
-  return encode(STRUCTS.CUDA_MEMCPY3D, copy);
-}
-
-export function encodeArray(descriptor: ArrayDescriptor): Uint8Array {
-  return encode(STRUCTS.CUDA_ARRAY3D_DESCRIPTOR, descriptor);
-}
-
 const RESOURCE_UNIONS = { 0: "res.array.", 2: "res.linear.", 3: "res.pitch2D." };
 
 export function encodeResource(resource: ResourceDescriptor): Uint8Array {
   return encode(STRUCTS.CUDA_RESOURCE_DESC, resource, RESOURCE_UNIONS[resource.resType]);
-}
-
-export function encodeTexture(texture: TextureDescriptor): Uint8Array {
-  return encode(STRUCTS.CUDA_TEXTURE_DESC, texture);
 }
 
 /** The config, followed in the same buffer by the attributes that it points to, so both live as long. */

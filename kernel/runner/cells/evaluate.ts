@@ -8,7 +8,7 @@ import { reportUncaught } from "../errors/uncaught.ts";
 import { whileLoading } from "../interrupts/main-thread.ts";
 import { iterate, wait } from "../interrupts/ownership.ts";
 import { CELL_MAGICS, LINE_MAGICS, type MagicEntry } from "../magics/table.ts";
-import type { Program } from "../messages.ts";
+import type { PreparedCell } from "../messages.ts";
 import { bundleOf } from "../output/bundle.ts";
 import { isDisplayHandle, publishBundle } from "../output/publish.ts";
 import type { Cell } from "./cell.ts";
@@ -84,15 +84,15 @@ async function runTypeScript({ script, bindings, maps }: CompiledCell, cell: Cel
 }
 
 /** Runs a cell from its `depth`th cell magic inwards, up to and with the wait for its work. */
-export async function evaluate(program: Program, cell: Cell, depth: number = 0): Promise<void> {
-  const call = program.cellMagics[depth];
+export async function evaluate(prepared: PreparedCell, cell: Cell, depth: number = 0): Promise<void> {
+  const call = prepared.cellMagics[depth];
   if (call) {
     const magic = await load(CELL_MAGICS[call.name]);
-    const runBody = (): Promise<void> => wait(evaluate(program, cell, depth + 1)) as Promise<void>;
-    await magic({ args: call.args, line: call.line, cell, body: program.body, runBody });
-  } else if (program.syntaxError) {
-    throw errorFrom(program.syntaxError);
-  } else if (program.compiled) {
-    await runTypeScript(program.compiled, cell);
+    const runBody = (): Promise<void> => wait(evaluate(prepared, cell, depth + 1)) as Promise<void>;
+    await magic({ args: call.args, line: call.line, cell, body: prepared.body, runBody });
+  } else if (prepared.syntaxError) {
+    throw errorFrom(prepared.syntaxError);
+  } else if (prepared.compiled) {
+    await runTypeScript(prepared.compiled, cell);
   }
 }

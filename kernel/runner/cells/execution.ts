@@ -1,7 +1,7 @@
 import type { Declaration } from "../../language/types.ts";
 import { critical } from "../../support/critical.ts";
 import type { Failure } from "../../support/failure.ts";
-import { INTERRUPTED } from "../../support/runner-terms.ts";
+import { INTERRUPTED } from "../../support/runner-protocol.ts";
 import { announceCellEnd } from "../comms/comms.ts";
 import { beginCell, loadCuda, loadedHost } from "../device/load.ts";
 import { failureOf, showPicture } from "../errors/failure.ts";
@@ -57,7 +57,7 @@ export class Execution implements Cell, Owner {
     this.#request = request;
     this.count = request.count;
     this.id = request.cellId;
-    this.source = request.task.kind === "cell" ? request.task.program.source : "";
+    this.source = request.task.kind === "cell" ? request.task.prepared.source : "";
     this.#recipe = recipeOf(this.count, this.source, "cuda");
   }
 
@@ -116,14 +116,14 @@ export class Execution implements Cell, Owner {
     const { task } = this.#request;
     if (task.kind !== "cell") {
       loadCuda();
-      const luggage = (await wait(
+      const checkpoint = (await wait(
         whileLoading(() => import("../recover/checkpoint.ts")),
       )) as typeof import("../recover/checkpoint.ts");
-      this.#manifest = luggage[task.kind](task.file);
+      this.#manifest = checkpoint[task.kind](task.file);
       return;
     }
-    await evaluate(task.program, this);
-    const isHeader = task.program.cellMagics.some(
+    await evaluate(task.prepared, this);
+    const isHeader = task.prepared.cellMagics.some(
       ({ name, args }) => name === "cuda" && /--header\b/.test(args),
     );
     if (isHeader) noteHeader(this.#recipe);

@@ -20,9 +20,11 @@ export interface Variable {
 }
 
 const variables = new Map<string, Variable>();
-/** Those of the running cell, with their values before it. */
-let pending: { binding: Binding; cell: number; before: unknown }[] = [];
-let declared: Variable[] = [];
+/** The running cell's bindings, with their values before it, and those of them that it has declared. */
+const running = {
+  pending: [] as { binding: Binding; cell: number; before: unknown }[],
+  declared: [] as Variable[],
+};
 let recipes = 0;
 const headers: Recipe[] = [];
 let builtIns = new Set<string>();
@@ -54,7 +56,7 @@ export function allVariables(): Variable[] {
 /** Every top-level name with its value, those that the running cell has set so far among them. */
 export function* namedValues(): Iterable<readonly [string, unknown]> {
   for (const { name, key } of variables.values()) yield [name, valueAt(key)];
-  for (const { binding } of pending)
+  for (const { binding } of running.pending)
     if (!variables.has(binding.name)) yield [binding.name, valueAt(binding.key)];
 }
 
@@ -71,7 +73,7 @@ export function setVariable(variable: Variable, value: unknown): void {
 function note(variable: Variable): void {
   if (variable.recipe) variable.made = valueAt(variable.key);
   variables.set(variable.name, variable);
-  declared.push(variable);
+  running.declared.push(variable);
 }
 
 /** False for one that its own cell went on to replace, as in `fib = memoize(fib)`. */
@@ -86,12 +88,12 @@ function isAsDeclared({ name, key, kind, source }: Binding): boolean {
 
 /** Call before running code that declares `bindings`. */
 export function expectBindings(bindings: Binding[], cell: number): void {
-  pending = bindings.map((binding) => ({ binding, cell, before: valueAt(binding.key) }));
+  running.pending = bindings.map((binding) => ({ binding, cell, before: valueAt(binding.key) }));
 }
 
 /** What the running cell's top-level `using` declarations hold so far, the last first. */
 export function heldByUsing(): unknown[] {
-  const held = pending.filter(
+  const held = running.pending.filter(
     ({ binding, before }) => binding.kind === "using" && valueAt(binding.key) !== before,
   );
   return held.map(({ binding }) => valueAt(binding.key)).reverse();
@@ -99,7 +101,7 @@ export function heldByUsing(): unknown[] {
 
 /** Call after that code has run. Of a cell that did not `complete`, only the names that changed were declared. */
 export function settleBindings(complete: boolean): void {
-  for (const { binding, cell, before } of pending.splice(0)) {
+  for (const { binding, cell, before } of running.pending.splice(0)) {
     const { name, key, line, source } = binding;
     if (!complete && Object.is(valueAt(key), before)) continue;
     // The blank lines keep the line numbers of stack traces.
@@ -112,9 +114,7 @@ export function settleBindings(complete: boolean): void {
 
 /** The variables that were declared since the last call. */
 export function takeDeclared(): Variable[] {
-  const taken = declared;
-  declared = [];
-  return taken;
+  return running.declared.splice(0);
 }
 
 /** A `%%cuda --header` cell defines no variable, but the kernels after it may need it. */

@@ -11,16 +11,13 @@ import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
 type Library = typeof import("./library.ts");
 
 let library: Library | undefined;
-/** What the library would have been told of the latest cell, had it been there. */
-let start: CellStart | undefined;
-let cursor: { readonly line: number } | undefined;
-
-/** Set while a hidden request runs. Its notices, such as that `auto` took the simulator, wait for a cell. */
-let isHidden = false;
+/** The latest cell, of which a library that loads late has yet to be told. */
+let latest: { start: CellStart; hidden: boolean; cursor?: { readonly line: number } } | undefined;
+/** Notices from a hidden request, such as that `auto` took the simulator, wait here for a visible cell. */
 const notices: string[] = [];
 
 function showNotices(): void {
-  if (!isHidden) for (const text of notices.splice(0)) publishAside("notice", text);
+  if (!latest?.hidden) for (const text of notices.splice(0)) publishAside("notice", text);
 }
 
 function adopt(loaded: Library): Library {
@@ -31,9 +28,9 @@ function adopt(loaded: Library): Library {
     showNotices();
   });
   host.onExerciseResult((result) => publishBundle("display_data", bundleOf(asHandle(result))));
-  host.onSimulatorProgress((progress) => loaded.showSimulatorProgress(progress, start));
-  if (start) host.beginCell(start);
-  if (cursor) host.followLines(cursor);
+  host.onSimulatorProgress((progress) => loaded.showSimulatorProgress(progress, latest?.start));
+  if (latest) host.beginCell(latest.start);
+  if (latest?.cursor) host.followLines(latest.cursor);
   library = loaded;
   return loaded;
 }
@@ -51,15 +48,13 @@ export function loadedHost(): Library["host"] | undefined {
 }
 
 export function beginCell(cell: CellStart, hidden: boolean): void {
-  isHidden = hidden;
+  latest = { start: cell, hidden };
   showNotices();
-  start = cell;
-  cursor = undefined;
   library?.host.beginCell(cell);
 }
 
 export function followLines(lines: { readonly line: number }): void {
-  cursor = lines;
+  if (latest) latest.cursor = lines;
   library?.host.followLines(lines);
 }
 

@@ -13,12 +13,12 @@ let startedId = 0;
 let watchdog: Worker | undefined;
 
 /** Takes up the orders so far, which can then cause no termination. Returns whether there were any. */
-function attend(): boolean {
+function acknowledge(): boolean {
   const orders = Atomics.load(slots, SLOTS.ordered);
-  if (Atomics.load(slots, SLOTS.attended) >= orders) return false;
-  Atomics.store(slots, SLOTS.attended, orders);
+  if (Atomics.load(slots, SLOTS.acknowledged) >= orders) return false;
+  Atomics.store(slots, SLOTS.acknowledged, orders);
   signalChildren(slots);
-  send({ type: "attended", orders });
+  send({ type: "acknowledged", orders });
   return true;
 }
 
@@ -30,7 +30,7 @@ export function startWatchdog(on: { interrupt(): void; shutdown(): void }): void
   const options = { workerData, transferList: [answers.port2], stdout: true, stderr: true };
   watchdog = new Worker(built("kernel/runner/interrupts/watchdog.js"), options);
   watchdog.on("message", () => {
-    const isNew = critical(attend);
+    const isNew = critical(acknowledge);
     if (Atomics.load(slots, SLOTS.shutdown) === 1) on.shutdown();
     else if (isNew) on.interrupt();
   });
@@ -40,7 +40,7 @@ export function startWatchdog(on: { interrupt(): void; shutdown(): void }): void
 export function announceExit(): void {
   critical(() => {
     Atomics.store(slots, SLOTS.shutdown, 1);
-    Atomics.store(slots, SLOTS.attended, 2 ** 31 - 1);
+    Atomics.store(slots, SLOTS.acknowledged, 2 ** 31 - 1);
   });
   watchdog?.postMessage(null);
 }

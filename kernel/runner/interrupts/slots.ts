@@ -6,7 +6,7 @@ export const SLOTS = {
   interrupted: 0,
   /** How many interrupts and shutdowns have been ordered, and how many the main thread has taken up. */
   ordered: 1,
-  attended: 2,
+  acknowledged: 2,
   /** 1 once a shutdown is ordered. */
   shutdown: 3,
   /** 1 once the supervisor is known to be dead. */

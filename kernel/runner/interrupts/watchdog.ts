@@ -7,7 +7,7 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { TraceFile } from "../../ledger/trace-file.ts";
 import { whileOutsideCritical } from "../../support/critical.ts";
 import { jsonLineReader } from "../../support/lines.ts";
-import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../../support/runner-terms.ts";
+import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../../support/runner-protocol.ts";
 import type { Order } from "../messages.ts";
 import { SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
@@ -16,7 +16,7 @@ const POLL_MS = 4;
  * A main thread that merely awaits answers by itself, and is spared a termination, which could land in
  * Node's own code. On a loaded machine that can take long, so it is its CPU time that shows a loop.
  */
-const PATIENCE = { cpuTicks: 2, blockedMs: 150, starvedMs: 600, loadingMs: 800 };
+const GRACE = { cpuTicks: 2, blockedMs: 150, starvedMs: 600, loadingMs: 800 };
 
 const SLOW_RELEASE =
   "The driver was slow to release everything, so the runner is killed, which does the rest.\n";
@@ -52,37 +52,37 @@ function mainThread(): { isRunnable: boolean; cpuTicks: number } {
   }
 }
 
-function startPatience(): () => boolean {
+function startGracePeriod(): () => boolean {
   const since = performance.now();
   const before = mainThread();
   return () => {
     const waitedMs = performance.now() - since;
-    if (Atomics.load(slots, SLOTS.loading) > 0) return waitedMs > PATIENCE.loadingMs;
+    if (Atomics.load(slots, SLOTS.loading) > 0) return waitedMs > GRACE.loadingMs;
     const { isRunnable, cpuTicks } = mainThread();
-    if (cpuTicks - before.cpuTicks >= PATIENCE.cpuTicks) return true;
-    return waitedMs > (isRunnable ? PATIENCE.starvedMs : PATIENCE.blockedMs);
+    if (cpuTicks - before.cpuTicks >= GRACE.cpuTicks) return true;
+    return waitedMs > (isRunnable ? GRACE.starvedMs : GRACE.blockedMs);
   };
 }
 
-function isAttended(): boolean {
-  return Atomics.load(slots, SLOTS.attended) >= Atomics.load(slots, SLOTS.ordered);
+function isAcknowledged(): boolean {
+  return Atomics.load(slots, SLOTS.acknowledged) >= Atomics.load(slots, SLOTS.ordered);
 }
 
 /** Keeps asking until the main thread has taken up every order. */
-async function getAttention(): Promise<void> {
+async function interruptMainThread(): Promise<void> {
   Atomics.add(slots, SLOTS.ordered, 1);
   // A second loop's termination could land in the answer to the first one's.
   if (isAsking) return;
   isAsking = true;
-  let isOverdue = startPatience();
-  while (!isAttended()) {
+  let isOverdue = startGracePeriod();
+  while (!isAcknowledged()) {
     main.postMessage(null);
     await sleep(POLL_MS);
-    if (isAttended() || !isOverdue()) continue;
+    if (isAcknowledged() || !isOverdue()) continue;
     await whileOutsideCritical(criticalState, async () => {
-      if (!isAttended()) await terminateJavaScript();
+      if (!isAcknowledged()) await terminateJavaScript();
     });
-    isOverdue = startPatience();
+    isOverdue = startGracePeriod();
   }
   isAsking = false;
 }
@@ -107,7 +107,7 @@ function shutDown(): void {
   startDeadline();
   if (Atomics.exchange(slots, SLOTS.shutdown, 1) === 1) return;
   Atomics.store(slots, SLOTS.signalDue, 1);
-  void getAttention();
+  void interruptMainThread();
 }
 
 function obey(order: Order): void {
@@ -120,7 +120,7 @@ function obey(order: Order): void {
   } else {
     Atomics.store(slots, SLOTS.interrupted, order.id);
     if (order.running) Atomics.store(slots, SLOTS.signalDue, 1);
-    void getAttention();
+    void interruptMainThread();
   }
 }
 

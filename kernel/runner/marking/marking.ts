@@ -4,13 +4,13 @@ import { appendFileSync } from "node:fs";
 import { type Examiner, setExaminer } from "../../cuda/exercises/exercise.ts";
 import { ExerciseResult } from "../../cuda/exercises/result.ts";
 import { isPoisoned } from "../../cuda/host.ts";
-import type { MarkEntry, MarkingTerms } from "../../teaching/terms.ts";
+import type { MarkEntry, MarkingSetup } from "../../teaching/marking-protocol.ts";
 import { Definitions } from "./definitions.ts";
 
-/** Defines the global function that `terms.control` names. */
-export function beginMarking(terms: MarkingTerms): void {
+/** Defines the global function that `setup.control` names. */
+export function beginMarking(setup: MarkingSetup): void {
   const { stringify } = JSON;
-  const note = (entry: MarkEntry): void => appendFileSync(terms.file, `${stringify(entry)}\n`);
+  const note = (entry: MarkEntry): void => appendFileSync(setup.file, `${stringify(entry)}\n`);
   const unfinished = new Set<Promise<unknown>>();
   /** Present while the student's cells run: what to put back after them. */
   let saved: Definitions | undefined;
@@ -30,13 +30,13 @@ export function beginMarking(terms: MarkingTerms): void {
   };
 
   const handOver = async (secret: string, to: "instructor" | "student"): Promise<void> => {
-    if (secret !== terms.secret) return;
+    if (secret !== setup.secret) return;
     if (to === "instructor") {
       saved?.restore();
       saved = undefined;
     }
     if (isPoisoned()) throw new Error("A fault has ruined the device.");
-    if (to === "student") saved ??= new Definitions(terms.names);
+    if (to === "student") saved ??= new Definitions(setup.names);
   };
 
   setExaminer(examiner);
@@ -46,5 +46,5 @@ export function beginMarking(terms: MarkingTerms): void {
     unfinished.clear();
     return all;
   };
-  Object.defineProperty(globalThis, terms.control, { value: Object.freeze({ handOver, settle }) });
+  Object.defineProperty(globalThis, setup.control, { value: Object.freeze({ handOver, settle }) });
 }

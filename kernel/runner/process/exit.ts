@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { STUCK_AT_SHUTDOWN } from "../../support/runner-terms.ts";
+import { STUCK_AT_SHUTDOWN } from "../../support/runner-protocol.ts";
 import { loadedHost } from "../device/load.ts";
 import { listenForGood, reportUncaught } from "../errors/uncaught.ts";
 import { announceExit, announceRelease, isOrphaned } from "../interrupts/main-thread.ts";

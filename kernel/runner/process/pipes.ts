@@ -5,7 +5,7 @@ import { writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { critical } from "../../support/critical.ts";
 import { jsonLineReader } from "../../support/lines.ts";
-import { EVENT_FD, REQUEST_FD } from "../../support/runner-terms.ts";
+import { EVENT_FD, REQUEST_FD } from "../../support/runner-protocol.ts";
 import type { Event, Request } from "../messages.ts";
 
 const mark = Buffer.from(`\0${process.argv[2]}`);

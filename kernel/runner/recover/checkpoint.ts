@@ -1,4 +1,4 @@
-// The runner's part of %recover: what the old process packs, and the new one unpacks.
+// The runner's part of %recover: the checkpoint that the old process saves, and the new one restores.
 import * as cuda from "../../cuda/index.ts";
 import { structTypes } from "../../cuda/memory/dtypes.ts";
 import { messageOf } from "../../support/format.ts";
@@ -11,19 +11,19 @@ import {
   valueAt,
 } from "../cells/variables.ts";
 import type { Manifest, Origin } from "../messages.ts";
-import { readPlain, survey, writePlain } from "./plain-data.ts";
+import { reachableObjects, readPlain, writePlain } from "./plain-data.ts";
 
 /** A value as plain data. */
-type Parcel =
+type SavedValue =
   | { form: "data"; value: unknown }
   /** `via` is the key of a variable that its `%%cuda` cell defines. */
   | { form: "kernel"; via: string; name: string }
   | { form: "module"; via: string }
-  | { form: "struct"; fields: [name: string, type: Parcel, length?: number][] }
-  | { form: "pinned"; dtype: Parcel; shape: readonly number[]; mapped: boolean; data: ArrayBufferView };
+  | { form: "struct"; fields: [name: string, type: SavedValue, length?: number][] }
+  | { form: "pinned"; dtype: SavedValue; shape: readonly number[]; mapped: boolean; data: ArrayBufferView };
 
-interface Luggage {
-  items: (Origin & { key: string; parcel: Parcel })[];
+interface Checkpoint {
+  items: (Origin & { key: string; saved: SavedValue })[];
   folder: string;
   env: NodeJS.ProcessEnv;
 }
@@ -44,7 +44,7 @@ function moduleOf(value: unknown): cuda.Module | undefined {
 }
 
 /** A kernel or a module that can be had again from what a `%%cuda` cell defines, such as a specialization. */
-function wrapCode(value: unknown, compiled: Map<unknown, string>): Parcel | undefined {
+function encodeCompiled(value: unknown, compiled: Map<unknown, string>): SavedValue | undefined {
   const module = moduleOf(value);
   const via = module && compiled.get(module);
   if (!module || via === undefined) return undefined;
@@ -53,44 +53,44 @@ function wrapCode(value: unknown, compiled: Map<unknown, string>): Parcel | unde
   return { form: "kernel", via, name: name.endsWith(">") ? name : symbol };
 }
 
-function wrapper(compiled: Map<unknown, string>): (value: unknown) => Parcel {
-  const wrap = once((value: unknown): Parcel => {
+function encoder(compiled: Map<unknown, string>): (value: unknown) => SavedValue {
+  const encode = once((value: unknown): SavedValue => {
     const members = structTypes.get(value as cuda.StructDType)?.members;
     if (members)
       return {
         form: "struct",
-        fields: members.map(({ name, type, length }) => [name, wrap(type.dtype), length]),
+        fields: members.map(({ name, type, length }) => [name, encode(type.dtype), length]),
       };
     if (value instanceof cuda.PinnedArray && !value.disposed) {
       const { dtype, shape, mapped, data } = value;
-      return { form: "pinned", dtype: wrap(dtype), shape, mapped, data };
+      return { form: "pinned", dtype: encode(dtype), shape, mapped, data };
     }
-    return wrapCode(value, compiled) ?? { form: "data", value };
+    return encodeCompiled(value, compiled) ?? { form: "data", value };
   });
-  return wrap;
+  return encode;
 }
 
-function unwrapper(): (parcel: Parcel) => unknown {
-  const unwrap = once((parcel: Parcel): unknown => {
-    if (parcel.form === "data") return parcel.value;
-    if (parcel.form === "module" || parcel.form === "kernel") {
-      const module = moduleOf(valueAt(parcel.via));
+function decoder(): (saved: SavedValue) => unknown {
+  const decode = once((saved: SavedValue): unknown => {
+    if (saved.form === "data") return saved.value;
+    if (saved.form === "module" || saved.form === "kernel") {
+      const module = moduleOf(valueAt(saved.via));
       if (!module) throw new Error("its %%cuda cell did not compile");
-      return parcel.form === "kernel" ? module.kernel(parcel.name) : module;
+      return saved.form === "kernel" ? module.kernel(saved.name) : module;
     }
-    if (parcel.form === "pinned") {
-      const { dtype, shape, mapped, data } = parcel;
-      const array = cuda.pinned(unwrap(dtype) as cuda.DType, shape, { mapped });
+    if (saved.form === "pinned") {
+      const { dtype, shape, mapped, data } = saved;
+      const array = cuda.pinned(decode(dtype) as cuda.DType, shape, { mapped });
       (array.data as Uint8Array).set(data as Uint8Array);
       return array;
     }
-    const fields = parcel.fields.map(([name, type, length]) => [
+    const fields = saved.fields.map(([name, type, length]) => [
       name,
-      length ? [unwrap(type), length] : unwrap(type),
+      length ? [decode(type), length] : decode(type),
     ]);
     return cuda.struct(Object.fromEntries(fields));
   });
-  return unwrap;
+  return decode;
 }
 
 /** Where the manifest lists each form. */
@@ -110,9 +110,9 @@ function hasRecipe(variable: Variable): variable is Variable & { recipe: Recipe 
   return variable.recipe !== undefined && Object.is(valueAt(variable.key), variable.made);
 }
 
-export function pack(file: string): Manifest {
+export function save(file: string): Manifest {
   const manifest = emptyManifest();
-  const luggage: Luggage = { items: [], folder: process.cwd(), env: { ...process.env } };
+  const checkpoint: Checkpoint = { items: [], folder: process.cwd(), env: { ...process.env } };
   const recipes = new Map<Recipe, string[]>(headerRecipes().map((recipe) => [recipe, []]));
   const variables = allVariables();
   const compiled = new Map<unknown, string>();
@@ -120,19 +120,19 @@ export function pack(file: string): Manifest {
     recipes.set(recipe, [...(recipes.get(recipe) ?? []), name]);
     if (recipe.language === "cuda") compiled.set(moduleOf(made), key);
   }
-  const wrap = wrapper(compiled);
+  const encode = encoder(compiled);
   for (const { name, key, cell } of variables.filter((variable) => !hasRecipe(variable))) {
     const value = valueAt(key);
-    const parcel = wrap(value);
-    const why = survey(parcel.form === "data" ? value : parcel);
+    const saved = encode(value);
+    const why = reachableObjects(saved.form === "data" ? value : saved);
     if (typeof why === "string") {
       manifest.lost.push({ name, cell, why });
       continue;
     }
-    luggage.items.push({ name, key, cell, parcel });
+    checkpoint.items.push({ name, key, cell, saved });
     manifest.data.push({ name, cell });
   }
-  writePlain(file, luggage);
+  writePlain(file, checkpoint);
   const inOrder = [...recipes].sort(([a], [b]) => a.order - b.order);
   manifest.definitions = inOrder.map(([{ cell, source, language }, names]) => ({
     cell,
@@ -143,18 +143,18 @@ export function pack(file: string): Manifest {
   return manifest;
 }
 
-export function unpack(file: string): Manifest {
+export function restore(file: string): Manifest {
   const manifest = emptyManifest();
-  const { items, folder, env } = readPlain(file) as Luggage;
-  const unwrap = unwrapper();
-  for (const { name, key, cell, parcel } of items) {
+  const { items, folder, env } = readPlain(file) as Checkpoint;
+  const decode = decoder();
+  for (const { name, key, cell, saved } of items) {
     try {
-      setVariable({ name, key, cell }, unwrap(parcel));
-      manifest[LISTS[parcel.form]].push({ name, cell });
+      setVariable({ name, key, cell }, decode(saved));
+      manifest[LISTS[saved.form]].push({ name, cell });
     } catch (error) {
       let why = messageOf(error).split("\n")[0];
-      if (parcel.form === "pinned") {
-        setVariable({ name, key, cell }, parcel.data);
+      if (saved.form === "pinned") {
+        setVariable({ name, key, cell }, saved.data);
         why = `now an ordinary typed array, since pinning failed: ${why}`;
       }
       manifest.lost.push({ name, cell, why });

@@ -46,7 +46,7 @@ function obstacle(value: unknown): string | undefined {
 }
 
 /** The objects that `root` reaches, or else why a copy of it would not be faithful. */
-export function survey(root: unknown): Set<object> | string {
+export function reachableObjects(root: unknown): Set<object> | string {
   const own = obstacle(root);
   if (own) return own;
   const reached = new Set<object>(Object(root) === root ? [root as object] : []);
@@ -75,7 +75,7 @@ function transfer(
 
 /** Writes plain data. What its parts share stays shared, and no buffer is copied in memory on the way. */
 export function writePlain(file: string, value: unknown): void {
-  const reached = survey(value);
+  const reached = reachableObjects(value);
   if (typeof reached === "string") throw new TypeError(`This is not plain data: ${reached}`);
   const buffers = [...reached].filter(types.isArrayBuffer);
   const serializer = new Serializer();

@@ -4,7 +4,7 @@ import type { Report } from "../../../cuda/report-record.ts";
 import { KERNELSPEC } from "../../../support/kernelspec.ts";
 import { metadataSymbol } from "../../../support/mime.ts";
 import { REPORT_MIME } from "../../../support/report.ts";
-import { INTERRUPTED } from "../../../support/runner-terms.ts";
+import { INTERRUPTED } from "../../../support/runner-protocol.ts";
 import type { RanCell } from "../../messages.ts";
 import { reportBundle } from "./markdown.ts";
 import type { Redactor } from "./privacy.ts";

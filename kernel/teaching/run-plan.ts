@@ -11,9 +11,9 @@ import type { LocalKernel } from "../client/local.ts";
 import { startKernel } from "../client/start.ts";
 import { formatBytes } from "../support/format.ts";
 import { built } from "../support/paths.ts";
+import type { MarkEntry, MarkingSetup } from "./marking-protocol.ts";
 import { limitMemory } from "./memory.ts";
 import type { Plan, Step } from "./plan.ts";
-import type { MarkEntry, MarkingTerms } from "./terms.ts";
 import { mirrorFolder } from "./workspace.ts";
 
 export interface Settings {
@@ -35,24 +35,24 @@ export interface StepResult {
   severity?: "stopped" | "fatal";
 }
 
-type Trouble = Pick<StepResult, "failure" | "severity">;
+type StepFailure = Pick<StepResult, "failure" | "severity">;
 
-class Sitting {
+class MarkingRun {
   readonly #kernel: LocalKernel;
-  readonly #terms: MarkingTerms;
+  readonly #setup: MarkingSetup;
   readonly #settings: Settings;
   #entriesRead = 0;
   exceededMemory = false;
 
-  constructor(kernel: LocalKernel, terms: MarkingTerms, settings: Settings) {
+  constructor(kernel: LocalKernel, setup: MarkingSetup, settings: Settings) {
     this.#kernel = kernel;
-    this.#terms = terms;
+    this.#setup = setup;
     this.#settings = settings;
   }
 
   async begin(first: Step): Promise<void> {
     const marking = JSON.stringify(built("kernel/runner/marking/marking.js"));
-    const code = `(await import(${marking})).beginMarking(${JSON.stringify(this.#terms)});`;
+    const code = `(await import(${marking})).beginMarking(${JSON.stringify(this.#setup)});`;
     const { failure } = await this.#execute(code + this.#handOver(first), true, Number.POSITIVE_INFINITY);
     if (failure) throw new KernelLostError(`Marking could not start. ${failure}`);
   }
@@ -60,24 +60,24 @@ class Sitting {
   /** Runs a step, and hands over to the author of the next. */
   async run(step: Step, next: Step | undefined): Promise<StepResult> {
     const start = performance.now();
-    let trouble = await this.#execute(step.code, false);
-    const settle = trouble.severity ? "void" : "await";
-    if (trouble.severity !== "fatal") {
+    let outcome = await this.#execute(step.code, false);
+    const settle = outcome.severity ? "void" : "await";
+    if (outcome.severity !== "fatal") {
       const { failure } = await this.#execute(
-        `${settle} ${this.#terms.control}.settle();${this.#handOver(next)}`,
+        `${settle} ${this.#setup.control}.settle();${this.#handOver(next)}`,
         true,
       );
-      if (failure) trouble = { failure: trouble.failure ?? failure, severity: "fatal" };
+      if (failure) outcome = { failure: outcome.failure ?? failure, severity: "fatal" };
     }
     if (this.exceededMemory) {
       const failure = `It used more than ${formatBytes(this.#settings.memoryBytes)} of memory, and was stopped.`;
-      trouble = { failure, severity: "fatal" };
+      outcome = { failure, severity: "fatal" };
     }
-    return { step, seconds: (performance.now() - start) / 1000, entries: this.#newEntries(), ...trouble };
+    return { step, seconds: (performance.now() - start) / 1000, entries: this.#newEntries(), ...outcome };
   }
 
   #handOver(next: Step | undefined): string {
-    const { control, secret } = this.#terms;
+    const { control, secret } = this.#setup;
     return `await ${control}.handOver("${secret}", "${next?.author ?? "student"}");`;
   }
 
@@ -85,7 +85,7 @@ class Sitting {
     code: string,
     silent: boolean,
     timeoutSeconds: number = this.#settings.timeoutSeconds,
-  ): Promise<Trouble> {
+  ): Promise<StepFailure> {
     const { signal } = this.#settings;
     if (signal.aborted) return { failure: String(signal.reason), severity: "fatal" };
     const reply = this.#kernel.execute(executeContent(code, silent), {}, () => {});
@@ -112,7 +112,7 @@ class Sitting {
 
   #newEntries(): MarkEntry[] {
     try {
-      const lines = readFileSync(this.#terms.file, "utf8").split("\n").slice(this.#entriesRead, -1);
+      const lines = readFileSync(this.#setup.file, "utf8").split("\n").slice(this.#entriesRead, -1);
       this.#entriesRead += lines.length;
       return lines.map((line) => ({ ...JSON.parse(line) }));
     } catch {
@@ -123,30 +123,32 @@ class Sitting {
 }
 
 /** Runs the steps in order, up to the first that is fatal. */
-export async function sit({ steps, names }: Plan, settings: Settings): Promise<StepResult[]> {
-  const [folder, desk] = ["work", "marks"].map((name) => mkdtempSync(join(tmpdir(), `warpbook-${name}-`)));
-  const terms = { file: join(desk, randomUUID()), control: "$marking", secret: randomUUID(), names };
+export async function runPlan({ steps, names }: Plan, settings: Settings): Promise<StepResult[]> {
+  const [folder, marksFolder] = ["work", "marks"].map((name) =>
+    mkdtempSync(join(tmpdir(), `warpbook-${name}-`)),
+  );
+  const setup = { file: join(marksFolder, randomUUID()), control: "$marking", secret: randomUUID(), names };
   const results: StepResult[] = [];
   let kernel: LocalKernel | undefined;
   let stopWatching = (): void => {};
   try {
-    writeFileSync(terms.file, "");
+    writeFileSync(setup.file, "");
     mirrorFolder(settings.folder, folder);
     const env = { WARPBOOK_MEMORY_LIMIT: String(settings.memoryBytes), ...process.env };
     kernel = (await startKernel({ folder, device: settings.device, env })) as LocalKernel;
-    const sitting = new Sitting(kernel, terms, settings);
-    await sitting.begin(steps[0]);
+    const run = new MarkingRun(kernel, setup, settings);
+    await run.begin(steps[0]);
     stopWatching = limitMemory(kernel.pid, settings.memoryBytes, () => {
-      sitting.exceededMemory = true;
+      run.exceededMemory = true;
     });
     for (const [index, step] of steps.entries()) {
-      results.push(await sitting.run(step, steps[index + 1]));
+      results.push(await run.run(step, steps[index + 1]));
       if (results[index].severity === "fatal") break;
     }
     return results;
   } finally {
     stopWatching();
     await kernel?.shutdown();
-    for (const path of [folder, desk]) rmSync(path, { recursive: true, force: true });
+    for (const path of [folder, marksFolder]) rmSync(path, { recursive: true, force: true });
   }
 }

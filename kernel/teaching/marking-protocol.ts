@@ -1,6 +1,6 @@
 // What `warpbook grade` and the runner agree on. The marks file lasts for one run only.
 
-export interface MarkingTerms {
+export interface MarkingSetup {
   /** Takes one `MarkEntry` a line. */
   file: string;
   /** The global through which the grader speaks, and what shows that it is the grader. */

@@ -3,10 +3,9 @@ import { packageVersion } from "../support/paths.ts";
 import { addAssignCommand } from "./assign.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addGradeCommand } from "./grade.ts";
-import { addInstallCommand } from "./install.ts";
+import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { addLabCommand } from "./lab.ts";
 import { addRunCommand } from "./run.ts";
-import { addUninstallCommand } from "./uninstall.ts";
 
 const COMMANDS = [
   addLabCommand,
@@ -19,12 +18,12 @@ const COMMANDS = [
 ];
 
 /** The whole command line. It throws where commander would exit. */
-export function createProgram(): Command {
-  const program = new Command("warpbook")
+export function createCommandLine(): Command {
+  const cli = new Command("warpbook")
     .description("A Jupyter kernel for CUDA")
     .version(packageVersion())
     .showHelpAfterError("(--help shows the usage)")
     .exitOverride();
-  for (const add of COMMANDS) add(program);
-  return program;
+  for (const add of COMMANDS) add(cli);
+  return cli;
 }

@@ -5,11 +5,11 @@ import { CellSyntaxError } from "../language/errors.ts";
 import { normalizeSource, splitCell } from "../language/magics.ts";
 import { compileModule } from "../language/module.ts";
 import type { MagicInfo, SplitCell } from "../language/types.ts";
-import type { CompiledModule, Program } from "../runner/messages.ts";
+import type { CompiledModule, PreparedCell } from "../runner/messages.ts";
 import { type Failure, plainFailure } from "../support/failure.ts";
 import { decodeText } from "../support/text.ts";
 
-export type Prepared = { program: Program; recovers: boolean } | { failure: Failure };
+export type Preparation = { prepared: PreparedCell; recovers: boolean } | { failure: Failure };
 
 function syntaxFailure(error: unknown, label: string): Failure {
   if (!(error instanceof CellSyntaxError)) throw error;
@@ -46,7 +46,7 @@ export function helpTopic(code: string): string | undefined {
 }
 
 /** Turns what was typed into what the runner runs. */
-export class Programs {
+export class CellPreparer {
   readonly #compiler = new CellCompiler();
   readonly #magics: () => Promise<MagicInfo[]>;
 
@@ -54,7 +54,7 @@ export class Programs {
     this.#magics = magics;
   }
 
-  async prepare(code: string, count: number): Promise<Prepared> {
+  async prepare(code: string, count: number): Promise<Preparation> {
     const label = `cell ${count}`;
     let split: SplitCell;
     try {
@@ -67,13 +67,13 @@ export class Programs {
     if (problem) return { failure: plainFailure("UsageError", problem) };
 
     const { cellMagics, lineMagics, body, language } = split;
-    const program: Program = { source: code, cellMagics, body };
+    const prepared: PreparedCell = { source: code, cellMagics, body };
     try {
-      if (language === "typescript") program.compiled = await this.#compiler.compile(split);
+      if (language === "typescript") prepared.compiled = await this.#compiler.compile(split);
     } catch (error) {
-      program.syntaxError = syntaxFailure(error, label);
+      prepared.syntaxError = syntaxFailure(error, label);
     }
-    return { program, recovers: !program.syntaxError && lineMagics[0]?.name === "recover" };
+    return { prepared, recovers: !prepared.syntaxError && lineMagics[0]?.name === "recover" };
   }
 
   close(): Promise<void> {
