@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { CERTIFICATES_AT_LAUNCH, parkCertificates } from "../support/certificates.ts";
+import { KERNELSPEC } from "../support/kernelspec.ts";
 import { built, packageRoot } from "../support/paths.ts";
 import { splitPath } from "../toolchain/programs.ts";
 
@@ -53,8 +54,8 @@ function replaceFolder(folder: string, fill: (draft: string) => void): string {
 function writeKernelspec(folder: string): void {
   const kernelspec = {
     argv: [process.execPath, built("kernel/supervisor/main.js"), "{connection_file}"],
-    display_name: "Warpbook (CUDA)",
-    language: "typescript",
+    display_name: KERNELSPEC.display_name,
+    language: KERNELSPEC.language,
     interrupt_mode: "message",
     kernel_protocol_version: "5.5",
     env: parkCertificates(process.env.NODE_EXTRA_CA_CERTS && CERTIFICATES_AT_LAUNCH),

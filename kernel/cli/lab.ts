@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
+import { SIGNALS } from "../support/signal-actions.ts";
 import { SetupError } from "../toolchain/errors.ts";
 import { findJupyterLab } from "../toolchain/jupyter.ts";
 import { placeJupyterFiles, userDataFolder } from "./jupyter-files.ts";
@@ -87,7 +88,7 @@ async function lab(target: string, options: LabOptions): Promise<void> {
   try {
     const env = labEnvironment(folder, token, options);
     const server = spawn(program, labArguments(path, options), { env, stdio: ["ignore", 2, 2] });
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => server.kill("SIGTERM"));
+    for (const signal of SIGNALS) process.on(signal, () => server.kill("SIGTERM"));
     const [[status]] = await Promise.all([once(server, "exit"), announce(server, token, path)]);
     process.exitCode = status ?? 1;
   } finally {

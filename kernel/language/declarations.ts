@@ -10,27 +10,9 @@ import type {
   VariableDeclaration,
   VariableDeclarator,
 } from "acorn";
+import { identifiersBoundBy } from "./bound-names.ts";
 import { isImport, isRepeatableClass } from "./repeatable.ts";
 import { globalKey, isFunction, type Rewrite } from "./rewrite.ts";
-
-function identifiersOf(pattern: Pattern | null): Identifier[] {
-  switch (pattern?.type) {
-    case "Identifier":
-      return [pattern];
-    case "ArrayPattern":
-      return pattern.elements.flatMap(identifiersOf);
-    case "ObjectPattern":
-      return pattern.properties.flatMap((part) =>
-        identifiersOf(part.type === "Property" ? part.value : part),
-      );
-    case "AssignmentPattern":
-      return identifiersOf(pattern.left);
-    case "RestElement":
-      return identifiersOf(pattern.argument);
-    default:
-      return [];
-  }
-}
 
 function isDefinition(value: Expression | null | undefined): value is Expression {
   return value != null && (isFunction(value) || value.type === "ClassExpression");
@@ -77,7 +59,7 @@ function hoistDeclarator(
   const { id, init } = declarator;
   if (id.type === "Identifier" && isDefinition(init)) keepName(rewrite, init, id.name);
 
-  for (const name of identifiersOf(id)) {
+  for (const name of identifiersBoundBy(id)) {
     const target = bindVariable(rewrite, kind, declarator, name);
     rewrite.targets.add(name);
     if (kind !== "var") continue;
@@ -96,7 +78,7 @@ export function hoistVariables(
   typed: string,
   inLoopHead: boolean,
 ): void {
-  const names = node.declarations.flatMap(({ id }) => identifiersOf(id));
+  const names = identifiersBoundBy(node);
   const isEsbuildHelper = names.every(({ name }) => name.startsWith("_") && !typed.includes(name));
   if (isEsbuildHelper) return;
 

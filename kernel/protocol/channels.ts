@@ -8,7 +8,7 @@ import { type Json, type Message, Session } from "./wire.ts";
 export type RequestChannel = "shell" | "control";
 
 /** A client's stdin socket may connect a little after its shell socket. */
-const STDIN_PATIENCE = { tries: 100, ms: 50 };
+const STDIN_RETRIES = { tries: 100, ms: 50 };
 const LOGGED_DROPS = 100;
 const SUBSCRIBE = 1;
 
@@ -61,12 +61,12 @@ export class Channels {
     const answer = new Promise<string>((resolve) => {
       this.#awaitedInput = { id: question.header.msg_id, resolve };
     });
-    for (let tries = 0; tries < STDIN_PATIENCE.tries; tries++) {
+    for (let tries = 0; tries < STDIN_RETRIES.tries; tries++) {
       try {
         await this.#sockets.stdin.send(this.#session.encode(question));
         return answer;
       } catch {
-        await sleep(STDIN_PATIENCE.ms);
+        await sleep(STDIN_RETRIES.ms);
       }
     }
     throw new Error("The front end allows input, but is not connected to the stdin channel.");

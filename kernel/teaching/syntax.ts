@@ -1,5 +1,6 @@
 import { tsPlugin } from "@sveltejs/acorn-typescript";
 import { type Comment, type ModuleDeclaration, Parser, type Statement as PlainStatement } from "acorn";
+import { identifiersBoundBy } from "../language/bound-names.ts";
 import { splitCell } from "../language/magics.ts";
 import type { Span } from "./solutions.ts";
 
@@ -71,30 +72,9 @@ export function identifiersIn(root: unknown): string[] {
   return [...nodesIn(root)].flatMap(([node]) => (node.type === "Identifier" ? [node.name as string] : []));
 }
 
-/** The field that leads to the names that a node binds. */
-const BINDING_FIELDS: Record<string, string> = {
-  ExportNamedDeclaration: "declaration",
-  VariableDeclaration: "declarations",
-  VariableDeclarator: "id",
-  FunctionDeclaration: "id",
-  ClassDeclaration: "id",
-  TSEnumDeclaration: "id",
-  ImportDeclaration: "specifiers",
-  ImportSpecifier: "local",
-  ImportDefaultSpecifier: "local",
-  ImportNamespaceSpecifier: "local",
-  ArrayPattern: "elements",
-  ObjectPattern: "properties",
-  Property: "value",
-  AssignmentPattern: "left",
-  RestElement: "argument",
-};
-
 /** The names that statements declare, or that a pattern assigns. */
 export function namesBoundBy(root: unknown): string[] {
-  if (Array.isArray(root)) return root.flatMap(namesBoundBy);
-  if (!isNode(root)) return [];
-  return root.type === "Identifier" ? [root.name as string] : namesBoundBy(root[BINDING_FIELDS[root.type]]);
+  return identifiersBoundBy(root).map(({ name }) => name);
 }
 
 /** Whether it declares names that are not meant to be assigned again. */

@@ -333,6 +333,12 @@ describe("headers", () => {
     expect(stored(compile(KERNEL, { folder, headers: { "lib/b.h": "#define VALUE 44" } }))).toBe(44);
   });
 
+  test("a header in UTF-16 with a byte-order mark reads like a clean one", () => {
+    const little = Buffer.from("\uFEFF// é\r\n__device__ int value() { return 7; }\r\n", "utf16le");
+    for (const bytes of [little, Buffer.from(little).swap16()])
+      expect(stored(compile(KERNEL, { folder: folderWith({ "lib/a.cuh": bytes }) }))).toBe(7);
+  });
+
   test("a header hides none of the toolkit's that has its name, and is found under any condition", () => {
     const text = `#include <memory.h>
       #include "helpers.h"

@@ -42,6 +42,8 @@ const SHOWN = 'await cuda.exercise("s", { points: 1, hidden: false }, () => f("h
 test.each([
   [[`// secret\n${HIDDEN} // secret`], []],
   [[`%%time\n${HIDDEN}`], []],
+  [[`export { earlier };\n${HIDDEN}`], ["export { earlier };"]],
+  [[HIDDEN.replace("cuda.", "cuda?.")], []],
   [[`${SHOWN}\n\n/* secret */\n${HIDDEN}\nafter();`], [`${SHOWN}\n\nafter();`]],
   [[`%checks on\nconst é = "😀"; ${HIDDEN}`], ['%checks on\nconst é = "😀";']],
   [[`for (const n of all) {\n  ${HIDDEN}\n}`], ["for (const n of all) {\n}"]],

@@ -10,23 +10,22 @@ export interface Owner {
 const NOBODY: Owner = { stopped: false };
 const ALREADY = Promise.resolve();
 
-let foreground = NOBODY;
-/** Set while code that was put off is running. */
-let resumed: Owner | undefined;
+/** `resumed` is set while code that was put off is running, and then stands before the running cell. */
+const owners: { foreground: Owner; resumed?: Owner } = { foreground: NOBODY };
 
 export function setForeground(owner: Owner = NOBODY): void {
-  foreground = owner;
-  resumed = undefined;
+  owners.foreground = owner;
+  owners.resumed = undefined;
 }
 
 function leave(): void {
-  resumed = undefined;
+  owners.resumed = undefined;
 }
 
 /** Makes `owner` current for the microtask that is queued next. */
 function resumeAs(owner: Owner): void {
   void ALREADY.then(() => {
-    resumed = owner;
+    owners.resumed = owner;
     void ALREADY.then(leave);
   });
 }
@@ -38,7 +37,7 @@ function never(): Promise<never> {
 
 /** Stands between `await` and its operand. */
 export function wait(value: unknown): unknown {
-  const owner = resumed ?? foreground;
+  const owner = owners.resumed ?? owners.foreground;
   if (!types.isPromise(value) && Object(value) !== value) {
     resumeAs(owner);
     return value;
@@ -83,10 +82,10 @@ export function owned<This>(
   callback: (this: This, ...args: unknown[]) => void,
   dropped: (self: This) => void,
 ): (this: This, ...args: unknown[]) => void {
-  const owner = resumed ?? foreground;
+  const owner = owners.resumed ?? owners.foreground;
   return function (...args) {
     if (owner.stopped) return dropped(this);
-    resumed = owner;
+    owners.resumed = owner;
     try {
       callback.apply(this, args);
     } finally {
