@@ -43,5 +43,5 @@ test("imports run one way", () => {
 test("cuBLAS and cuFFT use the public API alone", () => {
   const imports = ["shared", "cublas", "cufft"].flatMap((name) => importsUnder(`extensions/${name}`));
   const intoKernel = imports.map(({ to }) => to).filter((to) => to.startsWith("kernel/"));
-  expect([...new Set(intoKernel)]).toEqual(["kernel/cuda/index.ts"]);
+  expect([...new Set(intoKernel)]).toEqual(["kernel/index.ts"]);
 });

@@ -8,7 +8,7 @@ import { publicDeclarations } from "./support/declarations.ts";
 
 test("the public types are as released", async () => {
   const types = publicDeclarations({
-    warpbook: built("kernel/cuda/index.d.ts"),
+    warpbook: built("kernel/index.d.ts"),
     "warpbook/cublas": built("extensions/cublas/index.d.ts"),
     "warpbook/cufft": built("extensions/cufft/index.d.ts"),
     "a cell's globals": built("kernel/runner/globals.d.ts"),

@@ -1,6 +1,6 @@
 // cuBLAS is column-major, so it sees each of our matrices transposed. No data moves: C = A·B is asked for
 // as Cᵀ = Bᵀ·Aᵀ.
-import type * as cuda from "../../kernel/cuda/index.ts";
+import type * as cuda from "../../kernel/index.ts";
 import { Checker, elementBytes, type FloatDType, filling, type Operand, show } from "../shared/operands.ts";
 import { DOTS, enqueue, LETTERS, prepare, TYPE_CODES } from "./native.ts";
 

@@ -1,4 +1,4 @@
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { Library } from "../shared/library.ts";
 import { type Checker, contextFor, type FloatDType, type Operand } from "../shared/operands.ts";
 

@@ -1,4 +1,4 @@
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { Checker, contextFor, type FloatDType, filling, type Operand, show } from "../shared/operands.ts";
 import { cufft, planFor, type TransformType } from "./plans.ts";
 import { divide } from "./scale.ts";

@@ -1,4 +1,4 @@
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { Library } from "../shared/library.ts";
 
 /** Each `cufftType`, by the name that ends its cufftExec function. */

@@ -1,4 +1,4 @@
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import type { FloatDType, Operand } from "../shared/operands.ts";
 
 const SOURCE = `

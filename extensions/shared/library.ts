@@ -1,4 +1,4 @@
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 
 export interface LibrarySpec {
   title: string;

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 
 export type Operand<D extends cuda.DType = cuda.DType> = cuda.DeviceArray<D> | cuda.PinnedArray<D>;
 

@@ -9,7 +9,7 @@ const PROBE_TIMEOUT_S = 120;
 function probe<Facts>(question: "driver" | "trial", failed: (reason: string) => Facts): Facts {
   const { output, signal, error, stderr } = spawnSync(
     process.execPath,
-    [built("kernel/cuda/probe.js"), question],
+    [built("kernel/cli/probe.js"), question],
     {
       stdio: ["ignore", "ignore", "pipe", "pipe"],
       encoding: "utf8",

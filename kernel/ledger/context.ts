@@ -1,8 +1,7 @@
 import { CU } from "../driver/index.ts";
 import type { DeviceFacts } from "./device.ts";
-import { observers } from "./observers.ts";
 import { Queue } from "./queue.ts";
-import { Resource, type ResourceSpec } from "./resource.ts";
+import { EventResource, Resource, type ResourceSpec } from "./resource.ts";
 import { Stopwatch } from "./stopwatch.ts";
 
 export class ContextResource extends Resource {
@@ -10,6 +9,8 @@ export class ContextResource extends Resource {
   readonly primary: boolean;
   /** `CU_CTX_*` bits. */
   flags: number;
+  /** For a primary context: how often user code has retained it, and whether Warpbook had it first. */
+  retains: { count: number; ours: boolean } | undefined = undefined;
   /** The driver's NULL stream. It has no entry of its own, and ends with the context. */
   readonly defaultQueue: Queue;
   /** What Warpbook's own questions to the driver are about, so that the trace marks them as such. */
@@ -58,12 +59,13 @@ export class ContextResource extends Resource {
     });
   }
 
-  createEvent(options: { name?: string; internal?: boolean; flags?: number } = {}): Resource {
+  createEvent(options: { name?: string; internal?: boolean; flags?: number } = {}): EventResource {
     const { ledger } = this;
     const { name, internal, flags = CU.CU_EVENT_DEFAULT } = options;
     const destroy = (event: Resource): void => ledger.call(event, "cuEventDestroy", event.handle);
-    return this.acquire({ kind: "event", name, internal, destroy }, (event) =>
-      ledger.call(event, "cuEventCreate", flags),
+    return ledger.enter(
+      new EventResource(ledger, this, { kind: "event", name, internal, destroy }),
+      (event) => ledger.call(event, "cuEventCreate", flags),
     );
   }
 
@@ -80,15 +82,15 @@ export class ContextResource extends Resource {
   /** Waits for all its streams, and reports faults. */
   wait(): void {
     this.drain();
-    this.report(undefined);
+    this.report();
   }
 
-  /** Lets observers throw what finished work has left. */
-  report(queue: Queue | undefined): void {
+  /** Throws what finished work has left. */
+  report(): void {
     const { unreported } = this.ledger;
     this.ledger.unreported = undefined;
     if (unreported !== undefined) throw unreported;
-    for (const observer of observers) observer.afterWait?.(this, queue);
+    this.ledger.session.afterWait(this);
   }
 
   #destroy(): void {

@@ -1,6 +1,6 @@
 import { formatBytes, formatCount } from "../support/format.ts";
 import type { ContextResource } from "./context.ts";
-import { inPlace, now } from "./execution.ts";
+import { inPlace } from "./execution.ts";
 import type { Contents, Fate, ReleaseCause, ResourceKind } from "./records.ts";
 import type { Resource } from "./resource.ts";
 
@@ -41,7 +41,7 @@ export function formatContents({ dtype, shape }: Pick<Contents, "dtype" | "shape
 
 /** Its name, which is looked for among the variables if it has none yet. */
 export function nameOf(resource: Resource): string | undefined {
-  if (resource.name === undefined) now.refreshNames();
+  if (resource.name === undefined) resource.ledger.session.refreshNames();
   return resource.name;
 }
 
@@ -59,7 +59,7 @@ export function labelOf(resource: Resource): string {
 
 /** `` `flow` (64 × float32, from cell 3) ``. It looks variables up, so keep it off hot paths. */
 export function describe(resource: Resource): string {
-  now.refreshNames();
+  resource.ledger.session.refreshNames();
   const facts = [whatItIs(resource), resource.createdIn.count > 0 && `from cell ${resource.createdIn.count}`];
   const known = facts.filter(Boolean).join(", ");
   return known ? `${labelOf(resource)} (${known})` : labelOf(resource);

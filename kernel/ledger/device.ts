@@ -9,7 +9,10 @@ export class DeviceFacts {
   readonly totalBytes: number;
   /** How much free memory fell during calls of each loaded library. Other processes can blur it. */
   readonly takenByLibraries = new Map<string, number>();
+  /** The public object that stands for it. */
+  owner: object | undefined = undefined;
   readonly #attributes = new Map<DeviceAttributeName, number | undefined>();
+  #driverVersion: number | undefined;
 
   constructor(ledger: Ledger, ordinal: number) {
     this.ledger = ledger;
@@ -32,6 +35,12 @@ export class DeviceFacts {
   /** The compute capability, as 90 for 9.0. */
   get capability(): number {
     return this.attribute("COMPUTE_CAPABILITY_MAJOR") * 10 + this.attribute("COMPUTE_CAPABILITY_MINOR");
+  }
+
+  /** As 13000 for CUDA 13.0. */
+  get driverVersion(): number {
+    this.#driverVersion ??= this.ledger.call(undefined, "cuDriverGetVersion");
+    return this.#driverVersion;
   }
 
   #ask(name: DeviceAttributeName): number | undefined {

@@ -12,27 +12,15 @@ export interface Execution {
   cursor: { readonly line: number };
 }
 
-const NO_CELL: Execution = { count: 0, digest: "", cursor: { line: 0 } };
+export const NO_CELL: Execution = { count: 0, digest: "", cursor: { line: 0 } };
 
-/** What is running, for every ledger in the process. */
-export const now: {
-  execution: Execution;
-  /** Gives resources the names of the variables that hold them. Too slow for a hot path. */
-  refreshNames(): void;
-} = { execution: NO_CELL, refreshNames: () => {} };
-
-/** Whether `earlier` ran the cell that is running now, as far as the front end lets us tell. */
-export function isEarlierRun(earlier: Execution): boolean {
-  const { execution } = now;
+/** Whether `earlier` ran the same cell as `execution`, as far as the front end lets us tell. */
+export function isEarlierRun(earlier: Execution, execution: Execution): boolean {
   if (earlier === execution || earlier === NO_CELL) return false;
   return (
     earlier.digest === execution.digest ||
     (earlier.cellId !== undefined && earlier.cellId === execution.cellId)
   );
-}
-
-export function here(): Place {
-  return { cell: now.execution.count, line: now.execution.cursor.line };
 }
 
 /** `cell 3, line 7`; empty outside any cell. */

@@ -1,10 +1,43 @@
-export type { ContextResource } from "./context.ts";
-export { describe, formatContents, LifetimeError, labelOf, lifetimeError, nameOf } from "./describe.ts";
-export type { DeviceFacts } from "./device.ts";
-export { type Execution, formatPlace, here, inPlace, isEarlierRun, now } from "./execution.ts";
-export { type CallName, Ledger, type LedgerOptions, type Poison } from "./ledger.ts";
-export { type FailedCall, type Observer, observe } from "./observers.ts";
-export type { Capture, Queue, UnfinishedWork, Work } from "./queue.ts";
-export type * from "./records.ts";
+export { ContextResource } from "./context.ts";
+export {
+  describe,
+  formatContents,
+  LifetimeError,
+  labelOf,
+  lifetimeError,
+  NOUNS,
+  nameOf,
+} from "./describe.ts";
+export { DeviceFacts } from "./device.ts";
+export { type Execution, formatPlace, inPlace, isEarlierRun, NO_CELL } from "./execution.ts";
+export { type CallName, Ledger, type Poison, placeOfBytes } from "./ledger.ts";
+export { pauseAfter, poll, StuckError } from "./polling.ts";
+export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";
+export type {
+  CallRecord,
+  Contents,
+  ContextRecord,
+  DeviceRecord,
+  Fate,
+  LedgerSnapshot,
+  MemoryTrait,
+  Place,
+  ResourceKind,
+  ResourceRecord,
+  TraceSnapshot,
+  WorkKind,
+} from "./records.ts";
 export { release, releaseOne } from "./release.ts";
-export type { Resource, ResourceSpec } from "./resource.ts";
+export { EventResource, Resource } from "./resource.ts";
+export type { FailedCall, LedgerSession } from "./session.ts";
+export {
+  CONTEXT_FLAGS,
+  type ContextFlag,
+  contextFlagNames,
+  freeBytesOf,
+  snapshotOf,
+  traceSnapshotOf,
+} from "./snapshot.ts";
+export { isExplicit, isUsers } from "./tally.ts";
+export { formatAddress, formatArgument, SUCCESS } from "./trace.ts";
+export { TraceFile } from "./trace-file.ts";

@@ -3,12 +3,12 @@ import { enterCritical, leaveCritical } from "../support/critical.ts";
 import { Contexts } from "./contexts.ts";
 import { describe, type LifetimeError, lifetimeError } from "./describe.ts";
 import { DeviceFacts } from "./device.ts";
-import { here, now } from "./execution.ts";
-import { observers } from "./observers.ts";
+import { AddressIndex, HandleIndex } from "./lookup.ts";
 import type { UnfinishedWork } from "./queue.ts";
-import type { Fate, Place } from "./records.ts";
+import type { Fate, Place, ReleaseCause } from "./records.ts";
 import type { Resource } from "./resource.ts";
 import { Ring } from "./ring.ts";
+import type { LedgerSession } from "./session.ts";
 import type { Lap } from "./stopwatch.ts";
 import { Tally, type Usage } from "./tally.ts";
 import { CallTrace, SUCCESS } from "./trace.ts";
@@ -37,6 +37,7 @@ export interface Poison extends Place {
 /** Who owns what on one driver, since which cell. Every driver call goes through here. */
 export class Ledger {
   readonly driver: Driver;
+  readonly session: LedgerSession;
   readonly ordinal: number;
   readonly memoryLimit: number;
   readonly trace: CallTrace;
@@ -44,6 +45,14 @@ export class Ledger {
   /** Oldest first. */
   readonly live = new Set<Resource>();
   readonly history = new Ring<Resource>(2048);
+  /** Allocations, by the address that kernels use and by the host's. */
+  readonly addresses = new AddressIndex("address");
+  readonly hostAddresses = new AddressIndex("hostAddress");
+  readonly handles = new HandleIndex();
+  /** The live resources of kinds that are asked for as a whole. */
+  readonly modules = new Set<Resource>();
+  readonly pools = new Set<Resource>();
+  readonly registrations = new Set<Resource>();
   readonly tallies = new Ring<Tally>(1024);
   readonly laps = new Ring<Lap>(1024);
   readonly usage: Usage = { device: 0, pinned: 0 };
@@ -59,15 +68,18 @@ export class Ledger {
   /** Whether the first operations of a cell are timed. A benchmark turns this off while it runs. */
   timing = true;
   untimed = 0;
+  /** How many time axes its stopwatches have begun. */
+  axes = 0;
   /** On the `performance.now()` clock: a wait that passes it throws `StuckError`. */
   deadline: number = Number.POSITIVE_INFINITY;
   #lastId = 0;
 
-  constructor(driver: Driver, options: LedgerOptions = {}) {
+  constructor(driver: Driver, session: LedgerSession, options: LedgerOptions = {}) {
     this.driver = driver;
+    this.session = session;
     this.ordinal = options.ordinal ?? 0;
     this.memoryLimit = options.memoryLimit ?? Number.POSITIVE_INFINITY;
-    this.trace = new CallTrace(options.traceFile);
+    this.trace = new CallTrace(session, options.traceFile);
     this.tally = this.beginTally();
     this.call(undefined, "cuInit", 0);
   }
@@ -76,9 +88,20 @@ export class Ledger {
     return ++this.#lastId;
   }
 
+  /** The cell and line that are running. */
+  here(): Place {
+    const { count, cursor } = this.session.execution;
+    return { cell: count, line: cursor.line };
+  }
+
+  fateNow(cause: ReleaseCause): Fate {
+    const { count, cursor } = this.session.execution;
+    return { cell: count, line: cursor.line, cause };
+  }
+
   /** Starts counting for the execution that is now running. */
   beginTally(): Tally {
-    this.tally = new Tally(now.execution, this.usage);
+    this.tally = new Tally(this.session.execution, this.usage);
     this.tallies.add(this.tally);
     return this.tally;
   }
@@ -161,6 +184,10 @@ export class Ledger {
     try {
       resource.handle = create(resource);
       this.live.add(resource);
+      this.#groupOf(resource)?.add(resource);
+      this.addresses.add(resource);
+      this.hostAddresses.add(resource);
+      this.handles.add(resource);
       for (const needed of resource.needs) this.link(resource, needed);
       this.#count(resource, 1);
       this.tally.noteCreated(resource);
@@ -168,6 +195,14 @@ export class Ledger {
       leaveCritical();
     }
     return resource;
+  }
+
+  /** Notes where kernels find pinned memory that turns out to be mapped. */
+  map(resource: Resource, address: bigint): void {
+    this.addresses.delete(resource);
+    resource.address = address;
+    this.addresses.add(resource);
+    this.memoryVersion++;
   }
 
   /** From now on, releasing `needed` releases `resource` first. */
@@ -182,14 +217,17 @@ export class Ledger {
     resource.fate = fate;
     // History must not hold what the closure does, such as a registered typed array.
     resource.destroy = alreadyDestroyed;
-    resource.queue = resource.otherUses = undefined;
+    this.#groupOf(resource)?.delete(resource);
+    resource.queue = resource.otherUses = resource.registered = undefined;
     // A released array's `.context` stays the same object.
     if (resource.kind !== "context") resource.owner = undefined;
     this.live.delete(resource);
     for (const needed of resource.needs) needed.dependents?.delete(resource);
     this.#count(resource, -1);
     this.tally.noteReleased(resource);
-    if (!resource.internal) this.history.add(resource);
+    const forgotten = resource.internal ? undefined : this.history.add(resource);
+    if (forgotten)
+      for (const index of [this.addresses, this.hostAddresses, this.handles]) index.delete(forgotten);
   }
 
   /** The error for a use of a released resource. */
@@ -200,11 +238,12 @@ export class Ledger {
   /** The error to throw for a failed call: the driver's, with its cause and remedy if we know them. */
   explain(error: CudaError, args: readonly unknown[], resource: Resource | undefined): Error {
     if (STICKY_ERRORS.has(error.code) && !this.poison) this.#notePoison(error);
-    for (const observer of observers) {
-      const better = observer.explain?.({ ledger: this, error, args, resource });
-      if (better) return better;
-    }
-    return error;
+    return this.session.explain({ ledger: this, error, args, resource });
+  }
+
+  #groupOf({ kind, registered }: Resource): Set<Resource> | undefined {
+    if (registered) return this.registrations;
+    return kind === "module" ? this.modules : kind === "pool" ? this.pools : undefined;
   }
 
   #failed(error: unknown, name: CallName, args: unknown[], resource: Resource | undefined): unknown {
@@ -216,7 +255,7 @@ export class Ledger {
   #notePoison(error: CudaError): void {
     const queues = [...this.contexts.all].flatMap((context) => [...context.queues]);
     this.poison = {
-      ...here(),
+      ...this.here(),
       error,
       suspects: queues.flatMap((queue) => queue.unfinished()).filter(({ work }) => !work.internal),
     };

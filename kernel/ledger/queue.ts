@@ -2,7 +2,6 @@ import { CU, CudaError } from "../driver/index.ts";
 import { critical, enterCritical, leaveCritical } from "../support/critical.ts";
 import type { ContextResource } from "./context.ts";
 import { describe } from "./describe.ts";
-import { now } from "./execution.ts";
 import { poll } from "./polling.ts";
 import type { Place, WorkKind } from "./records.ts";
 import { Resource, type ResourceSpec } from "./resource.ts";
@@ -58,7 +57,7 @@ export class Queue extends Resource {
   step = 0;
   readonly #recent: UnfinishedWork[] = [];
   readonly #marks: { event: Resource; ticket: number }[] = [];
-  readonly #sequels: { ticket: number; run(): void }[] = [];
+  readonly #callbacks: { ticket: number; run(): void }[] = [];
   #nextMark = MARK_EVERY;
 
   constructor(context: ContextResource, spec: ResourceSpec) {
@@ -170,19 +169,19 @@ export class Queue extends Resource {
     this.touch();
     this.refuseWhileCapturing("waited for", WAIT_LATER);
     this.drain();
-    this.context.report(this);
+    this.context.report();
   }
 
   /** Notes that work up to `ticket` has finished. */
   reach(ticket: number): void {
     if (ticket <= this.completed) return;
     this.completed = ticket;
-    while (this.#sequels.length > 0 && this.#sequels[0].ticket <= ticket) this.#sequels.shift()?.run();
+    while (this.#callbacks.length > 0 && this.#callbacks[0].ticket <= ticket) this.#callbacks.shift()?.run();
   }
 
   /** Calls `run` as soon as the work queued so far is seen to have finished. It must not throw. */
   afterwards(run: () => void): void {
-    this.#sequels.push({ ticket: this.submitted, run });
+    this.#callbacks.push({ ticket: this.submitted, run });
   }
 
   /** The latest of its work that has not been seen to finish, oldest first. */
@@ -202,8 +201,9 @@ export class Queue extends Resource {
     if (this.submitted < REMEMBERED) this.#recent.push({ work, cell: 0, line: 0 });
     const slot = this.#recent[this.submitted++ % REMEMBERED];
     slot.work = work;
-    slot.cell = now.execution.count;
-    slot.line = now.execution.cursor.line;
+    const { execution } = this.ledger.session;
+    slot.cell = execution.count;
+    slot.line = execution.cursor.line;
   }
 
   #begin(work: Work): boolean {

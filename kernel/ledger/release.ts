@@ -4,7 +4,6 @@ import { critical, enterCritical, leaveCritical } from "../support/critical.ts";
 import { messageOf } from "../support/format.ts";
 import type { ContextResource } from "./context.ts";
 import { describe } from "./describe.ts";
-import { now } from "./execution.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Queue } from "./queue.ts";
 import type { Fate, ReleaseCause, ResourceKind } from "./records.ts";
@@ -34,8 +33,8 @@ const SHUTDOWN_FREES_MS = 600;
  * an interrupt can reach. It goes on past a failure, and throws all failures at the end.
  */
 export function release(resources: Iterable<Resource>, cause: ReleaseCause): void {
-  const doomed = withDependents(resources);
-  const [first] = doomed.keys();
+  const releasing = withDependents(resources);
+  const [first] = releasing.keys();
   if (!first) return;
   const { ledger } = first;
   const failures: unknown[] = [];
@@ -50,28 +49,28 @@ export function release(resources: Iterable<Resource>, cause: ReleaseCause): voi
   };
 
   try {
-    awaitWork(ledger, doomed.keys());
+    awaitWork(ledger, releasing.keys());
   } catch (error) {
     if (!isSticky(error)) throw error;
     failures.push(error);
   }
-  const fates = new Map<Resource | undefined, Fate>([[undefined, fateNow(cause)]]);
-  for (const root of new Set(doomed.values())) {
+  const fates = new Map<Resource | undefined, Fate>([[undefined, ledger.fateNow(cause)]]);
+  for (const root of new Set(releasing.values())) {
     // A reset ends everything, so which context took a resource along is beside the point.
     if (root)
       fates.set(
         root,
-        cause === "reset" ? fateNow(cause) : { ...fateNow("dependency"), with: describe(root) },
+        cause === "reset" ? ledger.fateNow(cause) : { ...ledger.fateNow("dependency"), with: describe(root) },
       );
   }
-  const inOrder = [...doomed.keys()].sort(
+  const inOrder = [...releasing.keys()].sort(
     (a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || b.id - a.id,
   );
   const hurryAt = performance.now() + SHUTDOWN_FREES_MS;
   critical(() => {
     for (const resource of inOrder) if (isContext(resource)) attempt(() => resource.stopwatch.collect());
     for (const resource of inOrder) {
-      const fate = fates.get(doomed.get(resource)) as Fate;
+      const fate = fates.get(releasing.get(resource)) as Fate;
       if (!resource.alive) continue;
       if (cause === "shutdown" && resource.kind === "device" && performance.now() > hurryAt)
         ledger.retire(resource, fate);
@@ -90,14 +89,10 @@ export function releaseOne(resource: Resource, cause: ReleaseCause): void {
   }
   enterCritical();
   try {
-    destroy(resource, fateNow(cause));
+    destroy(resource, resource.ledger.fateNow(cause));
   } finally {
     leaveCritical();
   }
-}
-
-export function fateNow(cause: ReleaseCause): Fate {
-  return { cell: now.execution.count, line: now.execution.cursor.line, cause };
 }
 
 /** Throws nothing, the one failure, or all of them together. */
@@ -126,17 +121,17 @@ function isSticky(error: unknown): boolean {
 
 /** Each resource to release, with the one that takes it along if it was not asked for itself. */
 function withDependents(resources: Iterable<Resource>): Map<Resource, Resource | undefined> {
-  const doomed = new Map<Resource, Resource | undefined>();
-  for (const resource of resources) if (resource.alive) doomed.set(resource, undefined);
-  for (const [resource, root] of doomed) {
+  const releasing = new Map<Resource, Resource | undefined>();
+  for (const resource of resources) if (resource.alive) releasing.set(resource, undefined);
+  for (const [resource, root] of releasing) {
     const children = isContext(resource)
       ? [...resource.ledger.live].filter((r) => r.context === resource)
       : [];
     for (const dependent of [...children, ...(resource.dependents ?? [])]) {
-      if (!doomed.has(dependent)) doomed.set(dependent, root ?? resource);
+      if (!releasing.has(dependent)) releasing.set(dependent, root ?? resource);
     }
   }
-  return doomed;
+  return releasing;
 }
 
 function awaitWork(ledger: Ledger, resources: Iterable<Resource>): void {

@@ -1,7 +1,7 @@
 import type { ContextResource } from "./context.ts";
-import { type Execution, now } from "./execution.ts";
+import type { Execution } from "./execution.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Queue } from "./queue.ts";
+import type { Capture, Queue } from "./queue.ts";
 import type { Contents, Fate, MemoryTrait, Place, ResourceKind } from "./records.ts";
 
 /** What to record about a resource that is about to be made. */
@@ -43,6 +43,14 @@ export class Resource {
   /** Where kernels find it; 0 if they cannot. */
   address = 0n;
   hostAddress = 0n;
+  /** For registered memory: the user's bytes, which must be held, since an address keeps no buffer alive. */
+  registered: Uint8Array | undefined = undefined;
+  /** For pinned and managed memory: the one ArrayBuffer over it, to be detached before the free. */
+  buffer: WeakRef<ArrayBuffer> | undefined = undefined;
+  /** For pinned memory: the latest copy into it. */
+  download: { queue: Queue; ticket: number } | undefined = undefined;
+  /** For a module: the names of the functions whose handles user code has. */
+  functions: Map<bigint, string> | undefined = undefined;
   /** User code has seen its raw address, so any work may use it and it is never collected. */
   exposed = false;
 
@@ -80,8 +88,8 @@ export class Resource {
     this.bytes = spec.bytes ?? 0;
     this.contents = spec.contents;
     this.needs = spec.needs ?? NONE;
-    this.createdIn = this.usedIn = now.execution;
-    this.createdAt = this.usedAt = now.execution.cursor.line;
+    this.createdIn = this.usedIn = ledger.session.execution;
+    this.createdAt = this.usedAt = ledger.session.execution.cursor.line;
   }
 
   get alive(): boolean {
@@ -95,7 +103,7 @@ export class Resource {
   /** Refuses a released resource with a `LifetimeError`, and notes the use of a live one. */
   touch(): void {
     if (this.fate !== undefined) throw this.ledger.refusal(this);
-    const execution = now.execution;
+    const { execution } = this.ledger.session;
     this.usedAt = execution.cursor.line;
     if (this.usedIn === execution) return;
     this.usedIn = execution;
@@ -108,4 +116,9 @@ export class Resource {
     if (this.queue) uses.push([this.queue, this.ticket]);
     return uses.filter(([queue, ticket]) => ticket > queue.completed).map(([queue]) => queue);
   }
+}
+
+/** An event, and where it was last recorded. */
+export class EventResource extends Resource {
+  mark: { queue: Queue; ticket: number; step: number; capture: Capture | undefined } | undefined = undefined;
 }

@@ -8,8 +8,12 @@ export class Ring<T> {
     this.#capacity = capacity;
   }
 
-  add(item: T): void {
-    this.#items[this.#added++ % this.#capacity] = item;
+  /** Gives the item that has to make room, if any. */
+  add(item: T): T | undefined {
+    const slot = this.#added++ % this.#capacity;
+    const oldest = this.#items[slot];
+    this.#items[slot] = item;
+    return oldest;
   }
 
   get forgotten(): number {

@@ -2,7 +2,6 @@ import { CU } from "../driver/index.ts";
 import type { ContextResource } from "./context.ts";
 import { labelOf } from "./describe.ts";
 import type { DeviceFacts } from "./device.ts";
-import { now } from "./execution.ts";
 import type { Ledger } from "./ledger.ts";
 import type {
   Contents,
@@ -80,13 +79,15 @@ function deviceRecordOf(device: DeviceFacts): DeviceRecord {
   return { ordinal, name, totalBytes, freeBytes: freeBytesOf(device), libraries };
 }
 
+/** The ledger as plain data. */
 export function snapshotOf(ledger: Ledger): LedgerSnapshot {
+  ledger.session.refreshNames();
   const resources = [...ledger.history.toArray(), ...ledger.live].sort((a, b) => a.id - b.id);
   const contexts = [...new Set(resources.map((resource) => resource.context))].sort((a, b) => a.id - b.id);
   ledger.tally.record.contextStack = ledger.contexts.stack.map((context) => context.id);
   return {
     simulated: ledger.driver.simulated,
-    cell: now.execution.count,
+    cell: ledger.session.execution.count,
     devices: [...new Set(contexts.map((context) => context.device))].map(deviceRecordOf),
     contexts: contexts.map(contextRecordOf),
     resources: resources.map(recordOf),
@@ -98,6 +99,7 @@ export function snapshotOf(ledger: Ledger): LedgerSnapshot {
 }
 
 export function traceSnapshotOf(ledger: Ledger): TraceSnapshot {
+  ledger.session.refreshNames();
   const { simulated } = ledger.driver;
   const [calls, forgotten] = [ledger.trace.records(), ledger.trace.forgotten];
   for (const context of ledger.contexts.all) context.stopwatch.collect();

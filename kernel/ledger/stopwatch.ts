@@ -1,14 +1,11 @@
 import type { ContextResource } from "./context.ts";
 import { labelOf } from "./describe.ts";
-import { here } from "./execution.ts";
 import type { Queue, Work } from "./queue.ts";
 import type { Place, WorkSpan } from "./records.ts";
 import type { Resource } from "./resource.ts";
 
 /** Timing takes two events per operation, which a hot loop must not pay for. */
 const TIMED_PER_CELL = 64;
-
-let axes = 0;
 
 /** Work on the time axis. The names are looked up when it is shown. */
 export interface Lap {
@@ -28,10 +25,11 @@ export class Stopwatch {
   #laps: (Lap & { ticket: number })[] = [];
   /** A wait that is over puts all later work after it. */
   #floor = 0;
-  #axis = ++axes;
+  #axis: number;
 
   constructor(context: ContextResource) {
     this.#context = context;
+    this.#axis = ++context.ledger.axes;
   }
 
   /** Laps that `collect` has not taken yet. */
@@ -59,7 +57,7 @@ export class Stopwatch {
     this.#laps.push({
       work,
       queue,
-      place: here(),
+      place: queue.ledger.here(),
       axis: this.#axis,
       ticket: queue.submitted,
       start,
@@ -74,7 +72,7 @@ export class Stopwatch {
     if (laps.length === 0 || laps.some((lap) => lap.ticket > lap.queue.completed)) return;
     this.#laps = [];
     this.#floor = 0;
-    this.#axis = ++axes;
+    this.#axis = ++ledger.axes;
     for (const queue of queues) queue.step = 0;
     if (ledger.poison) return;
     if (!ledger.driver.simulated) this.#measure(laps);

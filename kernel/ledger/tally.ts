@@ -59,6 +59,12 @@ export function isUsers(resource: Resource): boolean {
   return !resource.internal && resource.kind !== "block";
 }
 
+/** Whether the user made it on purpose: a kernel's module and the primary context appear on first use. */
+export function isExplicit(resource: Resource): boolean {
+  const { kind, context } = resource;
+  return isUsers(resource) && kind !== "module" && !(kind === "context" && context.primary);
+}
+
 function list(ids: number[], resource: Resource): boolean {
   if (!isUsers(resource)) return false;
   if (ids.length < MOST_LISTED) ids.push(resource.id);

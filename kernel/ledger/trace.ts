@@ -1,9 +1,9 @@
 import { performance } from "node:perf_hooks";
 import { labelOf } from "./describe.ts";
-import { now } from "./execution.ts";
 import type { Queue, Work } from "./queue.ts";
 import type { CallRecord } from "./records.ts";
 import type { Resource } from "./resource.ts";
+import type { LedgerSession } from "./session.ts";
 import type { TraceFile } from "./trace-file.ts";
 
 export const SUCCESS = "CUDA_SUCCESS";
@@ -31,12 +31,14 @@ class Entry {
 /** The most recent driver calls. */
 export class CallTrace {
   readonly #entries: Entry[] = [];
+  readonly #session: Pick<LedgerSession, "execution">;
   readonly #file: TraceFile | undefined;
   #last: Entry = new Entry();
   #slots = 0;
   #count = 0;
 
-  constructor(file: TraceFile | undefined) {
+  constructor(session: Pick<LedgerSession, "execution">, file: TraceFile | undefined) {
+    this.#session = session;
     this.#file = file;
   }
 
@@ -83,8 +85,8 @@ export class CallTrace {
       last.work === work &&
       last.resource === queue &&
       last.result === result &&
-      last.cell === now.execution.count &&
-      last.line === now.execution.cursor.line &&
+      last.cell === this.#session.execution.count &&
+      last.line === this.#session.execution.cursor.line &&
       before[0] === gridX &&
       before[1] === gridY &&
       before[2] === gridZ &&
@@ -134,8 +136,8 @@ export class CallTrace {
     entry.call = call;
     entry.result = result;
     entry.time = performance.now();
-    entry.cell = now.execution.count;
-    entry.line = now.execution.cursor.line;
+    entry.cell = this.#session.execution.count;
+    entry.line = this.#session.execution.cursor.line;
     entry.repeats = entry.calls = 1;
     entry.resource = resource;
     entry.work = entry.args = entry.returned = undefined;

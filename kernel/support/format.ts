@@ -52,3 +52,10 @@ export function escapeRegExp(text: string): string {
 export function stemOf(name: string): string {
   return name.replace(/(\[|\.get\().*/, "[…]");
 }
+
+const MOST_LISTED = 24;
+
+/** Names with commas between, cut short if there are many. */
+export function listed(names: string[]): string {
+  return (names.length > MOST_LISTED ? [...names.slice(0, MOST_LISTED), "…"] : names).join(", ");
+}

@@ -1,7 +1,7 @@
 // What the ledger itself costs. The driver here does nothing, so these run without a GPU.
 
-import * as cuda from "../../kernel/cuda/index.ts";
 import { withLedger } from "../../kernel/cuda/session.ts";
+import * as cuda from "../../kernel/index.ts";
 import { Ledger } from "../../kernel/ledger/index.ts";
 import type { Bench } from "./harness.ts";
 

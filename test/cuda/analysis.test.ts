@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { displaySymbol } from "../../kernel/support/mime.ts";
 import { held, onDevice, onGpu, thrownBy, useCuda } from "../support/cuda.ts";
 import { useKernel } from "../support/kernel.ts";

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, test } from "vitest";
 import * as host from "../../kernel/cuda/host.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
 import { snapshot } from "../../kernel/cuda/inspect.ts";
 import { currentLedger } from "../../kernel/cuda/session.ts";
+import * as cuda from "../../kernel/index.ts";
 import { held, onDevice, thrownBy, useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { compilePtx } from "../../kernel/compiler/index.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { held, thrownBy, useCuda } from "../support/cuda.ts";
 
 useCuda();

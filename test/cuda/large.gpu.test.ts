@@ -1,6 +1,6 @@
 import { constants } from "node:buffer";
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { runScript, useCuda } from "../support/cuda.ts";
 import { useLibrary } from "../support/libraries.ts";
 

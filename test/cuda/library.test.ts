@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { thrownBy, useCuda } from "../support/cuda.ts";
 import { useLibrary } from "../support/libraries.ts";
 

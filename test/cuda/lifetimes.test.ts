@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
 import { traceSnapshot } from "../../kernel/cuda/inspect.ts";
+import * as cuda from "../../kernel/index.ts";
 import { loadProfile } from "../../kernel/simulator/index.ts";
 import { held, onDevice, onGpu, thrownBy, useCuda } from "../support/cuda.ts";
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
 import { writeHeader } from "../../kernel/cuda/npy/header.ts";
+import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 import { scratchFolder } from "../support/processes.ts";
 

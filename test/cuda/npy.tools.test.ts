@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 import { scratchFolder } from "../support/processes.ts";
 import { pythonTools } from "../support/tools.ts";

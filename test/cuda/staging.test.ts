@@ -1,6 +1,6 @@
 import { randomFillSync } from "node:crypto";
 import { expect, test } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { expectOrderlyRelease, runScript, useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { axpy, dot, gemm, gemv } from "../../extensions/cublas/index.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fft, ifft, irfft, rfft } from "../../extensions/cufft/index.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { axpy, dot, gemm, gemv } from "../../extensions/cublas/index.ts";
 import { fft, ifft, irfft, rfft } from "../../extensions/cufft/index.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { onDevice, useCuda } from "../support/cuda.ts";
 
 useCuda();

@@ -4,8 +4,8 @@ import { runInThisContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as host from "../../kernel/cuda/host.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
 import { currentLedger } from "../../kernel/cuda/session.ts";
+import * as cuda from "../../kernel/index.ts";
 import { held, onGpu } from "../support/cuda.ts";
 import { Witness } from "./witness.ts";
 

@@ -3,7 +3,7 @@
 // "f32[100]" (random in [0, 1)), "i32[100]:-5..5" (random in that range), "f32[100]=0" or "i32[100]=iota".
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { packageRoot } from "../../kernel/support/paths.ts";
 
 const FOLDER = join(packageRoot, "test/fixtures/kernels");

@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, expect } from "vitest";
-import * as cuda from "../../kernel/cuda/index.ts";
 import { peekLedger } from "../../kernel/cuda/session.ts";
+import * as cuda from "../../kernel/index.ts";
 import { release } from "../../kernel/ledger/index.ts";
 import { isUsers } from "../../kernel/ledger/tally.ts";
 import { built } from "../../kernel/support/paths.ts";
@@ -73,10 +73,7 @@ export function thrownBy(fn) {
 export async function runScript(source, { env = {}, args = [], whenPrinted = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "warpbook-script-"));
   const [script, traceFile] = [join(folder, "script.mjs"), join(folder, "trace.jsonl")];
-  writeFileSync(
-    script,
-    `import * as cuda from "${pathToFileURL(built("kernel/cuda/index.js"))}";\n${source}`,
-  );
+  writeFileSync(script, `import * as cuda from "${pathToFileURL(built("kernel/index.js"))}";\n${source}`);
   writeFileSync(traceFile, "");
   const child = spawn(process.execPath, [...args, script], {
     cwd: folder,

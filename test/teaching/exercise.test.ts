@@ -1,7 +1,7 @@
 import { beforeEach, expect, test, vi } from "vitest";
 import { checksEnabled } from "../../kernel/cuda/checks/index.ts";
 import { abandonCell } from "../../kernel/cuda/host.ts";
-import * as cuda from "../../kernel/cuda/index.ts";
+import * as cuda from "../../kernel/index.ts";
 import { displaySymbol } from "../../kernel/support/mime.ts";
 import { useCuda } from "../support/cuda.ts";
 

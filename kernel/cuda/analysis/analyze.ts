@@ -1,18 +1,12 @@
+import type { Signature } from "../../compiler/index.ts";
 import { CudaError, type Measurement } from "../../driver/index.ts";
-import { type ContextResource, type DeviceFacts, Ledger, release } from "../../ledger/index.ts";
-import { openReplica } from "../backend.ts";
-import { refuseDuringCapture } from "../capture.ts";
-import { KernelFault } from "../checks/index.ts";
-import type { Code } from "../kernels/code.ts";
+import { type Ledger, release } from "../../ledger/index.ts";
+import { KernelFault, type ObjectCode, refuseDuringCapture, session } from "../../runtime/index.ts";
 import type { LaunchConfig } from "../kernels/config.ts";
-import type { Kernel } from "../kernels/kernel.ts";
-import { withLedger } from "../session.ts";
+import type { Launcher } from "../kernels/launcher.ts";
 import { Copies } from "./copies.ts";
 import { accessPattern } from "./pattern.ts";
 import { KernelAnalysis } from "./report.ts";
-
-/** A private simulator with the limits of the device that was last analysed for. */
-let replica: { device: DeviceFacts; ledger: Ledger } | undefined;
 
 function clear(ledger: Ledger): void {
   ledger.driver.analysis?.cancelKernels();
@@ -20,41 +14,34 @@ function clear(ledger: Ledger): void {
   release([...ledger.contexts.all], "dispose");
 }
 
-function replicaOf(device: DeviceFacts): Ledger {
-  // An interrupt can have left the last analysis running.
-  if (replica) clear(replica.ledger);
-  if (replica?.device !== device || replica.ledger.poison) {
-    replica = { device, ledger: new Ledger(openReplica(device.ledger.driver, device.ordinal)) };
-  }
-  return replica.ledger;
-}
-
-/** Runs a launch that has been accepted for `context`, but on a simulator and on copies. */
+/** Runs a launch that would be accepted, but in a second session, on a simulator and on copies. */
 export function analyze(
-  kernel: Kernel,
-  code: Code,
-  context: ContextResource,
+  launcher: Launcher,
+  signature: Signature,
+  code: ObjectCode,
   config: LaunchConfig,
   args: readonly unknown[],
 ): KernelAnalysis {
+  const { context } = launcher.prepare(config, args);
   refuseDuringCapture(context, "analyze()", "Move it out of capture().");
   context.wait();
-  const ledger = replicaOf(context.device);
-  return withLedger(ledger, () => {
+  const ledger = session.replica(context.device).open();
+  const { files } = code.program;
+  const run = (): KernelAnalysis => {
     try {
-      const copies = new Copies(context, ledger.contexts.current(), code.base ?? code, args);
+      const replica = ledger.contexts.current();
+      const copies = new Copies(context, replica, code.base ?? code, args);
       const [measurement, fault] = measure(ledger, () => {
-        kernel.launch({ ...config, stream: undefined, checks: true }, ...copies.args);
-        ledger.contexts.current().wait();
+        launcher.launchIn(replica, config, copies.args);
+        replica.wait();
       });
-      const pattern = accessPattern(kernel.signature, code.program.files, measurement.touches, copies);
-      return new KernelAnalysis(kernel.name, code.program.files, measurement.lines, pattern, fault);
+      const pattern = accessPattern(signature, files, measurement.touches, copies);
+      return new KernelAnalysis(signature.name, files, measurement.lines, pattern, fault);
     } catch (error) {
       throw ledger.poison ? withoutAlarm(ledger.poison.error) : error;
-    } finally {
-      clear(ledger);
     }
-  });
+  };
+  return session.unwind.protect(run, () => clear(ledger));
 }
 
 function measure({ driver }: Ledger, launch: () => void): [Measurement, KernelFault | undefined] {

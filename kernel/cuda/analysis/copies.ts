@@ -1,16 +1,20 @@
 import { CU } from "../../driver/index.ts";
 import type { ContextResource, Resource } from "../../ledger/index.ts";
-import { resourceOf } from "../handle.ts";
+import {
+  bytesOf,
+  freeDeviceMemory,
+  Layout,
+  type ObjectCode,
+  pieces,
+  Region,
+  transferQuietly,
+} from "../../runtime/index.ts";
 import { mapResources } from "../kernels/arguments.ts";
-import type { Code } from "../kernels/code.ts";
+import { resourceOf } from "../lifetimes/handle.ts";
 import { makeEmpty } from "../memory/allocate.ts";
 import { DeviceArray, regionOf } from "../memory/array.ts";
-import { freeDeviceMemory } from "../memory/device-memory.ts";
-import { bytesOf, TYPES } from "../memory/dtypes.ts";
-import { pieces, registrations } from "../memory/endpoint.ts";
-import { Layout } from "../memory/layout.ts";
-import { Region } from "../memory/region.ts";
-import { download, transferQuietly } from "../memory/transfer.ts";
+import { download } from "../memory/convert.ts";
+import { type ArrayLayout, type ArrayRegion, TYPES } from "../memory/dtypes.ts";
 import { recipeOf, Texture, texture } from "../texture/texture.ts";
 
 const PIECE_BYTES = 64 * 2 ** 20;
@@ -19,16 +23,16 @@ const ALIGNMENT = 512n;
 
 /** The part of one allocation that the launch can reach, as bytes, and its copy. */
 interface Span {
-  original: Region;
+  original: ArrayRegion;
   holdsPointers: boolean;
-  copy?: Region;
+  copy?: ArrayRegion;
 }
 
-function bytesAt(region: Region, offset: number, length: number): Region {
+function bytesAt(region: ArrayRegion, offset: number, length: number): ArrayRegion {
   return region.slice(new Layout(TYPES.uint8, [length]), offset);
 }
 
-function mayHoldPointers({ layout: { type } }: Region): boolean {
+function mayHoldPointers({ layout: { type } }: ArrayRegion): boolean {
   return (
     type === TYPES.uint64 || type === TYPES.int64 || (type.category === "struct" && type.bytes % 8 === 0)
   );
@@ -39,7 +43,7 @@ function couldBeAddress(word: bigint): boolean {
   return word >= 2n ** 32n && word < 2n ** 57n;
 }
 
-function contains({ address, layout }: Region, pointer: bigint): boolean {
+function contains({ address, layout }: ArrayRegion, pointer: bigint): boolean {
   return pointer >= address && pointer <= address + BigInt(layout.extent);
 }
 
@@ -53,7 +57,7 @@ export class Copies {
   readonly #source: ContextResource;
   readonly #target: ContextResource;
 
-  constructor(source: ContextResource, target: ContextResource, code: Code, args: readonly unknown[]) {
+  constructor(source: ContextResource, target: ContextResource, code: ObjectCode, args: readonly unknown[]) {
     this.#source = source;
     this.#target = target;
     this.#addVariables(code);
@@ -65,14 +69,14 @@ export class Copies {
     this.args = mapResources(relocated, (value) => this.#copyOfArgument(value));
   }
 
-  #addVariables(code: Code): void {
+  #addVariables(code: ObjectCode): void {
     // One that starts with addresses, such as a table of functions, is right only as its own module set it.
     for (const { name, symbol, bytes } of code.program.variables.filter(
       ({ holdsAddresses }) => !holdsAddresses,
     )) {
       const [original, copy] = [this.#source, this.#target].map((context) => {
         const loaded = code.loadedIn(context);
-        return new Region(loaded.resource, new Layout(TYPES.uint8, [bytes]), loaded.addressOf(symbol), {
+        return new Region(loaded, new Layout(TYPES.uint8, [bytes]), loaded.addressOf(symbol), {
           symbol: name,
         });
       });
@@ -86,11 +90,11 @@ export class Copies {
     if (region) this.#add(region);
   }
 
-  #spanOf({ resource, symbol }: Region): Span | undefined {
+  #spanOf({ resource, symbol }: ArrayRegion): Span | undefined {
     return this.spans.find(({ original }) => original.resource === resource && original.symbol === symbol);
   }
 
-  #add(region: Region): void {
+  #add(region: ArrayRegion): void {
     region.touch();
     const span = this.#spanOf(region);
     const known = span?.original ?? region;
@@ -118,7 +122,7 @@ export class Copies {
       if (holdsPointers) follow(wordsOf(bytesOf(download(original))));
   }
 
-  #allocate({ resource, layout, address, symbol }: Region): Region {
+  #allocate({ resource, layout, address, symbol }: ArrayRegion): ArrayRegion {
     const skew = address % ALIGNMENT;
     const { name, contents, createdIn, createdAt } = resource;
     const traits = resource.traits.filter((trait) => trait === "pitched");
@@ -142,7 +146,7 @@ export class Copies {
 
   #fill({ original, holdsPointers, copy: whole }: Span): void {
     for (const [offset, length] of pieces(original.layout.extent, PIECE_BYTES)) {
-      const [from, to] = [bytesAt(original, offset, length), bytesAt(whole as Region, offset, length)];
+      const [from, to] = [bytesAt(original, offset, length), bytesAt(whole as ArrayRegion, offset, length)];
       const bytes = bytesOf(download(from));
       const words = holdsPointers ? wordsOf(bytes) : new BigUint64Array(0);
       for (let index = 0; index < words.length; index++) words[index] = this.#relocate(words[index]);
@@ -171,7 +175,7 @@ export class Copies {
     return texture(array, { ...options, layout: value.layout });
   }
 
-  #arrayFor(region: Region): DeviceArray {
+  #arrayFor(region: ArrayRegion): DeviceArray {
     const { original, copy } = this.#spanOf(region) as Required<Span>;
     return new DeviceArray(copy.slice(region.layout, region.offset - original.offset), this);
   }
@@ -206,9 +210,9 @@ function wordsOf(bytes: Uint8Array): BigUint64Array {
 }
 
 /** All of an array that a kernel could be pointed to; nothing for other resources. */
-function wholeArray(resource: Resource): Region[] {
+function wholeArray(resource: Resource): ArrayRegion[] {
   const { kind, internal, address, contents, bytes } = resource;
   if (internal || address === 0n || (kind !== "device" && kind !== "pinned")) return [];
-  const layout = contents instanceof Layout ? contents : new Layout(TYPES.uint8, [bytes]);
-  return [new Region(resource, layout, address, { registered: registrations.get(resource) })];
+  const layout = (contents as ArrayLayout | undefined) ?? new Layout(TYPES.uint8, [bytes]);
+  return [new Region(resource, layout, address)];
 }

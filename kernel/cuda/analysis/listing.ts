@@ -1,8 +1,8 @@
-import { MAIN_FILE } from "../../compiler/types.ts";
+import { MAIN_FILE } from "../../compiler/index.ts";
 import type { Picture } from "../../pictures/picture.ts";
+import type { KernelFault } from "../../runtime/index.ts";
 import { escapeMarkup, formatCount, plural } from "../../support/format.ts";
 import { displaySymbol, metadataSymbol } from "../../support/mime.ts";
-import type { KernelFault } from "../checks/index.ts";
 import type { AccessCounts, LineAnalysis } from "./report.ts";
 import { linesAround, sourceAt } from "./source.ts";
 

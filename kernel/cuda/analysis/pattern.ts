@@ -1,16 +1,16 @@
-import type { Signature } from "../../compiler/types.ts";
+import type { Signature } from "../../compiler/index.ts";
 import type { Touch } from "../../driver/index.ts";
 import type { AccessPattern, AccessSite } from "../../pictures/models.ts";
-import { sourceName } from "../checks/source.ts";
+import { sourceName } from "../../runtime/index.ts";
 import { regionOf } from "../memory/array.ts";
-import type { Region } from "../memory/region.ts";
+import type { ArrayRegion } from "../memory/dtypes.ts";
 import type { Copies } from "./copies.ts";
 import { sourceAt } from "./source.ts";
 
 const MOST_PER_THREAD = 8;
 
 /** Where an access fell, under the name that the kernel's source has for it. */
-interface Target {
+interface Element {
   array: string;
   offset: number;
   elementBytes: number;
@@ -23,20 +23,20 @@ export function accessPattern(
   touches: readonly Touch[],
   copies: Copies,
 ): AccessPattern {
-  const given = copies.args.flatMap((value, index): [string, Region][] => {
+  const given = copies.args.flatMap((value, index): [string, ArrayRegion][] => {
     const region = regionOf(value);
     return region ? [[parameters[index].name, region]] : [];
   });
-  const others = copies.spans.map(({ original, copy }): [string, Region] => [
+  const others = copies.spans.map(({ original, copy }): [string, ArrayRegion] => [
     original.symbol ?? original.resource.name ?? "an array",
-    copy as Region,
+    copy as ArrayRegion,
   ]);
   const arrays = [...given, ...others];
 
   const sites = new Map<string, AccessSite>();
   const kept = new Map<string, number>();
   for (const touch of touches) {
-    const target = targetOf(touch, arrays);
+    const target = elementAt(touch, arrays);
     if (!target) continue;
     const { array, offset, elementBytes } = target;
     const { file, line, access, space, index: thread } = touch;
@@ -58,7 +58,7 @@ export function accessPattern(
   return { kernel, sites: [...sites.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)) };
 }
 
-function targetOf(touch: Touch, arrays: readonly [string, Region][]): Target | undefined {
+function elementAt(touch: Touch, arrays: readonly [string, ArrayRegion][]): Element | undefined {
   if (touch.space === "shared") {
     return { array: sourceName(touch.variable), offset: touch.offset, elementBytes: touch.bytes };
   }

@@ -1,10 +1,10 @@
 import { inspect } from "node:util";
-import { MAIN_FILE } from "../../compiler/types.ts";
+import { MAIN_FILE } from "../../compiler/index.ts";
 import type { LineCounts } from "../../driver/index.ts";
 import type { AccessPattern } from "../../pictures/models.ts";
 import type { Picture } from "../../pictures/picture.ts";
+import type { Fault, KernelFault } from "../../runtime/index.ts";
 import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
-import type { Fault, KernelFault } from "../checks/index.ts";
 import { accessPicture } from "../pictures/access.ts";
 import { asHtml, asText, type Listing, listingOf } from "./listing.ts";
 import { sourceAt } from "./source.ts";

@@ -1,6 +1,6 @@
 /** How far above its first counted line a function's head is looked for. */
 const MOST_HEAD_LINES = 12;
-/** A longer stretch with nothing to say is left out. */
+/** A longer run of lines with nothing to say is left out. */
 const MOST_QUIET_LINES = 8;
 
 function linesOf(files: Record<string, string>, file: string): string[] | undefined {

@@ -7,24 +7,14 @@ import type {
   Signature,
   StructType,
   ValueType,
-} from "../../compiler/types.ts";
-import type { Resource } from "../../ledger/index.ts";
-import { resourceOf } from "../handle.ts";
+} from "../../compiler/index.ts";
+import { bytesOf, ParameterBlock, type Reference } from "../../runtime/index.ts";
+import { resourceOf } from "../lifetimes/handle.ts";
 import { regionOf } from "../memory/array.ts";
-import { bytesOf, isTypedArray, TYPES, type TypeInfo } from "../memory/dtypes.ts";
-import type { Region } from "../memory/region.ts";
+import { isTypedArray, TYPES, type TypeInfo } from "../memory/dtypes.ts";
 import type { Subject } from "./refusals.ts";
 import * as refuse from "./refusals.ts";
 import { bitFieldWriter, integerWriter, scalarWriter, type Writer } from "./scalars.ts";
-
-/** A place in the parameter block that can hold an array or a texture, and what it holds now. */
-export interface Reference {
-  readonly offset: number;
-  /** Whether the kernel may write through it. */
-  readonly writable: boolean;
-  resource: Resource | undefined;
-  region: Region | undefined;
-}
 
 /** Besides its own element: text for `char*`, complex numbers for `float2*`, and records as large as a vector. */
 export function alsoTakes({ element, lanes, anyByte }: PointerType, given: TypeInfo): boolean {
@@ -47,20 +37,16 @@ function overlap(a: Field, b: Field): boolean {
   return !a.bits && !b.bits && a.offset < b.offset + b.type.bytes && b.offset < a.offset + a.type.bytes;
 }
 
-/** One kernel's parameter block, and the conversion of arguments into it. Made once, and reused by every launch. */
-export class Arguments {
-  readonly block: Uint8Array;
-  readonly references: Reference[] = [];
+/** A parameter block, and the conversion of arguments into it. */
+export class Arguments extends ParameterBlock {
   readonly #signature: Signature;
   readonly #view: DataView;
-  readonly #words: Int32Array;
   readonly #writers: Writer[];
 
   constructor(signature: Signature) {
+    super(signature.parameterBytes);
     this.#signature = signature;
-    this.#words = new Int32Array(new ArrayBuffer(4 * Math.ceil(signature.parameterBytes / 4)));
-    this.block = new Uint8Array(this.#words.buffer, 0, signature.parameterBytes);
-    this.#view = new DataView(this.block.buffer);
+    this.#view = new DataView(this.bytes.buffer);
     this.#writers = signature.parameters.map(({ name, declared, type, offset }) =>
       this.#writer(type, offset, { kernel: signature.name, path: name, declared }),
     );
@@ -70,12 +56,6 @@ export class Arguments {
     const writers = this.#writers;
     if (args.length !== writers.length) throw refuse.wrongCount(this.#signature, args.length);
     for (let index = 0; index < writers.length; index++) writers[index](args[index]);
-  }
-
-  /** Copies the block to the start of a longer one. The loop spares each launch a call of `set`. */
-  copyTo(target: Int32Array): void {
-    const words = this.#words;
-    for (let index = 0; index < words.length; index++) target[index] = words[index];
   }
 
   #writer(type: ValueType, offset: number, subject: Subject): Writer {
@@ -95,17 +75,11 @@ export class Arguments {
     }
   }
 
-  #reference(offset: number, writable: boolean): Reference {
-    const reference = { offset, writable, resource: undefined, region: undefined };
-    this.references.push(reference);
-    return reference;
-  }
-
   #pointer(
     type: PointerType,
     offset: number,
     subject: Subject,
-    reference: Reference = this.#reference(offset, !type.readonly),
+    reference: Reference = this.addReference(offset, !type.readonly),
   ): Writer {
     const view = this.#view;
     const element = type.element && TYPES[type.element];
@@ -132,7 +106,7 @@ export class Arguments {
     { kind }: HandleType,
     offset: number,
     subject: Subject,
-    reference: Reference = this.#reference(offset, false),
+    reference: Reference = this.addReference(offset, false),
   ): Writer {
     const writeHandle = integerWriter(this.#view, offset, 8, [0n, 2n ** 64n - 1n], subject);
     const wanted =
@@ -189,7 +163,7 @@ export class Arguments {
       const record = value as Record<string, unknown>;
       for (const key in record)
         if (!names.includes(key)) throw refuse.wrongFields(subject, `has no field \`${key}\``, names);
-      this.block.fill(0, offset, offset + type.bytes);
+      this.bytes.fill(0, offset, offset + type.bytes);
       for (const reference of references) reference.resource = reference.region = undefined;
       for (let index = 0; index < fields.length; index++) {
         if (record[names[index]] !== undefined) writers[index](record[names[index]]);
@@ -201,7 +175,7 @@ export class Arguments {
 
   /** Only the size is known, so a value must say what it is: an array, a texture, a number or its exact bytes. */
   #opaque({ bytes, hint }: OpaqueType, offset: number, subject: Subject): Writer {
-    const reference = this.#reference(offset, true);
+    const reference = this.addReference(offset, true);
     const pointer = this.#pointer(
       { kind: "pointer", bytes: 8, element: null, lanes: 1, readonly: false },
       offset,
@@ -217,7 +191,7 @@ export class Arguments {
       else if (canBeAddress && resourceOf(value)) texture(value);
       else if (!isTypedArray(value)) number(typeof value === "boolean" ? Number(value) : value);
       else if (value.byteLength === bytes && !(bytes === 8 && hint === "integer"))
-        this.block.set(bytesOf(value), offset);
+        this.bytes.set(bytesOf(value), offset);
       else
         throw refuse.wrongType(
           subject,

@@ -1,9 +1,7 @@
 import { CudaError } from "../../driver/index.ts";
 import type { Queue, Resource, Work } from "../../ledger/index.ts";
-import { checksEnabled } from "../checks/index.ts";
-import { scope } from "../scope.ts";
-import { noteInScope } from "../scopes.ts";
-import type { Code } from "./code.ts";
+import { type ObjectCode, session } from "../../runtime/index.ts";
+import { scope } from "../lifetimes/scope.ts";
 import type { Launcher } from "./launcher.ts";
 
 export interface Timing {
@@ -28,7 +26,7 @@ const BUDGET_MS = 250;
 
 const COPY: Work = { kind: "copy", label: "benchmark", internal: true };
 
-function writableRanges({ args }: Launcher, code: Code, queue: Queue): Range[] {
+function writableRanges({ args }: Launcher, code: ObjectCode, queue: Queue): Range[] {
   const arrays = args.references.flatMap(({ region, writable }) => {
     if (!region || !writable) return [];
     region.touch();
@@ -37,7 +35,7 @@ function writableRanges({ args }: Launcher, code: Code, queue: Queue): Range[] {
   const loaded = code.loadedIn(queue.context);
   const variables = code.program.variables
     .filter(({ space }) => space === "global")
-    .map(({ symbol, bytes }) => ({ resource: loaded.resource, address: loaded.addressOf(symbol), bytes }));
+    .map(({ symbol, bytes }) => ({ resource: loaded, address: loaded.addressOf(symbol), bytes }));
   return [...arrays, ...variables].filter(({ bytes }) => bytes > 0);
 }
 
@@ -56,7 +54,7 @@ function save(ranges: Range[], queue: Queue): () => void {
     const { bytes } = range;
     const resource = context.acquire({ kind: "device", internal: true, bytes, destroy }, (made) => {
       const address = ledger.call(made, "cuMemAlloc", bytes);
-      noteInScope(made);
+      session.scopes.current?.add(made);
       return address;
     });
     const backup = { resource, address: resource.handle, bytes };
@@ -71,8 +69,8 @@ function save(ranges: Range[], queue: Queue): () => void {
 function measure(launcher: Launcher, queue: Queue, restore: () => void): number[] {
   const { ledger, context } = queue;
   const [start, end] = [context.createEvent({ internal: true }), context.createEvent({ internal: true })];
-  noteInScope(start);
-  noteInScope(end);
+  session.scopes.current?.add(start);
+  session.scopes.current?.add(end);
   // Every run starts from the caller's data: a second run on the first one's results may take another path.
   const run = (checks: boolean): number => {
     ledger.call(start, "cuEventRecord", start.handle, queue.handle);
@@ -84,7 +82,7 @@ function measure(launcher: Launcher, queue: Queue, restore: () => void): number[
     return ledger.call(end, "cuEventElapsedTime", start.handle, end.handle);
   };
   // A faulty kernel is found here, before an unchecked launch can ruin the process.
-  if (launcher.geometry.checks ?? checksEnabled()) run(true);
+  if (launcher.request.checks ?? session.settings.checks) run(true);
   if (ledger.driver.simulated) return [run(false)];
   const warmUpMs = run(false);
   const runs = Math.min(Math.max(Math.floor(BUDGET_MS / warmUpMs), FEWEST_RUNS), MOST_RUNS);
@@ -92,7 +90,7 @@ function measure(launcher: Launcher, queue: Queue, restore: () => void): number[
 }
 
 /** Times the launch that was last prepared. */
-export function benchmark(launcher: Launcher, code: Code, queue: Queue): Timing {
+export function benchmark(launcher: Launcher, code: ObjectCode, queue: Queue): Timing {
   const { ledger, context } = queue;
   if (context.capturing) {
     throw new CudaError(
@@ -104,15 +102,16 @@ export function benchmark(launcher: Launcher, code: Code, queue: Queue): Timing 
   ledger.drainDevice(context.device);
   context.wait();
   const { timing } = ledger;
-  ledger.timing = false;
-  try {
+  const run = (): Timing => {
+    ledger.timing = false;
     const times = scope(() =>
       measure(launcher, queue, save(writableRanges(launcher, code.base ?? code, queue), queue)),
     ).sort((a, b) => a - b);
     const middle = (times.length - 1) / 2;
     const medianMs = (times[Math.floor(middle)] + times[Math.ceil(middle)]) / 2;
     return { medianMs, minMs: times[0], runs: times.length, simulated: ledger.driver.simulated };
-  } finally {
+  };
+  return session.unwind.protect(run, () => {
     ledger.timing = timing;
-  }
+  });
 }

@@ -1,9 +1,8 @@
-import type { Program } from "../../compiler/types.ts";
+import type { Program } from "../../compiler/index.ts";
+import { compileCode, session } from "../../runtime/index.ts";
 import { plural } from "../../support/format.ts";
-import { notice } from "../notices.ts";
-import { checkOptions, show } from "../validate.ts";
+import { checkOptions, show } from "../../support/validate.ts";
 import { Module } from "./module.ts";
-import { compileCode } from "./source-code.ts";
 
 export interface CompileOptions {
   /** NVRTC's options, such as `["-DTILE=16", "--use_fast_math"]`. */
@@ -13,9 +12,6 @@ export interface CompileOptions {
 }
 
 const MOST_NAMES = 8;
-
-/** The headers that `%%cuda --header` has stored, which every later compilation can include. */
-export const storedHeaders = new Map<string, string>();
 
 /** Native code would read a text only up to its first zero. */
 function requireText(value: unknown, name: string): string {
@@ -49,11 +45,11 @@ export function compile(source: string, settings?: CompileOptions): Module {
   const whole = {
     text: requireText(source, "source"),
     options: Array.from(options, (option, index) => requireText(option, `options[${index}]`)),
-    headers: Object.fromEntries([...storedHeaders, ...given]),
+    headers: Object.fromEntries([...session.settings.headers, ...given]),
     folder: process.cwd(),
   };
-  const code = compileCode(whole);
-  for (const warning of code.program.warnings) notice(`Warning: ${warning}`);
-  if (code.program.setAside.length > 0) notice(setAsideNotice(code.program));
+  const code = compileCode(session.device(), whole);
+  for (const warning of code.program.warnings) session.hooks.notice(`Warning: ${warning}`);
+  if (code.program.setAside.length > 0) session.hooks.notice(setAsideNotice(code.program));
   return new Module(code, whole);
 }

@@ -1,6 +1,8 @@
 import type { Queue } from "../../ledger/index.ts";
-import { queueOf, type Stream } from "../stream.ts";
-import { flag, show, wholeNumber } from "../validate.ts";
+import { type Extent, Geometry } from "../../runtime/index.ts";
+import { flag, show, wholeNumber } from "../../support/validate.ts";
+import { queueOf } from "../streams/options.ts";
+import type { Stream } from "../streams/stream.ts";
 
 /** A number, or `[x, y?, z?]`. */
 export type Dimensions = number | readonly number[];
@@ -38,33 +40,18 @@ function lengthOf(value: unknown, name: string, axis: string): number {
   return wholeNumber(value, name + axis);
 }
 
-export class Extent {
-  x = 1;
-  y = 1;
-  z = 1;
-
-  get count(): number {
-    return this.x * this.y * this.z;
+/** Returns how many axes were given. */
+function readExtent(extent: Extent, value: unknown, name: string): number {
+  if (!Array.isArray(value)) {
+    if (typeof value !== "number" && typeof value !== "bigint") throw notDimensions(value, name);
+    extent.set(lengthOf(value, name, ""), 1, 1);
+    return 1;
   }
-
-  toList(): [number, number, number] {
-    return [this.x, this.y, this.z];
-  }
-
-  /** Returns how many axes were given. */
-  read(value: unknown, name: string): number {
-    if (!Array.isArray(value)) {
-      if (typeof value !== "number" && typeof value !== "bigint") throw notDimensions(value, name);
-      this.x = lengthOf(value, name, "");
-      this.y = this.z = 1;
-      return 1;
-    }
-    if (value.length < 1 || value.length > 3) throw notDimensions(value, name);
-    this.x = lengthOf(value[0], name, "[0]");
-    this.y = value.length > 1 ? lengthOf(value[1], name, "[1]") : 1;
-    this.z = value.length > 2 ? lengthOf(value[2], name, "[2]") : 1;
-    return value.length;
-  }
+  if (value.length < 1 || value.length > 3) throw notDimensions(value, name);
+  extent.x = lengthOf(value[0], name, "[0]");
+  extent.y = value.length > 1 ? lengthOf(value[1], name, "[1]") : 1;
+  extent.z = value.length > 2 ? lengthOf(value[2], name, "[2]") : 1;
+  return value.length;
 }
 
 /** `(n + 255) / 256` is how C rounds up, and it does not in JavaScript. */
@@ -78,22 +65,13 @@ function notDimensions(value: unknown, name: string): TypeError {
   return new TypeError(`${name} must be a number or [x, y?, z?], but is ${show(value)}`);
 }
 
-/** A launch's config, checked. Each kernel reuses one, so that reading a config allocates nothing. */
-export class Geometry {
-  readonly grid = new Extent();
-  readonly block = new Extent();
-  readonly cluster = new Extent();
-  readonly #threads = new Extent();
-  sharedBytes = 0;
+/** A launch's config, checked. */
+export class LaunchRequest extends Geometry {
   /** Not the `Stream` itself, which must stay collectable. */
   queue: Queue | undefined = undefined;
-  cooperative = false;
-  clustered = false;
   checks: boolean | undefined = undefined;
   /** `threads` is zero, so there is nothing to run. */
   empty = false;
-  /** The block's size was left to Warpbook. */
-  defaultBlock = false;
 
   read(config: LaunchConfig): void {
     if (typeof config !== "object" || config === null) throw notAConfig(config);
@@ -105,40 +83,21 @@ export class Geometry {
     this.checks = checks === undefined ? undefined : flag(checks, "checks");
     const hadCluster = this.clustered;
     this.clustered = cluster !== undefined;
-    if (this.clustered || hadCluster) this.cluster.read(this.clustered ? cluster : 1, "cluster");
+    if (this.clustered || hadCluster) readExtent(this.cluster, this.clustered ? cluster : 1, "cluster");
     this.defaultBlock = block === undefined;
     if (threads === undefined) {
       if (grid === undefined || block === undefined) throw notAConfig(config);
-      this.grid.read(grid, "grid");
-      this.block.read(block, "block");
+      readExtent(this.grid, grid, "grid");
+      readExtent(this.block, block, "block");
       this.empty = false;
       return;
     }
     if (grid !== undefined) throw notAConfig(config);
-    const axes = this.#threads.read(threads, "threads");
-    this.block.read(block ?? DEFAULT_BLOCKS[axes - 1], "block");
-    this.empty = this.#threads.count === 0;
-    this.#cover();
+    const axes = readExtent(this.threads, threads, "threads");
+    readExtent(this.block, block ?? DEFAULT_BLOCKS[axes - 1], "block");
+    this.empty = this.threads.count === 0;
+    this.coverThreads();
   }
-
-  /** Halves the default block until it has at most `limit` threads. */
-  shrinkBlock(limit: number): void {
-    const { block } = this;
-    while (block.count > Math.max(limit, 1)) block[block.z > 1 ? "z" : block.y > 1 ? "y" : "x"] /= 2;
-    this.#cover();
-  }
-
-  #cover(): void {
-    const { grid, block, cluster } = this;
-    grid.x = blocksFor(this.#threads.x, block.x, cluster.x);
-    grid.y = blocksFor(this.#threads.y, block.y, cluster.y);
-    grid.z = blocksFor(this.#threads.z, block.z, cluster.z);
-  }
-}
-
-/** A block or cluster of zero is refused later, by name. */
-function blocksFor(threads: number, block: number, cluster: number): number {
-  return block * cluster === 0 ? 1 : Math.ceil(threads / (block * cluster)) * cluster;
 }
 
 function isOption(key: string): boolean {

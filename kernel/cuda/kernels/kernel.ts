@@ -1,15 +1,12 @@
 import { inspect } from "node:util";
-import type { Signature } from "../../compiler/types.ts";
+import type { Signature } from "../../compiler/index.ts";
 import { CU } from "../../driver/index.ts";
+import { type Entry, type ObjectCode, session } from "../../runtime/index.ts";
+import { checkOptions } from "../../support/validate.ts";
 import { analyze } from "../analysis/analyze.ts";
 import type { KernelAnalysis } from "../analysis/report.ts";
-import { launches } from "../exercises/watch.ts";
-import { currentContext } from "../session.ts";
-import { checkOptions } from "../validate.ts";
 import { benchmark, type Timing } from "./benchmark.ts";
-import type { Code } from "./code.ts";
-import { type Dimensions, Geometry, type LaunchConfig } from "./config.ts";
-import type { Entry } from "./entry.ts";
+import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";
@@ -44,11 +41,11 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   readonly module: Module;
   /** Its name and its parameters, with their C++ types. */
   readonly signature: Signature;
-  readonly #code: Code;
+  readonly #code: ObjectCode;
   readonly #launcher: Launcher;
 
   /** @internal */
-  constructor(module: Module, code: Code, signature: Signature) {
+  constructor(module: Module, code: ObjectCode, signature: Signature) {
     this.module = module;
     this.signature = signature;
     this.#code = code;
@@ -70,8 +67,8 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * with a `TypeError` or `RangeError`. A fault surfaces at the next wait, or at the end of the cell.
    */
   launch(config: LaunchConfig, ...args: Args): void {
-    const { watcher } = launches;
-    this.#launcher.launch(watcher === undefined ? config : watcher(this as Kernel, config, args), args);
+    if (session.hooks.beforeLaunch !== undefined) this.#announce(config, args);
+    this.#launcher.launch(config, args);
   }
 
   /**
@@ -87,7 +84,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * uninitialised reads among them) and, per source line, memory transactions, bank conflicts and divergence.
    */
   analyze(config: LaunchConfig, ...args: Args): KernelAnalysis {
-    return analyze(this, this.#code, this.#launcher.prepare(config, args).context, config, args);
+    return analyze(this.#launcher, this.signature, this.#code, config, args);
   }
 
   /** Its registers, its shared and local memory, and its limits on the current device. */
@@ -105,7 +102,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   /** How many blocks of this size a multiprocessor of the current device holds. One that cannot launch throws. */
   occupancy(block: Dimensions, options?: { sharedBytes?: number }): Occupancy {
     const { sharedBytes } = checkOptions(options, "occupancy", ["sharedBytes"]);
-    const geometry = new Geometry();
+    const geometry = new LaunchRequest();
     geometry.read({ grid: 1, block: block ?? null, sharedBytes });
     const entry = this.#entry();
     const refusal = entry.admit(geometry);
@@ -130,7 +127,12 @@ export class Kernel<Args extends unknown[] = unknown[]> {
     return this.toString();
   }
 
+  /** Apart from `launch`, where its closure would cost every call an allocation. */
+  #announce(config: LaunchConfig, args: Args): void {
+    session.hooks.beforeLaunch?.(this.name, () => this.analyze(config, ...args));
+  }
+
   #entry(): Entry {
-    return this.#launcher.bindingIn(currentContext()).plain;
+    return this.#launcher.loadedIn(session.context()).plain;
   }
 }

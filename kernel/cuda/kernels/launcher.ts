@@ -1,22 +1,25 @@
-import type { Signature } from "../../compiler/types.ts";
+import type { Signature } from "../../compiler/index.ts";
 import type { ContextResource, Queue } from "../../ledger/index.ts";
-import { checksEnabled } from "../checks/index.ts";
-import { canReach, requireReach } from "../reach.ts";
-import { currentLedger, implicitQueue } from "../session.ts";
+import {
+  canReach,
+  implicitQueue,
+  LoadedKernel,
+  type ObjectCode,
+  requireReach,
+  session,
+} from "../../runtime/index.ts";
 import { Arguments } from "./arguments.ts";
-import { Binding } from "./binding.ts";
-import type { Code } from "./code.ts";
-import { Geometry, type LaunchConfig } from "./config.ts";
+import { type LaunchConfig, LaunchRequest } from "./config.ts";
 
 /** Takes one kernel's launches from what the user typed to a stream. This is the hot path: it reuses all that it needs. */
 export class Launcher {
   readonly args: Arguments;
-  readonly geometry = new Geometry();
-  readonly #code: Code;
+  readonly request = new LaunchRequest();
+  readonly #code: ObjectCode;
   readonly #signature: Signature;
-  #bindings: Binding[] = [];
+  #loaded: LoadedKernel[] = [];
 
-  constructor(code: Code, signature: Signature) {
+  constructor(code: ObjectCode, signature: Signature) {
     this.#code = code;
     this.#signature = signature;
     this.args = new Arguments(signature);
@@ -24,32 +27,41 @@ export class Launcher {
 
   launch(config: LaunchConfig, args: readonly unknown[]): void {
     const queue = this.prepare(config, args);
-    this.enqueue(queue, this.geometry.checks ?? checksEnabled());
+    const { settings } = session;
+    const { checks } = this.request;
+    this.enqueue(queue, checks === undefined ? settings.checks : checks || settings.insistOnChecks);
   }
 
   /** Checks and converts everything that the user gave, and says which stream the launch goes to. */
   prepare(config: LaunchConfig, args: readonly unknown[]): Queue {
-    this.geometry.read(config);
+    this.request.read(config);
     this.args.write(args);
-    const given = this.geometry.queue;
-    const context = given === undefined ? currentLedger().contexts.peek() : given.context;
+    const given = this.request.queue;
+    const context = given === undefined ? session.open().contexts.peek() : given.context;
     if (context !== undefined && this.#allBelongTo(context)) return given ?? implicitQueue(context);
     return this.#crossContexts(given, context);
   }
 
-  /** Launches what was last prepared. */
-  enqueue(queue: Queue, checks: boolean): void {
-    if (!this.geometry.empty) this.bindingIn(queue.context).launch(queue, this.geometry, checks);
+  /** A checked launch in the context of another session, which has all of the arguments. */
+  launchIn(context: ContextResource, config: LaunchConfig, args: readonly unknown[]): void {
+    this.request.read(config);
+    this.args.write(args);
+    this.enqueue(context.defaultQueue, true);
   }
 
-  bindingIn(context: ContextResource): Binding {
-    const bindings = this.#bindings;
-    for (let index = 0; index < bindings.length; index++) {
-      if (bindings[index].context === context && bindings[index].alive) return bindings[index];
+  /** Launches what was last prepared. */
+  enqueue(queue: Queue, checks: boolean): void {
+    if (!this.request.empty) this.loadedIn(queue.context).launch(queue, this.request, checks);
+  }
+
+  loadedIn(context: ContextResource): LoadedKernel {
+    const loaded = this.#loaded;
+    for (let index = 0; index < loaded.length; index++) {
+      if (loaded[index].context === context && loaded[index].alive) return loaded[index];
     }
-    const binding = new Binding(this.#code, this.#signature, this.args, context);
-    this.#bindings = [binding, ...bindings.filter(({ alive }) => alive)];
-    return binding;
+    const kernel = new LoadedKernel(this.#code, this.#signature, this.args, context);
+    this.#loaded = [kernel, ...loaded.filter(({ alive }) => alive)];
+    return kernel;
   }
 
   #allBelongTo(context: ContextResource): boolean {
@@ -71,7 +83,7 @@ export class Launcher {
     const context =
       candidates.find((candidate) => resources.every((resource) => canReach(candidate, resource))) ??
       candidates[0] ??
-      currentLedger().contexts.current();
+      session.open().contexts.current();
     for (const resource of resources) {
       requireReach(context, resource, this.#signature.name, "cuLaunchKernel");
       // Default streams of two contexts are not ordered with each other.

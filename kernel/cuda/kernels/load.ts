@@ -1,30 +1,10 @@
 import { readFileSync } from "node:fs";
-import { AssemblerError } from "../../compiler/assemble.ts";
-import { buildImage, type Image } from "../../compiler/images/build.ts";
-import { EM_CUDA, readCubin } from "../../compiler/images/cubin.ts";
-import { FATBIN_MAGIC, type FatbinMember, readFatbin } from "../../compiler/images/fatbin.ts";
-import { readText } from "../../compiler/native.ts";
-import { entriesOf, entrySignature, variablesOf } from "../../compiler/signatures/entries.ts";
-import { normalizeText } from "../../compiler/source/tokens.ts";
-import type { Program } from "../../compiler/types.ts";
-import type { CudaError } from "../../driver/index.ts";
-import type { DeviceFacts } from "../../ledger/index.ts";
-import type { PtxModule } from "../../ptx/ast.ts";
-import { parsePtx } from "../../ptx/parser.ts";
-import { formatBytes, messageOf } from "../../support/format.ts";
-import { currentContext } from "../session.ts";
-import { show } from "../validate.ts";
-import { badImage, describeDevice } from "./bad-images.ts";
-import { Code, targetOf } from "./code.ts";
+import { codeOfImage, session } from "../../runtime/index.ts";
+import { show } from "../../support/validate.ts";
 import { Module } from "./module.ts";
 
 /** PTX as text; the bytes of PTX, a cubin or a fatbin; or a file of any of them. */
 export type ModuleImage = string | ArrayBufferView | ArrayBuffer | { path: string | URL };
-
-const NO_SOURCE = { templates: [], files: {}, setAside: [], warnings: [] };
-const ELF_MAGIC = 0x464c457f;
-/** Before this version, a driver or the simulator may take what today's assembler refuses. */
-const MODERN_PTX = 6.3;
 
 function bytesIn(image: unknown): Buffer {
   if (typeof image === "string") return Buffer.from(image);
@@ -37,147 +17,14 @@ function bytesIn(image: unknown): Buffer {
   throw new TypeError(`loadModule takes PTX text, bytes or { path }, but got ${show(image)}`);
 }
 
-function notAnImage(bytes: Buffer): CudaError {
-  const text = bytes.toString("utf8", 0, 65536);
-  const guesses: [boolean, string][] = [
-    [bytes.length === 0, "It is empty."],
-    [
-      text.startsWith("\x7fELF"),
-      "It is a host program, object or library. For a shared library, use cuda.loadLibrary.",
-    ],
-    [text.includes("__global__"), "It looks like CUDA C++, which cuda.compile takes."],
-    [
-      /^[^\n]+\.(ptx|cubin|fatbin)$/.test(text),
-      `It looks like a file's name: use loadModule({ path: ${JSON.stringify(text)} }).`,
-    ],
-    [/\.entry\b/.test(text), "It has an .entry, but not the .version that PTX begins with."],
-  ];
-  const guess =
-    guesses.find(([fits]) => fits)?.[1] ??
-    `Its ${formatBytes(bytes.length)} begin with ${bytes.toString("hex", 0, 8)}.`;
-  return badImage("CUDA_ERROR_INVALID_IMAGE", "The image is not PTX, a cubin or a fatbin", guess);
-}
-
-function parse(text: string): PtxModule {
-  try {
-    return parsePtx(text);
-  } catch (error) {
-    throw badImage("CUDA_ERROR_INVALID_PTX", `The PTX is malformed: ${messageOf(error)}`);
-  }
-}
-
-/** An image's alternatives. A lone PTX or cubin is like a fatbin of one. */
-function membersOf(bytes: Buffer): { form: string; members: FatbinMember[] } {
-  const magic = bytes.length >= 4 ? bytes.readUInt32LE(0) : 0;
-  const read = (): Buffer => bytes;
-  if (magic === FATBIN_MAGIC) return { form: "fatbin", members: readFatbin(bytes) };
-  if (magic === ELF_MAGIC && (bytes.length < 20 || bytes.readUInt16LE(18) === EM_CUDA)) {
-    return {
-      form: "cubin",
-      members: [{ kind: "cubin", capability: readCubin(bytes).capability, specific: false, read }],
-    };
-  }
-  const text = readText(bytes);
-  if (!/(^|\s)\.version\s/.test(text)) throw notAnImage(bytes);
-  const [, capability = 0, suffix] = /\.target\s[^\n]*?(?:sm|compute)_(\d+)(a?)/.exec(text) ?? [];
-  return {
-    form: "PTX",
-    members: [{ kind: "ptx", capability: Number(capability), specific: suffix === "a", read }],
-  };
-}
-
-function runsOn({ kind, capability, specific }: FatbinMember, device: DeviceFacts): boolean {
-  const have = targetOf(device).capability;
-  if (specific ? capability !== have : capability > have) return false;
-  return (
-    kind === "ptx" ||
-    (kind === "cubin" &&
-      !device.ledger.driver.simulated &&
-      Math.floor(capability / 10) === Math.floor(have / 10))
-  );
-}
-
-function noneRuns(form: string, members: FatbinMember[], device: DeviceFacts): CudaError {
-  const nameOf = ({ kind, capability, specific }: FatbinMember): string =>
-    `${{ ptx: "PTX for compute", cubin: "a cubin for sm", other: "link-time code for sm" }[kind]}_${capability}${specific ? "a" : ""}`;
-  const { capability } = targetOf(device);
-  const needs = device.ledger.driver.simulated
-    ? `${describeDevice(device)} runs only PTX, for compute_${capability} or lower. Build it with nvcc -ptx -arch=compute_${capability}.`
-    : `${describeDevice(device)} needs a cubin for sm_${capability}, or PTX for compute_${capability} or lower. Build it with nvcc -arch=sm_${capability}.`;
-  const holds = members.map(nameOf).join(", ") || "nothing";
-  return badImage(
-    form === "PTX" ? "CUDA_ERROR_INVALID_PTX" : "CUDA_ERROR_NO_BINARY_FOR_GPU",
-    `The ${form === "fatbin" ? "fatbin holds" : "image is"} ${holds}, which this device cannot run`,
-    needs,
-  );
-}
-
-function fromPtx(ptx: string, { version }: PtxModule, device: DeviceFacts): Image {
-  try {
-    return buildImage(ptx, targetOf(device));
-  } catch (error) {
-    if (!(error instanceof AssemblerError)) throw error;
-    if (Number(version) >= MODERN_PTX)
-      throw badImage("CUDA_ERROR_INVALID_PTX", "The PTX does not assemble", ...error.message.split("\n"));
-    return { ptx, unchecked: "the assembler refused its PTX" };
-  }
-}
-
-/** PTX comes first, since only it can be checked. A cubin beside it serves where that PTX does not assemble. */
-function choose(bytes: Buffer, device: DeviceFacts): { program: Program; image: Image } {
-  const { form, members } = membersOf(bytes);
-  const usable = members
-    .filter((member) => runsOn(member, device))
-    .sort((a, b) => b.capability - a.capability);
-  const [ptxMember, cubinMember] = ["ptx", "cubin"].map((wanted) =>
-    usable.find(({ kind }) => kind === wanted),
-  );
-  if (ptxMember) {
-    const ptx = normalizeText(readText(ptxMember.read()));
-    const module = parse(ptx);
-    const program = {
-      ...NO_SOURCE,
-      ptx,
-      kernels: entriesOf(module).map(entrySignature),
-      variables: variablesOf(module),
-    };
-    const image = fromPtx(ptx, module, device);
-    if (image.cubin || !cubinMember) return { program, image };
-  }
-  if (!cubinMember) throw noneRuns(form, members, device);
-  const cubin = cubinMember.read();
-  const { kernels, variables } = readCubin(cubin);
-  return {
-    program: { ...NO_SOURCE, ptx: "", kernels, variables },
-    image: { ptx: "", cubin, unchecked: "it is a cubin, and checks need PTX" },
-  };
-}
-
-export function chooseExplaining(bytes: Buffer, device: DeviceFacts): { program: Program; image: Image } {
-  try {
-    return choose(bytes, device);
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    throw badImage(
-      "CUDA_ERROR_INVALID_IMAGE",
-      `The image is cut short or damaged: ${error.message}`,
-      "Build or copy it again.",
-    );
-  }
-}
-
 /**
  * Loads PTX, a cubin or a fatbin. With no source to read, only the sizes of its kernels' arguments are
  * checked. An image that the device cannot run is a `CudaError` that says what it holds.
  */
 export function loadModule(image: ModuleImage): Module {
   const bytes = bytesIn(image);
-  const context = currentContext();
-  const first = chooseExplaining(bytes, context.device);
-  const code = new Code(
-    first.program,
-    (device) => (device === context.device ? first : chooseExplaining(bytes, device)).image,
-  );
+  const context = session.context();
+  const code = codeOfImage(bytes, context.device);
   code.loadedIn(context);
   return new Module(code);
 }

@@ -1,17 +1,17 @@
 import { inspect } from "node:util";
 import { compileSpecialization } from "../../compiler/compile.ts";
-import type { Signature, Source } from "../../compiler/types.ts";
+import type { Signature, Source } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
+import { compileCode, type ObjectCode, session } from "../../runtime/index.ts";
+import { listed } from "../../support/format.ts";
+import { show } from "../../support/validate.ts";
 import type { DeviceArray } from "../memory/array.ts";
 import type { DType } from "../memory/dtypes.ts";
-import { show } from "../validate.ts";
-import type { Code } from "./code.ts";
 import { Kernel } from "./kernel.ts";
-import { listed, matching, overloadName, prototypeOf, spellingsOf } from "./names.ts";
-import { compileCode } from "./source-code.ts";
+import { matching, overloadName, prototypeOf, spellingsOf } from "./names.ts";
 import { Variables } from "./variables.ts";
 
-let readCode: (module: Module) => Code;
+let readCode: (module: Module) => ObjectCode;
 
 function requireName(name: unknown, call: string): void {
   if (typeof name === "string" && /^[^\n\0]+$/.test(name)) return;
@@ -20,19 +20,19 @@ function requireName(name: unknown, call: string): void {
 
 /** Compiled kernels, and the `__device__` and `__constant__` variables that they share. */
 export class Module {
-  readonly #code: Code;
+  readonly #code: ObjectCode;
   readonly #source: Source | undefined;
   readonly #variables: Variables;
   /** By symbol, and by each name that was asked for. */
   readonly #kernels = new Map<string, Kernel>();
-  readonly #specializations: Code[] = [];
+  readonly #specializations: ObjectCode[] = [];
 
   static {
     readCode = (module) => module.#code;
   }
 
   /** @internal */
-  constructor(code: Code, source?: Source) {
+  constructor(code: ObjectCode, source?: Source) {
     this.#code = code;
     this.#source = source;
     this.#variables = new Variables(code, source);
@@ -63,7 +63,7 @@ export class Module {
 
   /** Unloads it from every context, after its running kernels. Its kernels and variables cannot be used again. */
   dispose(): void {
-    for (const code of [this.#code, ...this.#specializations]) code.dispose();
+    for (const code of [this.#code, ...this.#specializations]) code.dispose(session.execution.count);
   }
 
   [Symbol.dispose](): void {
@@ -115,6 +115,7 @@ export class Module {
 
   #specialize(source: Source, expression: string): Kernel {
     const code = compileCode(
+      session.device(),
       source,
       (_, target) => compileSpecialization(source, target, expression),
       this.#code,
@@ -129,7 +130,7 @@ export class Module {
     return this.#kernelOf(code, signature);
   }
 
-  #kernelOf(code: Code, signature: Signature): Kernel {
+  #kernelOf(code: ObjectCode, signature: Signature): Kernel {
     const kernel = this.#kernels.get(signature.symbol) ?? new Kernel(this, code, signature);
     this.#kernels.set(signature.symbol, kernel);
     return kernel;
@@ -141,6 +142,6 @@ export class Module {
 }
 
 /** What a module was compiled to, and in which cell. */
-export function codeOf(module: Module): Code {
+export function codeOf(module: Module): ObjectCode {
   return readCode(module);
 }

@@ -1,7 +1,5 @@
+import type { Signature, TemplateSignature } from "../../compiler/index.ts";
 import { demangle, withConstFirst } from "../../compiler/signatures/demangle.ts";
-import type { Signature, TemplateSignature } from "../../compiler/types.ts";
-
-const MOST_LISTED = 24;
 
 function squeezed(name: string): string {
   return name.replace(/\s+/g, "").replace(/^::/, "");
@@ -40,8 +38,4 @@ export function spellingsOf(signature: Signature, withTypes: boolean): string[] 
   if (!withTypes) return [name, symbol];
   const resolved = demangle(symbol).parameters ?? [];
   return [overloadName(signature), `${name}(${resolved})`, `${name}(${resolved.map(withConstFirst)})`];
-}
-
-export function listed(names: string[]): string {
-  return (names.length > MOST_LISTED ? [...names.slice(0, MOST_LISTED), "…"] : names).join(", ");
 }

@@ -1,9 +1,8 @@
-import type { PointerType, Signature } from "../../compiler/types.ts";
+import type { PointerType, Signature } from "../../compiler/index.ts";
 import { plural } from "../../support/format.ts";
+import { show } from "../../support/validate.ts";
 import { regionOf } from "../memory/array.ts";
-import { isTypedArray } from "../memory/dtypes.ts";
-import type { Region } from "../memory/region.ts";
-import { show } from "../validate.ts";
+import { type ArrayRegion, isTypedArray } from "../memory/dtypes.ts";
 import { prototypeOf } from "./names.ts";
 
 /** A parameter, or a part of one, as errors name it. */
@@ -72,7 +71,7 @@ export function wrongElement(subject: Subject, { element }: PointerType, value: 
   return wrongType(subject, `an array of ${element}`, value, hint);
 }
 
-export function notMapped(subject: Subject, region: Region): Error {
+export function notMapped(subject: Subject, region: ArrayRegion): Error {
   region.touch();
   return new TypeError(
     `${name(subject)} got ${region.describe()}, which is pinned but not mapped\n  Make it with { mapped: true }, or copy it to a device array.`,

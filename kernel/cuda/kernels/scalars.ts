@@ -1,4 +1,4 @@
-import type { Field, ScalarName, ScalarType } from "../../compiler/types.ts";
+import type { Field, ScalarName, ScalarType } from "../../compiler/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { TYPES } from "../memory/dtypes.ts";
 import { accessorOf } from "../memory/elements.ts";

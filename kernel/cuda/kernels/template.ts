@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
-import type { TemplateSignature } from "../../compiler/types.ts";
-import { show } from "../validate.ts";
+import type { TemplateSignature } from "../../compiler/index.ts";
+import { show } from "../../support/validate.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";

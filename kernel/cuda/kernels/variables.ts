@@ -1,13 +1,13 @@
 import { variableTypes } from "../../compiler/compile.ts";
-import type { Source, ValueType, Variable } from "../../compiler/types.ts";
+import type { Source, ValueType, Variable } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
-import type { ContextResource, Queue, Resource, Work } from "../../ledger/index.ts";
+import type { ContextResource } from "../../ledger/index.ts";
+import { type ObjectCode, session, targetOf } from "../../runtime/index.ts";
+import { listed } from "../../support/format.ts";
 import { arrayOver, type DeviceArray } from "../memory/array.ts";
 import { type DType, type FieldType, type StructDType, typeOf } from "../memory/dtypes.ts";
 import { struct } from "../memory/struct.ts";
-import { currentContext } from "../session.ts";
-import { type Code, targetOf } from "./code.ts";
-import { listed, matching } from "./names.ts";
+import { matching } from "./names.ts";
 
 /** A struct as a dtype, if `cuda.struct` would lay it out as the compiler did. */
 function structOf(type: ValueType & { kind: "struct" }): StructDType | undefined {
@@ -42,11 +42,11 @@ function formOf(type: ValueType): { dtype: DType; shape: number[] } | undefined 
 
 /** A module's variables, as arrays. */
 export class Variables {
-  readonly #code: Code;
+  readonly #code: ObjectCode;
   readonly #source: Source | undefined;
   #types: Record<string, ValueType | undefined> | undefined;
 
-  constructor(code: Code, source: Source | undefined) {
+  constructor(code: ObjectCode, source: Source | undefined) {
     this.#code = code;
     this.#source = source;
   }
@@ -65,7 +65,7 @@ export class Variables {
       );
     }
     const [variable] = found;
-    const context = currentContext();
+    const context = session.context();
     const loaded = this.#code.loadedIn(context);
     const type = this.#typeOf(variable, context);
     const { dtype, shape } = (type?.bytes === variable.bytes && formOf(type)) || {
@@ -74,7 +74,7 @@ export class Variables {
     };
     const address = loaded.addressOf(variable.symbol);
     return arrayOver(
-      loaded.resource,
+      loaded,
       address,
       typeOf(dtype),
       shape.length > 0 ? shape : [1],
@@ -89,57 +89,5 @@ export class Variables {
     const symbols = this.#code.program.variables.map((variable) => variable.symbol);
     this.#types ??= variableTypes(this.#source, targetOf(device), symbols);
     return this.#types[symbol];
-  }
-}
-
-const MIRRORING: Work = { kind: "copy", label: "module variables", internal: true };
-
-/**
- * A specialization is compiled later than its module, so the driver gives it variables of its own. To keep
- * one set for the user, those that it names are copied in before each launch, and back after it.
- */
-export class Mirror {
-  readonly #modules: Resource[];
-  readonly #pairs: { own: bigint; shared: bigint; bytes: number; writable: boolean }[];
-
-  static of(code: Code, context: ContextResource): Mirror | undefined {
-    const { base, program } = code;
-    // The first mention is the declaration.
-    const isUsed = (symbol: string): boolean =>
-      program.ptx.split(new RegExp(`(?<![\\w$.%"])${symbol}(?![\\w$])`), 3).length > 2;
-    const pairs = program.variables.flatMap((own): [Variable, Variable][] => {
-      const shared = base?.program.variables.find(
-        ({ name, bytes }) => name === own.name && bytes === own.bytes,
-      );
-      return shared && !own.holdsAddresses && isUsed(own.symbol) ? [[own, shared]] : [];
-    });
-    return base && pairs.length > 0 ? new Mirror(code, base, context, pairs) : undefined;
-  }
-
-  private constructor(code: Code, base: Code, context: ContextResource, pairs: [Variable, Variable][]) {
-    const [own, shared] = [code.loadedIn(context), base.loadedIn(context)];
-    this.#modules = [own.resource, shared.resource];
-    this.#pairs = pairs.map(([mine, theirs]) => ({
-      own: own.addressOf(mine.symbol),
-      shared: shared.addressOf(theirs.symbol),
-      bytes: mine.bytes,
-      writable: mine.space === "global",
-    }));
-  }
-
-  copyIn(queue: Queue): void {
-    for (const { own, shared, bytes } of this.#pairs) this.#copy(queue, own, shared, bytes);
-  }
-
-  copyBack(queue: Queue): void {
-    for (const { own, shared, bytes, writable } of this.#pairs)
-      if (writable) this.#copy(queue, shared, own, bytes);
-  }
-
-  #copy(queue: Queue, to: bigint, from: bigint, bytes: number): void {
-    for (const module of this.#modules) queue.use(module);
-    queue.submit(MIRRORING, (stream) =>
-      queue.ledger.call(queue, "cuMemcpyDtoDAsync", to, from, bytes, stream),
-    );
   }
 }

@@ -1,11 +1,11 @@
-import type { PointerType, ScalarType } from "../../compiler/types.ts";
+import type { PointerType, ScalarType } from "../../compiler/index.ts";
+import { requireAttached } from "../../runtime/index.ts";
 import { alsoTakes } from "../kernels/arguments.ts";
 import { outOfRange, type Subject, wrongElement, wrongType } from "../kernels/refusals.ts";
 import { scalarWriter } from "../kernels/scalars.ts";
 import { type CudaArray, regionOf } from "../memory/array.ts";
 import { isTypedArray, TYPES, type TypeInfo, typeOfArray } from "../memory/dtypes.ts";
-import { requireAttached } from "../memory/host-views.ts";
-import { Stream } from "../stream.ts";
+import { Stream } from "../streams/stream.ts";
 import type { CParameter, CType } from "./prototype.ts";
 
 /** What a function of a loaded library takes. A bigint passes as a raw pointer or handle. */

@@ -1,15 +1,13 @@
 // One call into a shared library, with the ledger kept true around it.
 import { CudaError } from "../../driver/index.ts";
-import type { ContextResource } from "../../ledger/index.ts";
-import { poll } from "../../ledger/polling.ts";
-import { borrow, isLending } from "../borrow.ts";
-import { resourceOf } from "../handle.ts";
+import { type ContextResource, poll } from "../../ledger/index.ts";
+import { awaitPending, guardAgainstReset, session } from "../../runtime/index.ts";
+import { resourceOf } from "../lifetimes/handle.ts";
 import { type CudaArray, regionOf } from "../memory/array.ts";
-import { awaitPending } from "../memory/pending.ts";
-import { currentContext } from "../session.ts";
-import { queueOf, Stream } from "../stream.ts";
+import { queueOf } from "../streams/options.ts";
+import { Stream } from "../streams/stream.ts";
 import type { LibraryArgument } from "./arguments.ts";
-import { guardAgainstReset } from "./reset.ts";
+import { borrow } from "./borrow.ts";
 
 export interface Callee {
   /** The library's file name. */
@@ -59,10 +57,10 @@ function noteMemoryTaken({ library }: Callee, context: ContextResource, freeBefo
 export function callLibrary(callee: Callee, args: LibraryArgument[]): unknown {
   const arrays = args.filter(isArray);
   const stream = args.find((value) => value instanceof Stream);
-  if (isLending() && arrays.length === 0 && !stream) return callee.native(...args);
+  if (session.lending && arrays.length === 0 && !stream) return callee.native(...args);
 
   const home = stream ?? arrays.find((array) => !regionOf(array).onHost);
-  const context = home ? resourceOf(home).context : currentContext();
+  const context = home ? resourceOf(home).context : session.context();
   // Earlier faults are reported now, so that this call is blamed only for its own.
   if (!stream) context.wait();
   for (const array of stream ? [] : arrays) awaitPending(regionOf(array).resource);

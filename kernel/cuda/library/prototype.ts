@@ -4,8 +4,8 @@ import { parseDeclarator } from "../../compiler/source/declarator.ts";
 import { spell, tokensOf } from "../../compiler/source/tokens.ts";
 import type { PointerType, ScalarName, ScalarType } from "../../compiler/types.ts";
 import { koffi } from "../../support/koffi.ts";
+import { show } from "../../support/validate.ts";
 import { TYPES } from "../memory/dtypes.ts";
-import { show } from "../validate.ts";
 
 export type CType = ScalarType | PointerType | { kind: "stream" } | { kind: "void" };
 

@@ -1,19 +1,34 @@
+import { CU } from "../../driver/index.ts";
 import { type ContextResource, describe, type Queue, type Resource } from "../../ledger/index.ts";
-import { currentContext } from "../session.ts";
-import { queueOf, type Stream } from "../stream.ts";
-import { checkOptions, flag, optionalName } from "../validate.ts";
+import {
+  allocateDeviceMemory,
+  countOf,
+  endpointOf,
+  fill,
+  Layout,
+  likelyPitch,
+  pieces,
+  Region,
+  reportFaults,
+  session,
+  transfer,
+} from "../../runtime/index.ts";
+import { checkOptions, flag, optionalName } from "../../support/validate.ts";
+import { queueOf } from "../streams/options.ts";
+import type { Stream } from "../streams/stream.ts";
 import { DeviceArray, regionOf } from "./array.ts";
 import { readValues, requireLength } from "./convert.ts";
-import { allocateDeviceMemory, likelyPitch } from "./device-memory.ts";
-import { type DType, type TypedArray, type TypeInfo, typeOf } from "./dtypes.ts";
-import { endpointOf, pieces } from "./endpoint.ts";
-import { fill } from "./fill.ts";
-import { countOf, Layout, readShape, type Shape } from "./layout.ts";
-import { reportFaults } from "./pending.ts";
-import { blocksOf, type Pool } from "./pool.ts";
+import {
+  type ArrayLayout,
+  type ArrayRegion,
+  type DType,
+  type TypedArray,
+  type TypeInfo,
+  typeOf,
+} from "./dtypes.ts";
+import { type Pool, poolOf } from "./pool.ts";
 import { RANDOM_OPTIONS, type RandomRange, randomValues } from "./random.ts";
-import { Region } from "./region.ts";
-import { transfer } from "./transfer.ts";
+import { readShape, type Shape } from "./shape.ts";
 import { subregion } from "./views.ts";
 
 export interface ArrayOptions {
@@ -39,13 +54,15 @@ export interface ToDeviceOptions<D extends DType = DType> extends ArrayOptions {
 export interface RandomOptions extends ArrayOptions, RandomRange {}
 
 const ARRAY_OPTIONS = ["name", "pitched", "managed", "pool", "stream"] as const;
+/** The most that `cuMemAllocPitch` can be told of. */
+const WIDEST_ACCESS = 16;
 const RANDOM_PIECE_BYTES = 64 * 2 ** 20;
 
 // Each function takes the context that was named, as in `ctx.zeros`, or undefined for the current one.
 
 function allocate(
   named: ContextResource | undefined,
-  layout: Layout,
+  layout: ArrayLayout,
   options: ArrayOptions,
   queue: Queue | undefined,
 ): Resource {
@@ -57,30 +74,29 @@ function allocate(
   }
   queue?.touch();
   if (options.pool === undefined) {
-    const context = named ?? queue?.context ?? currentContext();
-    return allocateDeviceMemory(context, layout, managed ? "managed" : pitched ? "pitched" : "plain", name);
+    const context = named ?? queue?.context ?? session.context();
+    const how = managed ? { managed: CU.CU_MEM_ATTACH_GLOBAL } : pitched ? { pitched: WIDEST_ACCESS } : {};
+    return allocateDeviceMemory(context, layout, { name, ...how }, "allowed");
   }
-  const blocks = blocksOf(options.pool);
-  const { context } = blocks.resource;
+  const pool = poolOf(options.pool);
+  const { context } = pool;
   if (named && named !== context) {
-    throw new TypeError(
-      `${describe(blocks.resource)} belongs to ${describe(context)}, not to ${describe(named)}`,
-    );
+    throw new TypeError(`${describe(pool)} belongs to ${describe(context)}, not to ${describe(named)}`);
   }
-  if (!pitched) return blocks.lend(layout, false, name);
+  if (!pitched) return pool.lend(layout, false, name);
   const padding = { rowBytes: layout.rowBytes, pitch: likelyPitch(context, layout.rowBytes) };
-  return blocks.lend(new Layout(layout.type, layout.shape, padding), true, name);
+  return pool.lend(new Layout(layout.type, layout.shape, padding), true, name);
 }
 
 function create<D extends DType>(
   context: ContextResource | undefined,
-  layout: Layout,
+  layout: ArrayLayout,
   options: ArrayOptions,
-  initialize?: (region: Region, queue: Queue | undefined) => void,
+  initialize?: (region: ArrayRegion, queue: Queue | undefined) => void,
 ): DeviceArray<D> {
   const queue = options.stream === undefined ? undefined : queueOf(options.stream);
   const resource = allocate(context, layout, options, queue);
-  const region = new Region(resource, resource.contents as Layout, resource.address);
+  const region = new Region(resource, resource.contents as ArrayLayout, resource.address);
   const array = new DeviceArray<D>(region);
   try {
     initialize?.(region, queue);
@@ -112,15 +128,15 @@ export function makeZeros<D extends DType>(
 ): DeviceArray<D> {
   const layout = new Layout(typeOf(dtype), readShape(shape));
   return create(context, layout, checkOptions(options, "zeros", ARRAY_OPTIONS), (region, queue) => {
-    fill(region, 0, queue);
+    fill(region, new Uint8Array(layout.type.bytes), queue);
     if (!queue) reportFaults(region.resource);
   });
 }
 
-function uploading(raw: TypedArray): (region: Region, queue: Queue | undefined) => void {
+function uploading(raw: TypedArray): (region: ArrayRegion, queue: Queue | undefined) => void {
   return (region, queue) => {
     const { type, length } = region.layout;
-    transfer(region, endpointOf(raw, new Layout(type, [length])), queue);
+    transfer(region, endpointOf(region.resource.ledger, raw, new Layout(type, [length])), queue);
   };
 }
 

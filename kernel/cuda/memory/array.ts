@@ -1,20 +1,25 @@
 import { inspect } from "node:util";
 import type { Resource } from "../../ledger/index.ts";
-import { fateNow } from "../../ledger/release.ts";
-import { type Context, contextOf } from "../context.ts";
-import { Handle } from "../handle.ts";
+import { bufferOf, fill, Layout, Region, reportFaults } from "../../runtime/index.ts";
+import type { Context } from "../contexts/context.ts";
+import { contextOf, Handle } from "../lifetimes/handle.ts";
 import { save } from "../npy/save.ts";
-import { optionalQueue, type StreamOptions } from "../stream.ts";
-import { nest, requireHeapFor, widen } from "./convert.ts";
+import { optionalQueue, type StreamOptions } from "../streams/options.ts";
+import { download, nest, requireHeapFor, widen } from "./convert.ts";
 import { copyInto, copyOutOf } from "./copy.ts";
-import type { DType, Element, ElementLike, HostArray, RawArray, TypedArray, TypeInfo } from "./dtypes.ts";
-import { fill } from "./fill.ts";
-import { bufferOf } from "./host-views.ts";
-import { Layout, type Shape } from "./layout.ts";
-import { reportFaults } from "./pending.ts";
+import type {
+  ArrayRegion,
+  DType,
+  Element,
+  ElementLike,
+  HostArray,
+  RawArray,
+  TypedArray,
+  TypeInfo,
+} from "./dtypes.ts";
+import { elementBytes } from "./elements.ts";
 import { firstValues, headline } from "./preview.ts";
-import { Region } from "./region.ts";
-import { download } from "./transfer.ts";
+import type { Shape } from "./shape.ts";
 import { reshaped, subregion, viewedAs } from "./views.ts";
 
 /** Plain values, nested as deep as the array has axes. */
@@ -23,11 +28,11 @@ export interface Nested<Item> extends Array<Item & Nested<Item>> {}
 /** Numbers, bigints, booleans or objects, in lists nested to any depth. */
 export type PlainValues = readonly (number | bigint | boolean | object)[];
 
-let readRegion: (value: object) => Region | undefined;
+let readRegion: (value: object) => ArrayRegion | undefined;
 
 /** What device arrays and pinned arrays have in common. */
 export abstract class CudaArray<D extends DType = DType> extends Handle {
-  readonly #region: Region;
+  readonly #region: ArrayRegion;
   /** What a view keeps alive; an array that owns its memory has itself. */
   readonly #root: object;
   #data: TypedArray | undefined;
@@ -40,7 +45,7 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
   }
 
   /** Not for users: arrays come from `cuda.empty`, `cuda.toDevice` and the like. */
-  constructor(region: Region, root?: object) {
+  constructor(region: ArrayRegion, root?: object) {
     if (!(region instanceof Region))
       throw new TypeError("Make an array with cuda.empty, cuda.zeros, cuda.toDevice or cuda.pinned");
     super(region.resource, root === undefined);
@@ -110,13 +115,14 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
   /** Frees the memory, after any work that needs it. Disposing of a view leaves its parent alive. */
   override dispose(): void {
     if (this.#root === this) super.dispose();
-    else this.#region.fate ??= fateNow("dispose");
+    else this.#region.fate ??= this.#region.resource.ledger.fateNow("dispose");
   }
 
   /** Sets every element to `value`. With a `stream` it is asynchronous. */
   fill(value: ElementLike<D>, options?: StreamOptions): this {
     const queue = optionalQueue(options, "fill");
-    fill(this.#region, value, queue);
+    this.#region.touch();
+    fill(this.#region, elementBytes(this.#region.layout.type, value), queue);
     if (!queue) reportFaults(this.#region.resource);
     return this;
   }
@@ -190,8 +196,8 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
     return raw;
   }
 
-  #viewOver(region: Region): this {
-    return new (this.constructor as new (region: Region, root: object) => this)(region, this.#root);
+  #viewOver(region: ArrayRegion): this {
+    return new (this.constructor as new (region: ArrayRegion, root: object) => this)(region, this.#root);
   }
 }
 
@@ -217,14 +223,14 @@ export class PinnedArray<D extends DType = DType> extends CudaArray<D> {
 }
 
 /** The memory behind a device or pinned array; undefined for anything else. */
-export function regionOf(value: CudaArray): Region;
-export function regionOf(value: unknown): Region | undefined;
-export function regionOf(value: unknown): Region | undefined {
+export function regionOf(value: CudaArray): ArrayRegion;
+export function regionOf(value: unknown): ArrayRegion | undefined;
+export function regionOf(value: unknown): ArrayRegion | undefined {
   return typeof value === "object" && value !== null ? readRegion(value) : undefined;
 }
 
 /** The device's address, or the host's for pinned memory that is not mapped. */
-export function addressOf({ address, resource, offset, mapped }: Region): bigint {
+export function addressOf({ address, resource, offset, mapped }: ArrayRegion): bigint {
   return mapped || resource.hostAddress === 0n ? address : resource.hostAddress + BigInt(offset);
 }
 
@@ -250,7 +256,7 @@ function refuseIndexing(this: CudaArray): undefined {
   throw new TypeError(`${region.describe()} cannot be indexed like a JavaScript array: ${instead}`);
 }
 
-function typedArrayOver(region: Region, root: object): TypedArray {
+function typedArrayOver(region: ArrayRegion, root: object): TypedArray {
   const { resource, registered, offset, layout } = region;
   if (!region.onHost && !resource.traits.includes("managed")) {
     throw new TypeError(

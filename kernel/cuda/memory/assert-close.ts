@@ -1,13 +1,11 @@
 import { AssertionError } from "node:assert";
+import { countOf, reportFaults } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
-import { checkOptions, finiteNumber, show } from "../validate.ts";
+import { checkOptions, finiteNumber, show } from "../../support/validate.ts";
 import { type CudaArray, regionOf } from "./array.ts";
-import { flatten, readValues, widen } from "./convert.ts";
+import { download, flatten, readValues, widen } from "./convert.ts";
 import { TYPES, type TypedArray, type TypeInfo } from "./dtypes.ts";
 import { accessorOf, isComplex, partOf, viewOf } from "./elements.ts";
-import { countOf } from "./layout.ts";
-import { reportFaults } from "./pending.ts";
-import { download } from "./transfer.ts";
 
 export type Comparable = CudaArray | TypedArray | readonly unknown[] | number | bigint | boolean;
 

@@ -1,13 +1,21 @@
 import { constants } from "node:buffer";
 import { getHeapStatistics } from "node:v8";
 import { formatContents } from "../../ledger/index.ts";
+import { countOf, requireAttached, transferQuietly } from "../../runtime/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
-import { show } from "../validate.ts";
-import { classNameOf, isTypedArray, TYPES, type TypedArray, type TypeInfo, typeOfArray } from "./dtypes.ts";
+import { show } from "../../support/validate.ts";
+import {
+  type ArrayLayout,
+  type ArrayRegion,
+  classNameOf,
+  isTypedArray,
+  TYPES,
+  type TypedArray,
+  type TypeInfo,
+  typeOfArray,
+} from "./dtypes.ts";
 import { isComplex, partOf, readElement, viewOf, writeElement } from "./elements.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./halves.ts";
-import { requireAttached } from "./host-views.ts";
-import { countOf, type Layout } from "./layout.ts";
 
 // Whole arrays, between what users have and the bytes of a dtype.
 
@@ -55,7 +63,7 @@ export function widen(type: TypeInfo, raw: TypedArray): TypedArray {
 }
 
 /** Running out of heap ends the process, so plain values that cannot fit are refused. */
-export function requireHeapFor({ type, shape, length }: Layout): void {
+export function requireHeapFor({ type, shape, length }: ArrayLayout): void {
   const isSmallNumber = type.bytes <= 4 || type.category === "float";
   const each = isSmallNumber && type.category !== "struct" ? 16 : 48 + 4 * type.bytes;
   const bytes = length * each + countOf(shape.slice(0, -1)) * 64;
@@ -162,4 +170,12 @@ export function formOf(array: TypedArray, type: TypeInfo, name: string): "raw" |
     `${name} must be of class ${type.Host.name}, for ${type.name}, but is ${show(array)}. ` +
       `A copy never converts; cuda.toDevice(values, { dtype }) does.`,
   );
+}
+
+/** A region's elements as they lie, without padding. Faults are left for a later wait. */
+export function download(region: ArrayRegion): TypedArray {
+  region.touch();
+  const raw = allocateRaw(region.layout.type, region.layout.length);
+  transferQuietly(raw, region);
+  return raw;
 }

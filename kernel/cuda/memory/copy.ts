@@ -1,16 +1,20 @@
 import { formatContents, type Queue } from "../../ledger/index.ts";
-import { show } from "../validate.ts";
+import {
+  countOf,
+  type Endpoint,
+  endpointOf,
+  Layout,
+  Region,
+  requireAttached,
+  transfer,
+} from "../../runtime/index.ts";
+import { show } from "../../support/validate.ts";
 import { encode, formOf, readValues, requireLength, widen } from "./convert.ts";
-import { isTypedArray, sameType, type TypedArray } from "./dtypes.ts";
-import { type Endpoint, endpointOf } from "./endpoint.ts";
-import { requireAttached } from "./host-views.ts";
-import { countOf, Layout } from "./layout.ts";
-import { Region } from "./region.ts";
-import { transfer } from "./transfer.ts";
+import { type ArrayRegion, isTypedArray, sameType, type TypedArray } from "./dtypes.ts";
 
 // `copyFrom` and `copyTo`: whether the other side fits, and what form it is in.
 
-function requireMatch(region: Region, other: Region, name: string): Region {
+function requireMatch(region: ArrayRegion, other: ArrayRegion, name: string): ArrayRegion {
   other.touch();
   const { type, shape } = region.layout;
   if (!sameType(type, other.layout.type)) {
@@ -25,21 +29,21 @@ function requireMatch(region: Region, other: Region, name: string): Region {
 
 /** The array as it can be copied byte for byte, or undefined if it holds half types as float32. */
 function rawEndpoint(
-  { layout: { type, shape, length } }: Region,
+  { resource, layout: { type, shape, length } }: ArrayRegion,
   array: TypedArray,
   name: string,
 ): Endpoint | undefined {
   requireAttached(array, name);
   const form = formOf(array, type, name);
   requireLength(name, form === "raw" ? array.byteLength / type.bytes : array.length, shape, type);
-  return form === "raw" ? endpointOf(array, new Layout(type, [length])) : undefined;
+  return form === "raw" ? endpointOf(resource.ledger, array, new Layout(type, [length])) : undefined;
 }
 
 function refuse(name: string, kinds: string, value: unknown): TypeError {
   return new TypeError(`${name} must be a device array, a pinned array or ${kinds}, but is ${show(value)}`);
 }
 
-export function copyInto(region: Region, source: unknown, queue: Queue | undefined): void {
+export function copyInto(region: ArrayRegion, source: unknown, queue: Queue | undefined): void {
   region.touch();
   const { type, shape, length } = region.layout;
   if (source instanceof Region) transfer(region, requireMatch(region, source, "source"), queue);
@@ -52,7 +56,7 @@ export function copyInto(region: Region, source: unknown, queue: Queue | undefin
   } else throw refuse("source", "a typed or plain array", source);
 }
 
-export function copyOutOf(region: Region, target: unknown, queue: Queue | undefined): void {
+export function copyOutOf(region: ArrayRegion, target: unknown, queue: Queue | undefined): void {
   region.touch();
   if (target instanceof Region) {
     transfer(requireMatch(region, target, "target"), region, queue);

@@ -1,4 +1,6 @@
-import { show } from "../validate.ts";
+import { types } from "node:util";
+import type { Layout, Region } from "../../runtime/index.ts";
+import { show } from "../../support/validate.ts";
 
 /** A complex number, as `toArray()` gives it. */
 export interface Complex {
@@ -192,10 +194,6 @@ export function sameType(a: TypeInfo, b: TypeInfo): boolean {
   return a === b || a.name === b.name;
 }
 
-export function isTypedArray(value: unknown): value is TypedArray {
-  return ArrayBuffer.isView(value) && !(value instanceof DataView);
-}
-
 /** `Float32Array`, also for a subclass such as Buffer. Clamped bytes are bytes. */
 export function classNameOf(array: TypedArray): string {
   return array[Symbol.toStringTag].replace("Clamped", "");
@@ -209,6 +207,10 @@ export function typeOfArray(array: TypedArray): TypeInfo {
     : TYPES[name.replace(/^Big|Array$/g, "").toLowerCase() as DTypeName];
 }
 
-export function bytesOf(view: ArrayBufferView): Uint8Array {
-  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+export function isTypedArray(value: unknown): value is TypedArray {
+  return types.isTypedArray(value);
 }
+
+/** Memory, and its layout, with a dtype. */
+export type ArrayRegion = Region<TypeInfo>;
+export type ArrayLayout = Layout<TypeInfo>;

@@ -1,4 +1,4 @@
-import { show } from "../validate.ts";
+import { show } from "../../support/validate.ts";
 import type { Category, Complex, DTypeName, Member, TypeInfo } from "./dtypes.ts";
 import { TYPES } from "./dtypes.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./halves.ts";
@@ -161,4 +161,11 @@ export function writeElement(view: DataView, at: number, type: TypeInfo, value: 
 
 export function viewOf(array: ArrayBufferView): DataView {
   return new DataView(array.buffer, array.byteOffset, array.byteLength);
+}
+
+/** The bytes of one element. */
+export function elementBytes(type: TypeInfo, value: unknown): Uint8Array {
+  const element = new Uint8Array(type.bytes);
+  writeElement(viewOf(element), 0, type, value, () => "value");
+  return element;
 }

@@ -1,19 +1,17 @@
 import { inspect } from "node:util";
 import { formatContents, nameOf } from "../../ledger/index.ts";
+import { countOf } from "../../runtime/index.ts";
 import { formatBytes, formatCount, messageOf } from "../../support/format.ts";
-import { nest } from "./convert.ts";
-import type { TypeInfo } from "./dtypes.ts";
+import { download, nest } from "./convert.ts";
+import type { ArrayRegion, TypeInfo } from "./dtypes.ts";
 import { isComplex } from "./elements.ts";
-import { countOf } from "./layout.ts";
-import type { Region } from "./region.ts";
-import { download } from "./transfer.ts";
 import { subregion } from "./views.ts";
 
 const MOST_ROWS = 6;
 const MOST_COLUMNS = 10;
 
 /** ``DeviceArray `y`: 1,000,000 × float32, 3.8 MiB``. */
-export function headline(className: string, region: Region): string {
+export function headline(className: string, region: ArrayRegion): string {
   const { resource, layout, symbol } = region;
   const name = symbol ?? nameOf(resource);
   const isPart = symbol === undefined && layout !== resource.contents;
@@ -47,14 +45,14 @@ function formatElement(value: unknown, type: TypeInfo): string {
 }
 
 /** Its first values, a row of the last axis to a line. Showing them reports no fault and never throws. */
-export function firstValues(region: Region): string {
+export function firstValues(region: ArrayRegion): string {
   return region.resource.ledger.quietly(
     () => formatCorner(region),
     (error) => `(its values cannot be read: ${messageOf(error).split("\n")[0]})`,
   );
 }
 
-function formatCorner(region: Region): string {
+function formatCorner(region: ArrayRegion): string {
   const { type, shape, length } = region.layout;
   if (length === 0) return "[]";
   const width = shape.at(-1) ?? 1;

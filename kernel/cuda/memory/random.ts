@@ -1,4 +1,4 @@
-import { finiteNumber, show, wholeNumber } from "../validate.ts";
+import { finiteNumber, show, wholeNumber } from "../../support/validate.ts";
 import { allocateRaw } from "./convert.ts";
 import type { Category, TypedArray, TypeInfo } from "./dtypes.ts";
 import { accessorOf, partOf, viewOf } from "./elements.ts";

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { show, wholeNumber } from "../validate.ts";
+import { show, wholeNumber } from "../../support/validate.ts";
 import { type Member, type StructDType, type StructFields, structTypes, typeOf } from "./dtypes.ts";
 
 function roundUp(bytes: number, alignment: number): number {

@@ -1,12 +1,12 @@
 import { formatContents } from "../../ledger/index.ts";
+import { countOf, Layout } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
-import { wholeNumber } from "../validate.ts";
+import { wholeNumber } from "../../support/validate.ts";
 import { requireLength } from "./convert.ts";
-import { typeOf } from "./dtypes.ts";
-import { countOf, Layout, readShape } from "./layout.ts";
-import type { Region } from "./region.ts";
+import { type ArrayRegion, typeOf } from "./dtypes.ts";
+import { readShape } from "./shape.ts";
 
-function paddingRefusal(region: Region, what: string): RangeError {
+function paddingRefusal(region: ArrayRegion, what: string): RangeError {
   const { rowBytes, pitch } = region.layout;
   return new RangeError(
     `${what}: ${region.describe()} is pitched, with rows of ${formatCount(rowBytes)} bytes that lie ` +
@@ -14,7 +14,7 @@ function paddingRefusal(region: Region, what: string): RangeError {
   );
 }
 
-export function reshaped(region: Region, shape: unknown): Region {
+export function reshaped(region: ArrayRegion, shape: unknown): ArrayRegion {
   region.touch();
   const { type, length, padded } = region.layout;
   const wanted = readShape(shape);
@@ -26,7 +26,7 @@ export function reshaped(region: Region, shape: unknown): Region {
   return region.slice(new Layout(type, wanted, padded ? region.layout : undefined));
 }
 
-export function viewedAs(region: Region, dtype: unknown): Region {
+export function viewedAs(region: ArrayRegion, dtype: unknown): ArrayRegion {
   region.touch();
   const { layout, address, resource, offset } = region;
   const type = typeOf(dtype);
@@ -48,7 +48,7 @@ export function viewedAs(region: Region, dtype: unknown): Region {
   return region.slice(new Layout(type, shape, layout.padded ? layout : undefined));
 }
 
-export function subregion(region: Region, begin: unknown, end: unknown): Region {
+export function subregion(region: ArrayRegion, begin: unknown, end: unknown): ArrayRegion {
   region.touch();
   const { type, length, padded, rowBytes, pitch } = region.layout;
   const first = wholeNumber(begin, "begin", 0, length);

@@ -1,7 +1,8 @@
 // Between NumPy's descriptions of a dtype and ours.
+
+import { countOf } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { type DTypeName, type FieldType, TYPES, type TypeInfo, typeOf } from "../memory/dtypes.ts";
-import { countOf } from "../memory/layout.ts";
 import { struct } from "../memory/struct.ts";
 import { type Descr, isShape, NpyProblem } from "./header.ts";
 

@@ -1,14 +1,12 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { formatContents } from "../../ledger/index.ts";
+import { bytesOf, countOf, pieces, transfer } from "../../runtime/index.ts";
 import { formatBytes, plural } from "../../support/format.ts";
-import { empty } from "../factories.ts";
-import { pathOf, withFile } from "../files.ts";
+import { pathOf, withFile } from "../../support/user-files.ts";
+import { empty } from "../contexts/factories.ts";
 import { type DeviceArray, regionOf } from "../memory/array.ts";
 import { allocateRaw } from "../memory/convert.ts";
-import { bytesOf, type DType, TYPES } from "../memory/dtypes.ts";
-import { pieces } from "../memory/endpoint.ts";
-import { countOf } from "../memory/layout.ts";
-import { transfer } from "../memory/transfer.ts";
+import { type DType, TYPES } from "../memory/dtypes.ts";
 import { subregion } from "../memory/views.ts";
 import { type StoredType, storedType } from "./descr.ts";
 import { NpyProblem, readHeader } from "./header.ts";

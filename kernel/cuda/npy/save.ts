@@ -1,10 +1,8 @@
+import { bytesOf, pieces, reportFaults } from "../../runtime/index.ts";
 import { replaceFile } from "../../support/files.ts";
-import { pathOf, withFile } from "../files.ts";
-import { bytesOf } from "../memory/dtypes.ts";
-import { pieces } from "../memory/endpoint.ts";
-import { reportFaults } from "../memory/pending.ts";
-import type { Region } from "../memory/region.ts";
-import { download } from "../memory/transfer.ts";
+import { pathOf, withFile } from "../../support/user-files.ts";
+import { download } from "../memory/convert.ts";
+import type { ArrayRegion } from "../memory/dtypes.ts";
 import { subregion } from "../memory/views.ts";
 import { descrOf } from "./descr.ts";
 import { writeHeader } from "./header.ts";
@@ -12,7 +10,7 @@ import { writeHeader } from "./header.ts";
 /** Files move in parts, so that an array can be larger than the host's memory or a typed array's limit. */
 export const PIECE_BYTES: number = 64 * 2 ** 20;
 
-function* contentsOf(region: Region): Generator<Uint8Array> {
+function* contentsOf(region: ArrayRegion): Generator<Uint8Array> {
   const { type, shape, length, padded } = region.layout;
   yield writeHeader(descrOf(type), shape);
   if (padded) yield bytesOf(download(region));
@@ -25,7 +23,7 @@ function* contentsOf(region: Region): Generator<Uint8Array> {
   reportFaults(region.resource);
 }
 
-export function save(region: Region, path: string | URL): void {
+export function save(region: ArrayRegion, path: string | URL): void {
   const name = pathOf(path, "save");
   region.touch();
   withFile(`save ${name}`, () => replaceFile(name, contentsOf(region)));

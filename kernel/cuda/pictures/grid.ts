@@ -1,9 +1,9 @@
 // The values behind a heatmap or an image, from a device, pinned, typed or nested array.
 import { formatCount } from "../../support/format.ts";
+import { show } from "../../support/validate.ts";
 import { regionOf } from "../memory/array.ts";
 import { flatten } from "../memory/convert.ts";
 import { type Category, isTypedArray, type TypedArray, typeOfArray } from "../memory/dtypes.ts";
-import { show } from "../validate.ts";
 
 type Nested = readonly (number | boolean | bigint | Nested | TypedArray)[];
 

@@ -1,9 +1,9 @@
-import { now } from "../../ledger/index.ts";
 import { drawHeatmap, heatmapText, reduceMatrix } from "../../pictures/heatmap.ts";
 import { Picture, sourceOf } from "../../pictures/picture.ts";
 import { dotted } from "../../pictures/text.ts";
-import { countOf, readShape, type Shape } from "../memory/layout.ts";
-import { checkOptions, finiteNumber } from "../validate.ts";
+import { countOf, session } from "../../runtime/index.ts";
+import { checkOptions, finiteNumber } from "../../support/validate.ts";
+import { readShape, type Shape } from "../memory/shape.ts";
 import { describeGrid, type Grid, type GridSource, readGrid } from "./grid.ts";
 import { titleOption } from "./plot.ts";
 
@@ -44,7 +44,7 @@ export function heatmap(array: GridSource, options?: HeatmapOptions): Picture {
   if (min !== undefined && max !== undefined && min >= max) {
     throw new RangeError(`min must be less than max, but they are ${min} and ${max}`);
   }
-  now.refreshNames();
+  session.refreshNames();
   const grid = reshaped(readGrid(array, "heatmap"), given.shape);
   const [rows, columns] = sidesOf(grid);
   const title = titleOption(given.title) ?? grid.name ?? "Heatmap";

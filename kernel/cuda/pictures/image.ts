@@ -4,10 +4,10 @@ import { type Channels, MAX_PIXELS, withChannels } from "../../pictures/images/p
 import { encodePng } from "../../pictures/images/png.ts";
 import { Picture } from "../../pictures/picture.ts";
 import { formatCount } from "../../support/format.ts";
-import { toDevice } from "../factories.ts";
-import { pathOf, withFile } from "../files.ts";
+import { pathOf, withFile } from "../../support/user-files.ts";
+import { checkOptions, wholeNumber } from "../../support/validate.ts";
+import { toDevice } from "../contexts/factories.ts";
 import type { DeviceArray } from "../memory/array.ts";
-import { checkOptions, wholeNumber } from "../validate.ts";
 import { describeGrid, type Grid, readGrid } from "./grid.ts";
 
 export interface LoadImageOptions {

@@ -2,7 +2,7 @@ import { Picture, sourceOf } from "../../pictures/picture.ts";
 import { type Chart, chartText, type Series } from "../../pictures/plot/chart.ts";
 import { drawChart } from "../../pictures/plot/draw.ts";
 import { shorten } from "../../pictures/text.ts";
-import { checkOptions, flag, show } from "../validate.ts";
+import { checkOptions, flag, show } from "../../support/validate.ts";
 
 export interface PlotOptions<Row> {
   /** The field along the axis. Numbers give lines; anything else gives bars. */

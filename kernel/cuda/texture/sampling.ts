@@ -1,7 +1,7 @@
 import { CU, type TextureDescriptor } from "../../driver/index.ts";
-import { flag, oneOf } from "../validate.ts";
-import type { TextureLayout } from "./layouts.ts";
-import { type Texels, textureRefusal } from "./texels.ts";
+import { type Texels, type TextureLayout, textureRefusal } from "../../runtime/index.ts";
+import { flag, oneOf } from "../../support/validate.ts";
+import type { TypeInfo } from "../memory/dtypes.ts";
 
 const FILTERS = { point: CU.CU_TR_FILTER_MODE_POINT, linear: CU.CU_TR_FILTER_MODE_LINEAR } as const;
 const ADDRESS_MODES = {
@@ -27,7 +27,7 @@ export const SAMPLING_OPTIONS = ["filter", "addressMode", "normalizedCoords", "r
 /** The driver ignores some of these combinations without a word, so they are refused here. */
 export function describeSampling(
   options: Sampling,
-  { region }: Texels,
+  { region }: Texels<TypeInfo>,
   layout: TextureLayout,
 ): TextureDescriptor {
   const filter = oneOf(options.filter ?? "point", "filter", Object.keys(FILTERS) as (keyof typeof FILTERS)[]);

@@ -1,6 +1,6 @@
 import { checksEnabled } from "../../cuda/checks/index.ts";
 import * as host from "../../cuda/host.ts";
-import * as cuda from "../../cuda/index.ts";
+import * as cuda from "../../index.ts";
 import { preferences } from "../cells/execution.ts";
 import { send } from "../process/pipes.ts";
 import { type LineMagic, refuseArguments, UsageError, unquoted } from "./magic.ts";

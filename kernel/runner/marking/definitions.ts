@@ -1,5 +1,5 @@
 import assert from "node:assert";
-import * as cuda from "../../cuda/index.ts";
+import * as cuda from "../../index.ts";
 
 // Taken now, and used with plain loops, because whatever else `restore` called might have been replaced.
 const { defineProperty, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;

@@ -1,5 +1,5 @@
 // The runner's part of %recover: the checkpoint that the old process saves, and the new one restores.
-import * as cuda from "../../cuda/index.ts";
+import * as cuda from "../../index.ts";
 import { structTypes } from "../../cuda/memory/dtypes.ts";
 import { messageOf } from "../../support/format.ts";
 import {

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import { onNotice } from "../../../kernel/cuda/notices.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { corpus, runCase } from "../../support/corpus.ts";
 import { useCuda } from "../../support/cuda.ts";
 

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import { onNotice } from "../../../kernel/cuda/notices.ts";
 import { peekLedger } from "../../../kernel/cuda/session.ts";
 import { stopWork } from "../../../kernel/cuda/shutdown.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { onDevice, onGpu, thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { assemble } from "../../../kernel/compiler/assemble.ts";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import { onNotice } from "../../../kernel/cuda/notices.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();

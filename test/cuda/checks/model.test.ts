@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import { peekLedger } from "../../../kernel/cuda/session.ts";
 import { stopWork } from "../../../kernel/cuda/shutdown.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { onGpu, useCuda } from "../../support/cuda.ts";
 
 useCuda();

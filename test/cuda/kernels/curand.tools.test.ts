@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import * as cuda from "../../../kernel/cuda/index.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { useCuda } from "../../support/cuda.ts";
 
 useCuda();

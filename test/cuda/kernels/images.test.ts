@@ -3,9 +3,9 @@ import { fileURLToPath } from "node:url";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
 import { readCubin } from "../../../kernel/compiler/images/cubin.ts";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import { loadImage } from "../../../kernel/cuda/kernels/code.ts";
 import { currentContext } from "../../../kernel/cuda/session.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { onDevice, onGpu, thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();

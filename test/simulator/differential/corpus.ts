@@ -1,5 +1,5 @@
 // The corpus of ordinary kernels goes through the public API, on whichever device is current.
-import * as cuda from "../../../kernel/cuda/index.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { corpus, runCase } from "../../support/corpus.ts";
 import { digest } from "./recording.ts";
 

@@ -3,9 +3,9 @@
 // It needs compute capability 9.0, and goes on past whatever fails. WARPBOOK_DEVICE=sim rehearses it; the
 // recording then names the simulator as its device, and the replay refuses it.
 import { join } from "node:path";
-import * as cuda from "../../../kernel/cuda/index.ts";
 import type { Driver } from "../../../kernel/driver/index.ts";
 import { openNativeDriver } from "../../../kernel/driver/native/open.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { createSimulator } from "../../../kernel/simulator/index.ts";
 import { batches, keyOf, operandDigest, runBatch } from "./batches.ts";
 import { corpusCases } from "./corpus.ts";

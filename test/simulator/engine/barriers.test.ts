@@ -1,6 +1,6 @@
 // Through the public API, since telling these apart takes the source as well as the compiled code.
 import { beforeAll, expect, test } from "vitest";
-import * as cuda from "../../../kernel/cuda/index.ts";
+import * as cuda from "../../../kernel/index.ts";
 import { useCuda } from "../../support/cuda.ts";
 
 useCuda();

@@ -1,0 +1,59 @@
+import { isUsers, type ResourceKind, snapshotOf, traceSnapshotOf } from "../../ledger/index.ts";
+import type { Picture } from "../../pictures/picture.ts";
+import {
+  memoryMapOf,
+  session,
+  type Trace,
+  type TraceOptions,
+  timelineOf,
+  traceOf,
+} from "../../runtime/index.ts";
+import { checkOptions, flag } from "../../support/validate.ts";
+
+/** One live resource. */
+export interface ResourceInfo {
+  id: number;
+  kind: ResourceKind;
+  /** The name that it was given, or else the variable that holds it. */
+  name: string | undefined;
+  bytes: number;
+  /** The id of its context. */
+  context: number;
+  /** The execution count of the cell that made it, and the line; both 0 outside a notebook. */
+  cell: number;
+  line: number;
+}
+
+/** What is alive, oldest first. Warpbook's own buffers and a pool's blocks need `{ internal: true }`. */
+export function resources(options?: { internal?: boolean }): ResourceInfo[] {
+  const internal = flag(checkOptions(options, "resources", ["internal"]).internal, "internal");
+  session.refreshNames();
+  return [...(session.ledger?.live ?? [])]
+    .filter((resource) => internal || isUsers(resource))
+    .map(({ id, kind, name, bytes, context, created }) => ({
+      id,
+      kind,
+      name,
+      bytes,
+      context: context.id,
+      ...created,
+    }));
+}
+
+/**
+ * A picture of every context's device and pinned memory, in address order, with names, sizes and
+ * the cells that made them. What the latest cell changed stands out.
+ */
+export function memoryMap(): Picture {
+  return memoryMapOf(session.open());
+}
+
+/** A picture of each context's and allocation's life across cells, with launches, faults and bytes held. */
+export function timeline(): Picture {
+  return timelineOf(snapshotOf(session.open()));
+}
+
+/** The recent driver calls, and finished copies and kernels per stream. It does not wait for work. */
+export function trace(options?: TraceOptions): Trace {
+  return traceOf(traceSnapshotOf(session.open()), session.execution.count, options);
+}

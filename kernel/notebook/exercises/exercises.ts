@@ -1,0 +1,96 @@
+import type { KernelAnalysis } from "../../cuda/index.ts";
+import { KernelFault, type Session } from "../../runtime/index.ts";
+import { show } from "../../support/validate.ts";
+import { AnalyzedFault, Attempt, Unmet } from "./attempt.ts";
+import { Conditions } from "./conditions.ts";
+import { ExerciseResult } from "./result.ts";
+
+/** Decides whether an exercise is run, and what becomes of its result. */
+export type Examiner = (
+  id: string,
+  max: number,
+  run: () => Promise<ExerciseResult>,
+) => Promise<ExerciseResult>;
+
+function describeFailure(thrown: unknown): string {
+  if (!(thrown instanceof Error)) return `It threw ${show(thrown)}`;
+  const isVerdict = thrown instanceof Unmet || thrown.name === "AssertionError";
+  return isVerdict && thrown.message ? thrown.message : `${thrown.name}: ${thrown.message}`;
+}
+
+/** On a GPU a race shows first as wrong values, and the race is what the student needs to hear of. */
+function mostTelling(failures: unknown[]): unknown {
+  const [first] = failures;
+  return first instanceof KernelFault
+    ? first
+    : (failures.find((each) => each instanceof AnalyzedFault) ?? first);
+}
+
+/** Runs a session's exercises, several of which may be under way at once. */
+export class Exercises {
+  show: (result: ExerciseResult) => void = (result) => console.log(result.toString());
+  examiner: Examiner = (_id, _max, run) => run();
+  readonly #session: Session;
+  readonly #running = new Set<Attempt>();
+  #checksWereOn = true;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  async run(id: string, max: number, check: (t: Conditions) => unknown): Promise<ExerciseResult> {
+    const result = await this.examiner(id, max, () => this.#judge(id, max, check));
+    this.show(result);
+    return result;
+  }
+
+  async #judge(id: string, max: number, check: (t: Conditions) => unknown): Promise<ExerciseResult> {
+    const attempt = new Attempt(this.#session);
+    const failures: unknown[] = [];
+    const end = (): void => this.#end(attempt);
+    this.#session.unwind.push(end);
+    this.#begin(attempt);
+    try {
+      if ((await check(new Conditions(attempt))) === false) throw new Unmet("The check returned false.");
+    } catch (thrown) {
+      failures.push(thrown);
+    }
+    // The wait comes after a failure too: a fault left for the cell's end would stop the notebook.
+    for (const step of [
+      () => this.#session.finishWork(),
+      ...attempt.conditions,
+      () => attempt.restoreContexts(),
+    ]) {
+      try {
+        step();
+      } catch (thrown) {
+        failures.push(thrown);
+      }
+    }
+    end();
+    this.#session.unwind.remove(end);
+    const failure = failures.length > 0 ? describeFailure(mostTelling(failures)) : undefined;
+    return new ExerciseResult(id, max, failure, attempt.hint);
+  }
+
+  #begin(attempt: Attempt): void {
+    const { settings, hooks } = this.#session;
+    if (this.#running.size === 0) this.#checksWereOn = settings.checks;
+    this.#running.add(attempt);
+    settings.checks = true;
+    hooks.beforeLaunch = (kernel, analyze) => {
+      const running = [...this.#running];
+      const lists = running.flatMap(({ analyzed }) => (analyzed ? [analyzed] : []));
+      const analysis = lists.length > 0 && (analyze() as KernelAnalysis);
+      if (analysis) for (const list of lists) list.push({ kernel, analysis });
+      settings.insistOnChecks = running.some(({ insistsOnChecks }) => insistsOnChecks);
+    };
+  }
+
+  #end(attempt: Attempt): void {
+    if (!this.#running.delete(attempt) || this.#running.size > 0) return;
+    const { settings, hooks } = this.#session;
+    Object.assign(settings, { checks: this.#checksWereOn, insistOnChecks: false });
+    hooks.beforeLaunch = undefined;
+  }
+}

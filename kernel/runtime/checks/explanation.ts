@@ -1,0 +1,25 @@
+import type { Overrun } from "../../pictures/models.ts";
+import { formatCount } from "../../support/format.ts";
+import type { Fault, Index3 } from "./fault.ts";
+
+/** One fault, in words. */
+export interface Explanation {
+  fault: Fault;
+  launch: number;
+  /** Orders the faults of a launch. */
+  position: number;
+  headline: string;
+  /** The source, and who did it. */
+  evidence: string[];
+  /** What it would have led to, and what to try. Only the first fault of a report has room for these. */
+  advice: string[];
+  overrun?: Overrun;
+}
+
+export const VERBS = { read: "read", write: "wrote", atomic: "made an atomic access" } as const;
+
+/** `16`, `(3, 4)` or `(3, 4, 1)`: as many axes as `extent` has, or as the index needs. */
+export function formatIndex(index: Index3, extent: Index3 = [1, 1, 1]): string {
+  const axes = Math.max(0, ...[1, 2].filter((axis) => extent[axis] > 1 || index[axis] > 0)) + 1;
+  return axes === 1 ? formatCount(index[0]) : `(${index.slice(0, axes).join(", ")})`;
+}

@@ -1,0 +1,96 @@
+import type { ContextResource, Ledger, Resource } from "../../ledger/index.ts";
+import { STATE, TABLE } from "../../ptx/checks/layout.ts";
+import { alignUp } from "../../ptx/types.ts";
+import { LoadedModule } from "../modules/loaded-module.ts";
+import { type DeviceState, TABLES } from "./state.ts";
+
+type Range = [start: number, end: number];
+
+/** Tables start on cache lines of their own, so that no part of a new one has been cached. */
+const TABLE_ALIGN = 256;
+const MAX_ENTRIES = 60_000;
+
+/** Whether a resource is an array, or a raw allocation, that kernels can reach. */
+export function isReachable({ kind, address, internal, bytes }: Resource): boolean {
+  return (kind === "device" || kind === "pinned") && address !== 0n && bytes > 0 && !internal;
+}
+
+/** Whether there may be device memory that no table holds. */
+export function hasUnknownMemory(ledger: Ledger): boolean {
+  const isOpaque = (module: Resource): boolean => !(module instanceof LoadedModule) || module.opaque;
+  return ledger.foreignMemory || [...ledger.modules].some(isOpaque);
+}
+
+/** Sorted ranges, joined where they are less than `gap` apart. */
+function joined(sorted: readonly Range[], gap: number): Range[] {
+  const ranges: Range[] = [];
+  for (const [start, end] of sorted) {
+    const last = ranges.at(-1);
+    if (last && start < last[1] + gap) last[1] = Math.max(last[1], end);
+    else ranges.push([start, end]);
+  }
+  return ranges;
+}
+
+/**
+ * The device's list of live allocations, for pointers that kernels load from memory. A change makes a new table
+ * beside the old ones, which running kernels may be reading.
+ */
+export class AllocationTable {
+  private readonly context: ContextResource;
+  private readonly state: DeviceState;
+  private version = -1;
+  private free = TABLES.start + TABLE_ALIGN;
+  private arrays: Resource[] = [];
+
+  constructor(context: ContextResource, state: DeviceState) {
+    this.context = context;
+    this.state = state;
+  }
+
+  refresh(): void {
+    const { ledger } = this.context;
+    const version = ledger.memoryVersion + Number(ledger.foreignMemory);
+    if (version === this.version) return;
+    this.upload(this.ranges(), hasUnknownMemory(ledger));
+    this.version = version;
+  }
+
+  private ranges(): Range[] {
+    const { context } = this;
+    const live = [...context.ledger.live];
+    // A pool takes an array back at once, although queued kernels may still use it.
+    const lingering = context.busy
+      ? this.arrays.filter((each) => !each.alive && each.traits.includes("pooled"))
+      : [];
+    const unique = new Map(
+      [...lingering, ...live.filter(isReachable)].map((each) => [`${each.address} ${each.bytes}`, each]),
+    );
+    this.arrays = [...unique.values()];
+    const sorted = [
+      ...this.arrays.map(({ address, bytes }): Range => [Number(address), Number(address) + bytes]),
+      ...[...context.ledger.modules].flatMap((module) =>
+        module instanceof LoadedModule ? module.variableRanges() : [],
+      ),
+    ].sort((a, b) => a[0] - b[0]);
+    let ranges = joined(sorted, 0);
+    for (let gap = 512; ranges.length > MAX_ENTRIES; gap *= 2) ranges = joined(ranges, gap);
+    return ranges;
+  }
+
+  private upload(ranges: readonly Range[], open: boolean): void {
+    const table = new DataView(new ArrayBuffer(TABLE.entries + ranges.length * TABLE.entryBytes));
+    table.setUint32(TABLE.count, ranges.length, true);
+    table.setUint32(TABLE.open, Number(open), true);
+    for (const [index, bound] of ranges.flat().entries())
+      table.setBigUint64(TABLE.entries + 8 * index, BigInt(bound), true);
+    if (this.free + table.byteLength > TABLES.end || !this.context.busy) {
+      this.context.drain();
+      this.free = TABLES.start;
+    }
+    const at = this.free;
+    this.free = alignUp(at + table.byteLength, TABLE_ALIGN);
+    this.state.write(at, table);
+    this.state.write(STATE.table, BigUint64Array.of(this.state.address + BigInt(at)));
+  }
+}

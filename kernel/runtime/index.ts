@@ -1,0 +1,50 @@
+export { type Fault, type FaultKind, KernelFault } from "./checks/fault.ts";
+export { sourceName } from "./checks/source.ts";
+export { type Endpoint, endpointOf, pieces } from "./copies/endpoint.ts";
+export { fill, fillOnHost } from "./copies/fill.ts";
+export { noteDownload } from "./copies/overwrite.ts";
+export { awaitPending, beginSynchronous, reportFaults } from "./copies/pending.ts";
+export { transfer, transferQuietly } from "./copies/transfer.ts";
+export { Entry } from "./launch/entry.ts";
+export { Extent, Geometry } from "./launch/geometry.ts";
+export { diagnoseLaunch } from "./launch/limits.ts";
+export { LoadedKernel } from "./launch/loaded-kernel.ts";
+export { ParameterBlock, type Reference } from "./launch/parameters.ts";
+export { allocateDeviceMemory, freeDeviceMemory, likelyPitch, makingRoom } from "./memory/device.ts";
+export { checkHostRoom } from "./memory/host-room.ts";
+export { bufferOf, bytesOf, detachViews, requireAttached, resourceBehind } from "./memory/host-views.ts";
+export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";
+export { checkCeiling } from "./memory/limit.ts";
+export { allocatePinned, HOST_FLAGS, HOST_TRAITS, registerBytes, registrable } from "./memory/pinned.ts";
+export { createPoolResource, PoolResource } from "./memory/pool.ts";
+export { canReach, requireReach } from "./memory/reach.ts";
+export { Region } from "./memory/region.ts";
+export { explainRefusedImage } from "./modules/bad-images.ts";
+export { compileCode } from "./modules/compile.ts";
+export { chooseImage, codeOfImage } from "./modules/images.ts";
+export { unloadModule } from "./modules/loaded-module.ts";
+export { ObjectCode } from "./modules/object-code.ts";
+export { targetOf } from "./modules/target.ts";
+export { openReplica } from "./session/backend.ts";
+export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
+export { guardAgainstReset } from "./session/foreign-reset.ts";
+export { Scope } from "./session/scopes.ts";
+export { Session, session } from "./session/session.ts";
+export { sessionOf } from "./session/session-of.ts";
+export { recoverFromInterrupt, type ShutdownReport, shutDown } from "./session/shutdown.ts";
+export { abortCapture, endCapture, refuseDuringCapture } from "./streams/capture.ts";
+export { awaitEvent, elapsedMs, queryEvent, recordEvent, waitForEvent } from "./streams/events.ts";
+export { beginCapture, GraphResource, instantiate, launchGraph } from "./streams/graphs.ts";
+export { requireFit, rowPitchOf, TEXTURE_LAYOUTS, type TextureLayout } from "./textures/layouts.ts";
+export {
+  createCudaArray,
+  createSurface,
+  createTexture,
+  describeTexels,
+  SurfaceResource,
+  textureOverCopy,
+} from "./textures/objects.ts";
+export { requireTexels, TEXEL_FORMATS, type Texels, textureRefusal } from "./textures/texels.ts";
+export { memoryMapOf, memoryOf } from "./views/memory-map.ts";
+export { timelineOf } from "./views/timeline.ts";
+export { Trace, type TraceOptions, traceOf } from "./views/trace.ts";

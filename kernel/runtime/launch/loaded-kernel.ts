@@ -1,0 +1,127 @@
+import type { Signature } from "../../compiler/index.ts";
+import type { ContextResource, Queue } from "../../ledger/index.ts";
+import type { CheckPlan } from "../../ptx/checks/plan.ts";
+import { CheckedKernel } from "../checks/kernel.ts";
+import type { LoadedModule } from "../modules/loaded-module.ts";
+import { Mirror } from "../modules/mirror.ts";
+import type { ObjectCode } from "../modules/object-code.ts";
+import { sessionOf } from "../session/session-of.ts";
+import { Entry } from "./entry.ts";
+import type { Geometry } from "./geometry.ts";
+import type { ParameterBlock, Reference } from "./parameters.ts";
+
+/** A checked entry, and what its launches append to the arguments. */
+class CheckedLaunch {
+  readonly entry: Entry;
+  readonly parameters: Uint8Array;
+  readonly #words: Int32Array;
+  readonly #args: ParameterBlock;
+  readonly #checks: CheckedKernel;
+  /** For each pointer whose bounds are appended: its place among the arguments, and its array. */
+  readonly #pointers: (Reference | undefined)[];
+
+  constructor(
+    { program, cell }: ObjectCode,
+    module: LoadedModule,
+    plan: CheckPlan,
+    signature: Signature,
+    args: ParameterBlock,
+  ) {
+    const { entry, parameterBytes, pointers } = plan.kernels[signature.symbol];
+    const { files, variables } = program;
+    const fn = module.function(entry as string);
+    const parameters = new Uint8Array(new ArrayBuffer(parameterBytes));
+    this.entry = new Entry(module, fn, signature, true);
+    this.parameters = parameters;
+    this.#words = new Int32Array(parameters.buffer);
+    this.#args = args;
+    this.#checks = new CheckedKernel({ module, fn, plan, signature, files, cell, variables, parameters });
+    this.#pointers = pointers.map((offset) => args.references.find((one) => one.offset === offset));
+  }
+
+  prepare(queue: Queue): void {
+    this.#args.copyTo(this.#words);
+    this.#checks.prepare(queue, this.#pointers);
+  }
+}
+
+/** A kernel as one context has it. */
+export class LoadedKernel {
+  readonly context: ContextResource;
+  readonly #code: ObjectCode;
+  readonly #loaded: LoadedModule;
+  readonly #signature: Signature;
+  readonly #args: ParameterBlock;
+  readonly #mirror: Mirror | undefined;
+  #plain: Entry | undefined = undefined;
+  /** Null when the kernel has no checked entry. */
+  #checked: CheckedLaunch | null | undefined = undefined;
+
+  constructor(code: ObjectCode, signature: Signature, args: ParameterBlock, context: ContextResource) {
+    this.context = context;
+    this.#code = code;
+    this.#signature = signature;
+    this.#args = args;
+    this.#loaded = code.loadedIn(context);
+    this.#mirror = Mirror.of(code, context);
+  }
+
+  get alive(): boolean {
+    return this.#loaded.fate === undefined;
+  }
+
+  /** The entry as the compiler wrote it. */
+  get plain(): Entry {
+    const loaded = this.#loaded;
+    this.#plain ??= new Entry(loaded, loaded.function(this.#signature.symbol), this.#signature, false);
+    return this.#plain;
+  }
+
+  /** Launches with the arguments that were last written. */
+  launch(queue: Queue, geometry: Geometry, wantsChecks: boolean): void {
+    const checked = wantsChecks ? this.#admitChecked(geometry) : null;
+    const entry = checked === null ? this.plain : checked.entry;
+    const refusal = checked === null ? entry.admit(geometry) : undefined;
+    if (refusal !== undefined) throw refusal;
+    const args = this.#args;
+    this.#mirror?.copyIn(queue);
+    checked?.prepare(queue);
+    const { references } = args;
+    for (let index = 0; index < references.length; index++) {
+      const { region, resource } = references[index];
+      if (region !== undefined) region.use(queue);
+      else if (resource !== undefined) queue.use(resource);
+    }
+    entry.enqueue(queue, geometry, checked === null ? args.bytes : checked.parameters);
+    this.#mirror?.copyBack(queue);
+  }
+
+  /** A launch that fits unchecked always runs, and one that does not is refused with the unchecked figures. */
+  #admitChecked(geometry: Geometry): CheckedLaunch | null {
+    if (this.#checked === undefined) this.#checked = this.#bindChecked();
+    if (this.#checked === null || this.#checked.entry.admit(geometry) === undefined) return this.#checked;
+    if (this.plain.admit(geometry) === undefined)
+      this.#sayOnce(
+        `${this.#signature.name} ran without checks: with them, a launch of this size does not fit.`,
+      );
+    return null;
+  }
+
+  #bindChecked(): CheckedLaunch | null {
+    const { name, symbol } = this.#signature;
+    const { plan, unchecked } = this.#code.imageFor(this.context.device);
+    if (unchecked) this.#sayOnce(`${name} runs without checks: ${unchecked}.`);
+    const { entry, gaps = [] } = plan?.kernels[symbol] ?? {};
+    if (gaps.length > 0)
+      this.#sayOnce(`${name} ${entry ? "is only partly checked" : "runs without checks"}. ${gaps.join(" ")}`);
+    return plan && entry
+      ? new CheckedLaunch(this.#code, this.#loaded, plan, this.#signature, this.#args)
+      : null;
+  }
+
+  #sayOnce(text: string): void {
+    if (this.#code.notices.has(text)) return;
+    this.#code.notices.add(text);
+    sessionOf(this.context).hooks.notice(text);
+  }
+}

@@ -1,0 +1,84 @@
+import { CudaError } from "../../driver/index.ts";
+import type { ContextResource, Resource } from "../../ledger/index.ts";
+import { checkHostRoom } from "./host-room.ts";
+import { detachViews } from "./host-views.ts";
+import { Layout } from "./layout.ts";
+import { checkCeiling } from "./limit.ts";
+import type { PoolResource } from "./pool.ts";
+
+export function freeDeviceMemory(resource: Resource): void {
+  detachViews(resource);
+  if (resource.handle !== 0n) resource.ledger.call(resource, "cuMemFree", resource.handle);
+}
+
+/** Tries an allocation again after emptying the pools' caches, if memory ran out. */
+export function makingRoom(context: ContextResource, allocate: () => Resource): Resource {
+  try {
+    return allocate();
+  } catch (error) {
+    if (!(error instanceof CudaError) || error.code !== "CUDA_ERROR_OUT_OF_MEMORY") throw error;
+    const trimmed = [...context.ledger.pools].filter((pool) => (pool as PoolResource).trim());
+    if (trimmed.length === 0) throw error;
+    return allocate();
+  }
+}
+
+/** The pitch that the driver chooses on every device that we know. */
+export function likelyPitch({ device }: ContextResource, rowBytes: number): number {
+  const alignment = device.attribute("TEXTURE_ALIGNMENT");
+  return Math.ceil(rowBytes / alignment) * alignment;
+}
+
+export interface DeviceMemoryOptions {
+  name?: string;
+  /** The `CU_MEM_ATTACH_*` flags, for managed memory. */
+  managed?: number;
+  /** The size of the widest access, for memory whose rows the driver pads. */
+  pitched?: number;
+}
+
+function callAllocator(resource: Resource, { managed, pitched }: DeviceMemoryOptions): bigint {
+  const { ledger, context } = resource;
+  if (managed !== undefined) {
+    checkCeiling(resource, "cuMemAllocManaged");
+    checkHostRoom(resource, "cuMemAllocManaged", context.device.totalBytes);
+    resource.hostAddress = ledger.call(resource, "cuMemAllocManaged", resource.bytes, managed);
+    return resource.hostAddress;
+  }
+  if (pitched === undefined) {
+    checkCeiling(resource, "cuMemAlloc");
+    return ledger.call(resource, "cuMemAlloc", resource.bytes);
+  }
+  const { type, shape, rowBytes, rows } = resource.contents as Layout;
+  resource.bytes = rows * likelyPitch(context, rowBytes);
+  checkCeiling(resource, "cuMemAllocPitch");
+  const [address, pitch] = ledger.call(resource, "cuMemAllocPitch", rowBytes, rows, pitched);
+  resource.contents = new Layout(type, shape, { rowBytes, pitch });
+  resource.bytes = rows * pitch;
+  return address;
+}
+
+/** One driver allocation. The driver refuses 0 bytes, unless an empty one is `allowed`, which takes no memory. */
+export function allocateDeviceMemory(
+  context: ContextResource,
+  contents: Layout,
+  options: DeviceMemoryOptions = {},
+  empty: "allowed" | "refused" = "refused",
+): Resource {
+  const traits = (["managed", "pitched"] as const).filter((trait) => options[trait] !== undefined);
+  const bytes = contents.byteLength;
+  const spec = {
+    kind: "device",
+    name: options.name,
+    bytes,
+    contents,
+    traits,
+    destroy: freeDeviceMemory,
+  } as const;
+  return makingRoom(context, () =>
+    context.acquire(spec, (resource) => {
+      if (bytes > 0 || empty === "refused") resource.address = callAllocator(resource, options);
+      return resource.address;
+    }),
+  );
+}

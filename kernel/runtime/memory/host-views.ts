@@ -1,0 +1,57 @@
+import { types } from "node:util";
+import { detach } from "../../driver/index.ts";
+import type { Resource } from "../../ledger/index.ts";
+
+// Pinned and managed memory as ArrayBuffers. A buffer keeps its array alive, but not the other way
+// round as far as the ledger goes, or nothing that had been looked at could ever be collected.
+
+const owners = new WeakMap<object, { resource: Resource; owner: object }>();
+
+/** These would give the memory a second ArrayBuffer, which could not be detached before the free. */
+const TRANSFERS = ["transfer", "transferToFixedLength"].filter((method) => method in ArrayBuffer.prototype);
+
+function refuseTransfer(): never {
+  throw new TypeError("The buffer of pinned or managed memory cannot be transferred; copy it with slice()");
+}
+
+/** The one ArrayBuffer over a pinned or managed allocation. It holds `owner`. */
+export function bufferOf(resource: Resource, owner: object): ArrayBuffer {
+  const known = resource.buffer?.deref();
+  if (known && known.byteLength === resource.bytes) return known;
+  if (resource.bytes === 0) return new ArrayBuffer(0);
+  const buffer = resource.ledger.driver.hostBuffer(resource.hostAddress, resource.bytes);
+  for (const method of TRANSFERS)
+    Object.defineProperty(buffer, method, { value: refuseTransfer, configurable: true });
+  owners.set(buffer, { resource, owner });
+  resource.buffer = new WeakRef(buffer);
+  return buffer;
+}
+
+/** Empties every typed array over an allocation that is about to be freed. */
+export function detachViews(resource: Resource): void {
+  const buffer = resource.buffer?.deref();
+  if (!buffer) return;
+  for (const method of TRANSFERS) Reflect.deleteProperty(buffer, method);
+  detach(buffer);
+}
+
+/** The allocation, live or not, that a typed array or an ArrayBuffer is a view of. */
+export function resourceBehind(value: object): Resource | undefined {
+  if (ArrayBuffer.isView(value)) return owners.get(value.buffer)?.resource;
+  return types.isArrayBuffer(value) ? owners.get(value)?.resource : undefined;
+}
+
+/** Refuses a typed array that has lost its memory, which would otherwise pass for an empty one. */
+export function requireAttached(array: ArrayBufferView, name: string): void {
+  resourceBehind(array)?.touch();
+  if (array.byteLength > 0) return;
+  try {
+    new Uint8Array(array.buffer, 0, 0);
+  } catch {
+    throw new TypeError(`${name} is detached: its ArrayBuffer has been transferred`);
+  }
+}
+
+export function bytesOf(view: ArrayBufferView): Uint8Array {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}

@@ -1,0 +1,61 @@
+import type { Image } from "../../compiler/images/build.ts";
+import type { Variable } from "../../compiler/index.ts";
+import { CudaError, STICKY_ERRORS } from "../../driver/index.ts";
+import { type ContextResource, Resource } from "../../ledger/index.ts";
+import { explainRefusedImage } from "./bad-images.ts";
+
+/** Not a closure, which would keep the image alive in the ledger's history. */
+export function unloadModule(module: Resource): void {
+  module.ledger.call(module, "cuModuleUnload", module.handle);
+}
+
+/** Object code as one context has it. */
+export class LoadedModule extends Resource {
+  /** Whether its kernels may make memory that nobody else knows of. */
+  readonly opaque: boolean;
+  readonly #variables: readonly Variable[];
+  readonly #handles = new Map<string, bigint>();
+  #ranges: [start: number, end: number][] | undefined;
+
+  constructor(context: ContextResource, name: string, variables: readonly Variable[], { plan }: Image) {
+    super(context.ledger, context, { kind: "module", name, destroy: unloadModule });
+    this.opaque = !plan || Object.values(plan.kernels).some(({ allocates, entry }) => allocates || !entry);
+    this.#variables = variables;
+  }
+
+  function(symbol: string): bigint {
+    const handle =
+      this.#handles.get(symbol) ?? this.ledger.call(this, "cuModuleGetFunction", this.handle, symbol);
+    this.#handles.set(symbol, handle);
+    return handle;
+  }
+
+  addressOf(symbol: string): bigint {
+    return this.ledger.call(this, "cuModuleGetGlobal", this.handle, symbol)[0];
+  }
+
+  /** Where its variables lie. Its kernels may hand pointers to them to any other. */
+  variableRanges(): [start: number, end: number][] {
+    this.#ranges ??= this.#variables.map(({ symbol, bytes }) => {
+      const start = Number(this.addressOf(symbol));
+      return [start, start + bytes];
+    });
+    return this.#ranges;
+  }
+}
+
+/** The cubin loads at once, and on drivers older than the compiler. The driver's JIT is the fallback. */
+export function loadCubinOrPtx(module: Resource, { cubin, ptx }: Image): bigint {
+  const { ledger, context } = module;
+  let refusal: CudaError | undefined;
+  for (const form of [ledger.driver.simulated ? undefined : cubin, ptx]) {
+    try {
+      if (form?.length) return ledger.call(module, "cuModuleLoadData", form);
+    } catch (error) {
+      if (!(error instanceof CudaError) || STICKY_ERRORS.has(error.code)) throw error;
+      if (error.code === "CUDA_ERROR_OUT_OF_MEMORY") throw error;
+      refusal = error;
+    }
+  }
+  throw explainRefusedImage(refusal as CudaError, ptx, context.device);
+}

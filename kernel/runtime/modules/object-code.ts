@@ -1,0 +1,94 @@
+import type { Image } from "../../compiler/images/build.ts";
+import type { Program } from "../../compiler/index.ts";
+import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
+import { LoadedModule, loadCubinOrPtx } from "./loaded-module.ts";
+import { targetOf } from "./target.ts";
+
+/**
+ * What one driver module is made from. It belongs to no context: it is loaded into each one that needs it,
+ * again after a reset, and unloaded when nothing can reach it.
+ */
+export class ObjectCode {
+  readonly program: Program;
+  /** The execution count of the cell that has its source; 0 outside a notebook. */
+  readonly cell: number;
+  /** For a specialization: the module of its template, which has the variables. */
+  readonly base: ObjectCode | undefined;
+  /** What has been said of it already. */
+  readonly notices = new Set<string>();
+  /** The execution count of the cell that disposed of it. */
+  disposedIn: number | undefined = undefined;
+  readonly #build: (device: DeviceFacts) => Image;
+  readonly #images = new Map<string, Image>();
+  readonly #loaded = new Map<ContextResource, LoadedModule>();
+
+  constructor(program: Program, build: (device: DeviceFacts) => Image, cell: number, base?: ObjectCode) {
+    this.program = program;
+    this.#build = build;
+    this.base = base;
+    this.cell = base?.cell ?? cell;
+  }
+
+  get name(): string {
+    const names = [
+      ...new Set(
+        [...this.program.kernels, ...(this.base ? [] : this.program.templates)].map(({ name }) => name),
+      ),
+    ];
+    return (names.length > 3 ? [...names.slice(0, 3), "…"] : names).join(", ") || "no kernels";
+  }
+
+  imageFor(device: DeviceFacts): Image {
+    const key = JSON.stringify(targetOf(device));
+    const image = this.#images.get(key) ?? this.#build(device);
+    this.#images.set(key, image);
+    return image;
+  }
+
+  loadedIn(context: ContextResource): LoadedModule {
+    const known = this.#loaded.get(context);
+    if (known?.alive) return known;
+    this.requireAlive();
+    for (const [other, { alive }] of this.#loaded) if (!alive) this.#loaded.delete(other);
+    const loaded = this.#load(context);
+    this.#loaded.set(context, loaded);
+    return loaded;
+  }
+
+  requireAlive(): void {
+    const { cell, disposedIn } = this.base ?? this;
+    if (disposedIn === undefined) return;
+    const cells =
+      cell > 0
+        ? `\n  It was made in cell ${cell} and disposed of in cell ${disposedIn}. Run cell ${cell} again.`
+        : "";
+    throw new LifetimeError(
+      `The module of \`${this.name}\` was used after it was released${cells}`,
+      cell,
+      disposedIn,
+    );
+  }
+
+  dispose(cell: number): void {
+    this.disposedIn ??= cell;
+    release(this.#loaded.values(), "dispose");
+  }
+
+  #load(context: ContextResource): LoadedModule {
+    const { ledger, device } = context;
+    const image = this.imageFor(device);
+    ledger.drainDevice(device);
+    const loaded = new LoadedModule(context, this.name, this.program.variables, image);
+    ledger.enter(loaded, () => loadCubinOrPtx(loaded, image));
+    loaded.owner = this;
+    ledger.memoryVersion++;
+    if (ledger.driver.simulated) return loaded;
+    // The driver loads a function when it is first asked for, which would wait for running kernels. Now there are none.
+    for (const { symbol } of this.program.kernels) {
+      loaded.function(symbol);
+      const checked = image.plan?.kernels[symbol]?.entry;
+      if (checked) loaded.function(checked);
+    }
+    return loaded;
+  }
+}

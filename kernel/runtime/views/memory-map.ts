@@ -1,0 +1,18 @@
+import { type Ledger, snapshotOf } from "../../ledger/index.ts";
+import { mapPicture } from "../../pictures/map/picture.ts";
+import type { MemoryState, Overrun } from "../../pictures/models.ts";
+import type { Picture } from "../../pictures/picture.ts";
+import { memoryState } from "./memory-state.ts";
+
+/** Memory as it stands. It makes no context. */
+export function memoryOf(ledger: Ledger): MemoryState {
+  const state = memoryState(snapshotOf(ledger));
+  if (state.devices.length > 0) return state;
+  const { ordinal, name, totalBytes } = ledger.device();
+  return { ...state, devices: [{ ordinal, name, totalBytes, simulated: ledger.driver.simulated }] };
+}
+
+/** It holds no arrays, and is drawn only if it is shown. */
+export function memoryMapOf(ledger: Ledger, overruns: Overrun[] = []): Picture {
+  return mapPicture({ ...memoryOf(ledger), overruns });
+}
