@@ -6,11 +6,7 @@ import { dotted, printable, table, textWidth } from "./text.ts";
 import { formatNumber, linearTicks, tickLabels } from "./ticks.ts";
 
 /** A matrix, reduced to at most as many cells as the picture has room for. */
-export interface Heat {
-  title: string;
-  details: string;
-  rows: number;
-  columns: number;
+export interface Heat extends Pick<Matrix, "title" | "details" | "rows" | "columns"> {
   /** A cell is the mean of `down` × `across` elements, or NaN if one of them is not finite. */
   down: number;
   across: number;

@@ -33,8 +33,8 @@ const OPERATORS = new Map<string, Operator>([
 
 const scratch = new DataView(new ArrayBuffer(8));
 
-/** The number that a float literal stands for. */
-export function floatValue({ width, bits }: FloatOperand): number {
+/** The number that a float's bits stand for. */
+export function floatValue(width: 32 | 64, bits: bigint): number {
   scratch.setBigUint64(0, bits);
   return width === 32 ? scratch.getFloat32(4) : scratch.getFloat64(0);
 }
@@ -117,7 +117,7 @@ function apply(scanner: Scanner, symbol: string, operator: Operator, left: Value
   }
   if (!operator.float) scanner.fail(`\`${symbol}\` needs integers, not floating-point numbers`);
   const toNumber = (value: Value): number =>
-    value.kind === "float" ? floatValue(value) : Number(value.value);
+    value.kind === "float" ? floatValue(value.width, value.bits) : Number(value.value);
   const result = operator.float(toNumber(left), toNumber(right));
   return typeof result === "boolean" ? integer(result) : float(result);
 }

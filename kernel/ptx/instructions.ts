@@ -64,3 +64,8 @@ export function resultsOf(instruction: Instruction): string[] {
   if (operands.length === 0 || operands[0].kind === "address") return [];
   return WITHOUT_RESULT.has(opcode) && !modifiers.includes("red") ? [] : namesIn(operands[0]);
 }
+
+/** The names that an instruction reads, apart from its guard. */
+export function inputsOf(instruction: Instruction): string[] {
+  return instruction.operands.slice(resultsOf(instruction).length > 0 ? 1 : 0).flatMap(namesIn);
+}

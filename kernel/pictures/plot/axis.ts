@@ -1,3 +1,5 @@
+import { BODY } from "../frame.ts";
+import type { Scene } from "../scene.ts";
 import { linearTicks, logTicks, tickLabels } from "../ticks.ts";
 
 export interface Axis {
@@ -29,4 +31,8 @@ export function makeAxis(values: number[], [from, to]: [number, number], options
   const at = (value: number): number =>
     from + (to - from) * Math.max(0, (warp(value) - first) / (last - first));
   return { ticks: tickLabels(ticks).map((label, index) => [at(ticks[index]), label]), at };
+}
+
+export function axisTitle(scene: Scene, [left, right]: [number, number], y: number, title: string): void {
+  scene.text((left + right) / 2, y, title, { ...BODY, anchor: "middle", maxWidth: right - left });
 }

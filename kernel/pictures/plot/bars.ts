@@ -2,7 +2,7 @@ import { axisLabels, BODY, MARGIN, SMALL } from "../frame.ts";
 import type { Scene } from "../scene.ts";
 import { dotted, textWidth } from "../text.ts";
 import { formatNumber } from "../ticks.ts";
-import { makeAxis } from "./axis.ts";
+import { axisTitle, makeAxis } from "./axis.ts";
 import { type Chart, SERIES_COLOURS } from "./chart.ts";
 
 const BAR = 18;
@@ -46,10 +46,6 @@ export function drawBars(scene: Scene, chart: Chart<string>): void {
     }
   }
   axisLabels(scene, floor + 14, axis.ticks);
-  scene.text((left + right) / 2, floor + 32, chart.yLabel, {
-    ...BODY,
-    anchor: "middle",
-    maxWidth: right - left,
-  });
+  axisTitle(scene, [left, right], floor + 32, chart.yLabel);
   scene.bottom = floor + 36;
 }

@@ -1,7 +1,7 @@
 import { axisLabels, BODY, type LegendEntry, MARGIN, SMALL } from "../frame.ts";
 import type { Paint, Point, Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
-import { makeAxis } from "./axis.ts";
+import { axisTitle, makeAxis } from "./axis.ts";
 import { type Chart, SERIES_COLOURS } from "./chart.ts";
 
 const HEIGHT = 270;
@@ -62,11 +62,7 @@ export function drawLines(scene: Scene, chart: Chart<number>): LegendEntry[] {
   }
   for (const [position] of x.ticks) scene.vertical(position, floor, floor + 4, { stroke: "faint" });
   axisLabels(scene, floor + 18, x.ticks);
-  scene.text((left + right) / 2, floor + 36, chart.xLabel, {
-    ...BODY,
-    anchor: "middle",
-    maxWidth: right - left,
-  });
+  axisTitle(scene, [left, right], floor + 36, chart.xLabel);
   for (const [index, series] of chart.series.entries()) {
     const points = series.points.map(([a, b]): Point => [x.at(a), y.at(b)]).sort((a, b) => a[0] - b[0]);
     scene.line(thinned(points), strokeOf(index));

@@ -16,11 +16,11 @@ export interface Bounds {
   mayBeUnknown?: boolean;
 }
 
-/** Each costs four registers through a loop, so loaded pointers take turns. */
-const MAX_GUESSES = 4;
+/** Loaded pointers cache the bounds that they last hit. An entry costs four registers, so they share a few. */
+const CACHED_BOUNDS = 4;
 
 /** Keeps the bounds of one routine's pointers at hand. */
-export class BoundsKeeper {
+export class BoundsTracker {
   /** What a function takes after its own parameters and the frame. */
   readonly appended: Variable[] = [];
   private readonly origins: Origins;
@@ -29,9 +29,9 @@ export class BoundsKeeper {
   private readonly catalog: Catalog;
   private readonly parameters: ParameterOrigin[];
   private readonly held = new Map<Value | string, Bounds>();
-  private readonly guesses: Bounds[] = [];
+  private readonly cache: Bounds[] = [];
   private readonly cleared: Bounds[] = [];
-  private guessed = 0;
+  private nextCached = 0;
 
   /** `parameters` are those whose bounds the routine is given. */
   constructor(
@@ -56,7 +56,7 @@ export class BoundsKeeper {
     const value = this.origins.valueOf(name);
     if (typeof value === "object" && value.kind === "variable") return this.ofVariable(value);
     const key = value === "varies" ? `carried ${name}` : value;
-    const bounds = this.held.get(key) ?? (value === "varies" ? this.carried() : this.guess());
+    const bounds = this.held.get(key) ?? (value === "varies" ? this.carried() : this.cached());
     this.held.set(key, bounds);
     return bounds;
   }
@@ -77,7 +77,7 @@ export class BoundsKeeper {
   }
 
   /** A key that is the same for names of one variable or parameter, and empty for all others. */
-  steadyOrigin(name: string): string {
+  invariantOrigin(name: string): string {
     const value = this.origins.valueOf(name);
     if (typeof value !== "object") return "";
     if (value.kind === "variable") return `${value.variable.name}+${value.start}`;
@@ -92,7 +92,7 @@ export class BoundsKeeper {
   }
 
   /** Emits what hands the bounds of a function's result to its caller. */
-  handBack(): void {
+  returnBounds(): void {
     const { start, end, origin } = this.of(this.origins.result());
     this.frame.store("b64", FRAME.start, start);
     this.frame.store("b64", FRAME.end, end);
@@ -139,31 +139,24 @@ export class BoundsKeeper {
     return bounds;
   }
 
-  private guess(): Bounds {
-    if (this.guesses.length < MAX_GUESSES) {
+  private cached(): Bounds {
+    if (this.cache.length < CACHED_BOUNDS) {
       const bounds = { ...this.registers(), origin: String(ORIGIN.unknown), mayBeUnknown: true };
-      this.guesses.push(bounds);
+      this.cache.push(bounds);
       this.cleared.push(bounds);
     }
-    return this.guesses[this.guessed++ % MAX_GUESSES];
+    return this.cache[this.nextCached++ % CACHED_BOUNDS];
   }
 
   private ofVariable(origin: Origin & { kind: "variable" }): Bounds {
     const { emitter } = this;
     const { variable } = origin;
-    const generic = emitter.compute(
-      "b64",
-      `cvta.${variable.space}.u64`,
-      emitter.compute("b64", "mov.u64", variable.name),
-    );
+    const inSpace = emitter.compute("b64", "mov.u64", variable.name);
+    const generic = emitter.compute("b64", `cvta.${variable.space}.u64`, inSpace);
     const start = emitter.compute("b64", "add.u64", generic, origin.start);
     const size = sizeOperand(emitter, variable, origin.bytes);
-    const end = emitter.compute(
-      "b64",
-      "add.u64",
-      start,
-      size.startsWith("%") ? emitter.compute("b64", "cvt.u64.u32", size) : size,
-    );
+    const bytes = size.startsWith("%") ? emitter.resize(size, 32, 64) : size;
+    const end = emitter.compute("b64", "add.u64", start, bytes);
     return { start, end, origin: String(this.catalog.variable(variable, origin.start)) };
   }
 
@@ -206,12 +199,8 @@ export class BoundsKeeper {
     let end = emitter.compute("b64", "mov.u64", pointer);
     let origin = emitter.compute("b32", "mov.u32", ORIGIN.unknown);
     for (const candidate of candidates.map((name) => this.of(name))) {
-      const matches = emitter.test(
-        "ge.u64",
-        candidate.end,
-        end,
-        emitter.test("eq.u64", candidate.start, pointer),
-      );
+      const starts = emitter.test("eq.u64", candidate.start, pointer);
+      const matches = emitter.test("ge.u64", candidate.end, end, starts);
       end = emitter.compute("b64", "selp.b64", candidate.end, end, matches);
       origin = emitter.compute("b32", "selp.b32", candidate.origin, origin, matches);
     }

@@ -1,7 +1,7 @@
 import type { Instruction, Operand, Variable } from "../ast.ts";
 import { callParts, itemsOf, resultsOf } from "../instructions.ts";
 import { typeBytes, variableBytes } from "../types.ts";
-import type { Program } from "./program.ts";
+import type { CallGraph } from "./call-graph.ts";
 import { parameterOf, type Routine } from "./routine.ts";
 import { argumentsLoadedBy } from "./tables.ts";
 
@@ -81,14 +81,14 @@ const RULES = new Map<string, Rule>([
 export class FlowReader {
   readonly flows: Flow[] = [];
   private readonly routine: Routine;
-  private readonly program: Program;
+  private readonly callGraph: CallGraph;
   private readonly roots = new Set<string>();
   private readonly localStarts: number[];
   private lastCall: Instruction | undefined;
 
-  constructor(routine: Routine, program: Program) {
+  constructor(routine: Routine, callGraph: CallGraph) {
     this.routine = routine;
-    this.program = program;
+    this.callGraph = callGraph;
     this.localStarts = routine.instructions
       .flatMap((each) => localArrayStart(each) ?? [])
       .sort((a, b) => a - b);
@@ -206,9 +206,11 @@ export class FlowReader {
   }
 
   private result(call: Instruction): Origin {
-    const callee = this.program.callee(call);
+    const callee = this.callGraph.callee(call);
     if (callee?.fn.results.length === 1) return { kind: "returned", callee };
-    return this.program.externalCallee(call) === "malloc" ? { kind: "allocated", call } : { kind: "loaded" };
+    return this.callGraph.externalCallee(call) === "malloc"
+      ? { kind: "allocated", call }
+      : { kind: "loaded" };
   }
 
   private localArray({ operands: [, frame] }: Instruction, start: number): string | undefined {

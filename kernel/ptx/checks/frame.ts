@@ -42,14 +42,14 @@ export function sizeOperand(emitter: Emitter, variable: Variable, bytes = variab
 export class Frame {
   private readonly emitter: Emitter;
   private readonly contents: FrameContents | undefined;
-  private readonly sparing: boolean;
+  private readonly fewStores: boolean;
 
   /**
-   * `contents` is for a kernel only. A `sparing` frame is for long code, where each local store slows the assembler:
-   * it is filled in at the start, and takes notes in wide stores, which cost a few registers.
+   * `contents` is for a kernel only. `fewStores` is for long code, where each local store slows the assembler:
+   * the frame is filled in at the start, and notes go in as wide stores, which cost a few registers.
    */
-  constructor(emitter: Emitter, sparing: boolean, contents?: FrameContents) {
-    this.sparing = sparing;
+  constructor(emitter: Emitter, fewStores: boolean, contents?: FrameContents) {
+    this.fewStores = fewStores;
     this.emitter = emitter;
     this.contents = contents;
   }
@@ -91,7 +91,7 @@ export class Frame {
   /** To be emitted before anything that uses the frame. It has no branch, so it may precede a call directly. */
   open(): void {
     if (!this.contents) return;
-    if (!this.sparing) this.fill(this.contents, `@!${OPEN}`);
+    if (!this.fewStores) this.fill(this.contents, `@!${OPEN}`);
     this.emitter.emit(`mov.pred ${OPEN}, 1;`);
   }
 
@@ -118,7 +118,7 @@ export class Frame {
   prologue(notes: number): Variable[] {
     if (!this.contents) return [];
     this.emitter.emit(`mov.u64 ${FRAME_ADDRESS}, ${FRAME_VARIABLE}; mov.pred ${OPEN}, 0;`);
-    if (this.sparing) this.fill(this.contents);
+    if (this.fewStores) this.fill(this.contents);
     const dimensions = [FRAME.notes + notes * NOTE.bytes];
     return [
       { kind: "variable", space: "local", type: "b8", name: FRAME_VARIABLE, align: 16, dimensions },
@@ -139,7 +139,7 @@ export class Frame {
   }
 
   private storePair(offset: number, low: string, high: string, guard = ""): void {
-    if (this.sparing)
+    if (this.fewStores)
       this.emitter.emit(`${guard} st.local.v2.b64 [${FRAME_ADDRESS}+${offset}], {${low}, ${high}};`);
     else
       for (const [index, value] of [low, high].entries()) this.store("b64", offset + 8 * index, value, guard);

@@ -35,10 +35,10 @@ export function hoistTests(
       const { base = "" } = check.access.address;
       const definition = routine.definitionOf(base);
       const value = origins.valueOf(check.pointer);
-      const steady =
+      const invariant =
         typeof value === "object" &&
         (value.kind === "variable" || (value.kind === "parameter" && routine.fn.entry));
-      if (!definition || !steady || check.access.measure) continue;
+      if (!definition || !invariant || check.access.measure) continue;
       const definedAt = places.get(definition) ?? index;
       if (!loops.some(({ first, last }) => definedAt < first && first <= index && index <= last)) continue;
 

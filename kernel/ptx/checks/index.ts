@@ -1,12 +1,23 @@
+// The pass that adds checks to PTX. `kernel/cuda` has the host's side, and layout.ts the memory that the two share.
+//
+// 1. Data flow ties each address to its origin, a parameter or a variable (flows.ts, origins.ts). Where the origin
+//    varies, its bounds travel in registers (bounds.ts). Where it is unknown, they are looked up (search.ts).
+// 2. The host appends each pointer's bounds to the launch's parameters, so that graphs capture them (kernels.ts).
+// 3. Constant addresses are proved here (checks.ts), and loop-invariant tests move out of loops (hoisting.ts).
+// 4. Straight-line code gets one test for all its addresses, and two versions (versioning.ts). The fast path is the
+//    code as it was. The slow path tests each access alone, and skips the bad ones (slow-path.ts).
+// 5. A thread keeps its faults in local memory, as notes (frame.ts), and adds them to the context's records as it
+//    ends (report.ts). The first record sets a word in pinned memory, which is all that a clean wait reads.
+// 6. Loops poll a stop flag, and `assert` and `trap` become a note and an exit (stops.ts).
 import type { PtxFunction, PtxModule } from "../ast.ts";
 import { printPtx } from "../printer.ts";
+import { CallGraph, reachableFrom } from "./call-graph.ts";
 import { Catalog } from "./catalog.ts";
 import { isCountedBarrier } from "./control.ts";
 import { helperFunction, PREFIX } from "./emitter.ts";
-import { checkKernel, obstacle, planPointers, uncheckedPlan } from "./kernels.ts";
+import { checkKernel, planPointers, uncheckedPlan, whyUncheckable } from "./kernels.ts";
 import { findOrigins } from "./origins.ts";
 import type { CheckPlan } from "./plan.ts";
-import { Program, reachableFrom } from "./program.ts";
 import { REPORT, reportFunction } from "./report.ts";
 import { rewrite } from "./rewrite.ts";
 import { searchFunction } from "./search.ts";
@@ -25,7 +36,7 @@ function capabilityOf({ target }: PtxModule): number {
   return Number(/^(?:sm|compute)_(\d+)/.exec(target.find((each) => /_\d/.test(each)) ?? "")?.[1] ?? 0);
 }
 
-function moduleObstacle(module: PtxModule): string | undefined {
+function whyModuleUncheckable(module: PtxModule): string | undefined {
   if (module.addressSize !== 64) return "Its PTX has 32-bit addresses.";
   if (capabilityOf(module) < 20) return "Its PTX is for a device without generic addresses.";
   return module.items.some((item) => item.kind === "function" && item.name === REPORT)
@@ -57,30 +68,30 @@ function limitingEntry(helpers: readonly PtxFunction[]): PtxFunction {
  */
 export function addChecks(module: PtxModule, options: CheckOptions = {}): { ptx: string; plan: CheckPlan } {
   const { maxParameterBytes = 4096, maxRegisters = {} } = options;
-  const program = new Program(module);
+  const callGraph = new CallGraph(module);
   const catalog = new Catalog(module);
   const plan: CheckPlan = { kernels: {}, sites: catalog.sites, variables: catalog.variables };
-  const kernels = program.kernels.filter((kernel) => {
-    const why = moduleObstacle(module) ?? obstacle(kernel, maxParameterBytes);
+  const kernels = callGraph.kernels.filter((kernel) => {
+    const why = whyModuleUncheckable(module) ?? whyUncheckable(kernel, maxParameterBytes);
     if (why) plan.kernels[kernel.fn.name] = uncheckedPlan(kernel.fn, why);
     return !why;
   });
   if (kernels.length === 0) return { ptx: printPtx(module), plan };
 
   const routines = reachableFrom(kernels);
-  const originsOf = findOrigins(program, routines);
+  const originsOf = findOrigins(callGraph, routines);
   const searches = kernels.some((kernel) => planPointers(kernel, originsOf, maxParameterBytes).searches);
   const countsBarriers = routines.some(({ instructions }) => instructions.some(isCountedBarrier));
-  const surroundings = { program, catalog, originsOf, searches, countsBarriers };
-  const functions = routines.filter(({ fn }) => !fn.entry).map((routine) => rewrite(routine, surroundings));
+  const moduleInfo = { callGraph, catalog, originsOf, searches, countsBarriers };
+  const functions = routines.filter(({ fn }) => !fn.entry).map((routine) => rewrite(routine, moduleInfo));
   const entries = kernels.map((kernel): PtxFunction => {
     const { name } = kernel.fn;
     const limit = Object.hasOwn(maxRegisters, name) ? maxRegisters[name] : undefined;
-    const checked = checkKernel(kernel, surroundings, { maxParameterBytes, maxRegisters: limit });
+    const checked = checkKernel(kernel, moduleInfo, { maxParameterBytes, maxRegisters: limit });
     plan.kernels[name] = checked.plan;
     return checked.fn;
   });
-  const helpers = [reportFunction(), ...(searches ? [searchFunction(program, routines)] : [])];
+  const helpers = [reportFunction(), ...(searches ? [searchFunction(callGraph, routines)] : [])];
   const declarations = functions.map((fn) => ({ ...fn, body: undefined }));
   const added = [...helpers, limitingEntry(helpers), ...declarations, ...functions, ...entries];
   return { ptx: printPtx({ ...module, ...modernHeader(module), items: [...module.items, ...added] }), plan };

@@ -2,13 +2,13 @@ import type { Instruction, PtxFunction, Variable } from "../ast.ts";
 import { namesIn } from "../instructions.ts";
 import { alignUp, layOut, variableBytes } from "../types.ts";
 import { uncheckedKind } from "./accesses.ts";
+import { isRecursive, reachableFrom } from "./call-graph.ts";
 import { isCountedBarrier, leadingTo, loopsOf, synchronisesGrid } from "./control.ts";
 import { APPENDED_PARAMETER, type FrameContents } from "./frame.ts";
 import { APPENDED, MAX_POINTERS } from "./layout.ts";
 import type { ParameterOrigin } from "./origins.ts";
 import type { KernelPlan } from "./plan.ts";
-import { isRecursive, reachableFrom } from "./program.ts";
-import { checkedName, rewrite, type Surroundings } from "./rewrite.ts";
+import { checkedName, type ModuleInfo, rewrite } from "./rewrite.ts";
 import type { Routine } from "./routine.ts";
 
 export interface KernelLimits {
@@ -30,7 +30,7 @@ function appendedOffset({ fn }: Routine): number {
 /** The pointers whose bounds are appended, and whether there are others, which must be looked up. */
 export function planPointers(
   kernel: Routine,
-  originsOf: Surroundings["originsOf"],
+  originsOf: ModuleInfo["originsOf"],
   maxParameterBytes: number,
 ): { pointers: { origin: ParameterOrigin; offset: number }[]; searches: boolean } {
   const { params } = kernel.fn;
@@ -48,7 +48,7 @@ export function planPointers(
 }
 
 /** Why a kernel cannot have a checked entry, if it cannot. */
-export function obstacle(kernel: Routine, maxParameterBytes: number): string | undefined {
+export function whyUncheckable(kernel: Routine, maxParameterBytes: number): string | undefined {
   if (appendedOffset(kernel) + APPENDED.pointers > maxParameterBytes) {
     return "Its parameters leave no room for those that checks need.";
   }
@@ -88,10 +88,10 @@ function gapsIn(instructions: readonly Instruction[], unstoppable: boolean): str
 /** The checked entry of a kernel, and how to launch it. */
 export function checkKernel(
   kernel: Routine,
-  surroundings: Surroundings,
+  moduleInfo: ModuleInfo,
   limits: KernelLimits,
 ): { fn: PtxFunction; plan: KernelPlan } {
-  const { program, originsOf } = surroundings;
+  const { callGraph, originsOf } = moduleInfo;
   const routines = reachableFrom([kernel]);
   const instructions = routines.flatMap((routine) => routine.instructions);
   const names = namesUsedBy(routines);
@@ -104,7 +104,7 @@ export function checkKernel(
     reachableFrom([routine]).some((each) => each.instructions.some(isCountedBarrier));
   const mayExit = !hasCounted(kernel);
   const awaited = leadingTo(kernel, (instruction) => {
-    const callee = program.callee(instruction);
+    const callee = callGraph.callee(instruction);
     return callee ? hasCounted(callee) : isCountedBarrier(instruction);
   });
   const loops = routines.flatMap((routine) =>
@@ -114,12 +114,8 @@ export function checkKernel(
     !mayExit && loops.some(({ routine, branch }) => routine !== kernel || awaited.has(branch));
 
   const contents = { mayExit, shared: searches ? sharedVariables(routines, names) : undefined };
-  const setting = {
-    contents,
-    pointers: pointers.map(({ origin }) => origin),
-    awaited,
-  };
-  const fn = surroundings.catalog.withOwnNotes(() => rewrite(kernel, { ...surroundings, searches }, setting));
+  const kernelInfo = { contents, pointers: pointers.map(({ origin }) => origin), awaited };
+  const fn = moduleInfo.catalog.withOwnNotes(() => rewrite(kernel, { ...moduleInfo, searches }, kernelInfo));
   const appendedBytes = APPENDED.pointers + pointers.length * APPENDED.pointerBytes;
   const appended: Variable = {
     kind: "variable",
@@ -145,7 +141,7 @@ export function checkKernel(
     pointers: pointers.map(({ offset }) => offset),
     searches,
     loops: loops.length > 0,
-    allocates: instructions.some((instruction) => program.externalCallee(instruction) === "malloc"),
+    allocates: instructions.some((instruction) => callGraph.externalCallee(instruction) === "malloc"),
     cooperative: routines.some(synchronisesGrid),
     gaps: gapsIn(instructions, unstoppable),
   };

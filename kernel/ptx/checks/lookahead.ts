@@ -6,7 +6,7 @@ import { parameterOf, type Routine } from "./routine.ts";
 
 const PURE =
   /^(mov|cvt|cvta|add|sub|mul|mad|shl|shr|and|or|xor|not|neg|abs|min|max|selp|setp|div|rem|bfe|bfi)$/;
-const STEADY_SPECIAL = /^%(n?tid|n?ctaid|laneid|dynamic_smem_size)$/;
+const INVARIANT_SPECIAL = /^%(n?tid|n?ctaid|laneid|dynamic_smem_size)$/;
 
 /** A value that the run has assigned to a register. */
 interface Assigned {
@@ -79,8 +79,8 @@ export class Lookahead {
     const inputs = new Map<string, Assigned>();
     for (const name of operands.slice(1).flatMap(namesIn)) {
       const assigned = this.current.get(name);
-      const steady = this.typeOf(name) || this.routine.find(name) || STEADY_SPECIAL.test(name);
-      if (!steady || !this.knows(name)) return undefined;
+      const invariant = this.typeOf(name) || this.routine.find(name) || INVARIANT_SPECIAL.test(name);
+      if (!invariant || !this.knows(name)) return undefined;
       if (assigned) inputs.set(name, assigned);
     }
     return inputs;

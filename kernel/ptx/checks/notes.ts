@@ -1,6 +1,6 @@
+import type { Codegen, Extent } from "./addresses.ts";
 import type { Check } from "./checks.ts";
 import { MISALIGNED, ORIGIN, siteWord } from "./layout.ts";
-import type { Extent, Tools } from "./places.ts";
 
 /** Operands that describe a thread's bad accesses at one site. */
 export interface BadAccesses {
@@ -14,12 +14,12 @@ export interface BadAccesses {
 
 /** Emits what keeps bad accesses in the thread's frame, which must be open. `site` is a number, or a register with a site word. */
 export function noteFaults(
-  tools: Tools,
+  codegen: Codegen,
   { access, pointer }: Check,
   site: number | string,
   bad: BadAccesses,
 ): void {
-  const { emitter, frame, keeper, catalog } = tools;
+  const { emitter, frame, tracker, catalog } = codegen;
   const { bits, origin, start, end, mayBeUnknown } = bad.extent;
   const offsetOf = (distance: string): string => {
     if (bits === 32) return emitter.compute("b64", "cvt.s64.s32", distance);
@@ -31,7 +31,7 @@ export function noteFaults(
   const word = fixed ? siteWord(site, access.align, access.elementBytes) : site;
   const misaligned = typeof word === "number" ? word + MISALIGNED : emitter.plus(word, MISALIGNED, 32);
   const inside = emitter.test(`lt.u${bits}`, bad.first, bad.room);
-  frame.note(catalog.note(fixed ? site : access.action, keeper.steadyOrigin(pointer)), {
+  frame.note(catalog.note(fixed ? site : access.action, tracker.invariantOrigin(pointer)), {
     first: offsetOf(bad.first),
     latest: offsetOf(bad.latest),
     site: emitter.compute("b32", "selp.b32", misaligned, word, inside),

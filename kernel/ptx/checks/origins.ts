@@ -1,8 +1,8 @@
 import type { Instruction } from "../ast.ts";
 import { callParts } from "../instructions.ts";
+import type { CallGraph } from "./call-graph.ts";
 import { type Flow, FlowReader, NUMBER, type Origin, slotName, ZERO } from "./flows.ts";
-import type { Program } from "./program.ts";
-import type { Routine } from "./routine.ts";
+import { append, type Routine } from "./routine.ts";
 
 /**
  * What a name holds, over all its assignments. `varies` is a pointer whose bounds must be carried along at run
@@ -59,9 +59,9 @@ export class Origins {
     [NUMBER, "number"],
   ]);
 
-  constructor(routine: Routine, program: Program) {
+  constructor(routine: Routine, callGraph: CallGraph) {
     this.routine = routine;
-    this.reader = new FlowReader(routine, program);
+    this.reader = new FlowReader(routine, callGraph);
     const addresses = routine.instructions.flatMap((instruction) => {
       if (instruction.opcode === "cvta")
         return instruction.operands.slice(1).map((each) => this.reader.source(each));
@@ -179,15 +179,12 @@ export class Origins {
   }
 }
 
-function append<Key>(map: Map<Key, Flow[]>, key: Key, flow: Flow): void {
-  const known = map.get(key);
-  if (known) known.push(flow);
-  else map.set(key, [flow]);
-}
-
 /** The origins in each of `routines`, with pointers followed through calls and returns. */
-export function findOrigins(program: Program, routines: readonly Routine[]): (routine: Routine) => Origins {
-  const all = new Map(routines.map((routine) => [routine, new Origins(routine, program)]));
+export function findOrigins(
+  callGraph: CallGraph,
+  routines: readonly Routine[],
+): (routine: Routine) => Origins {
+  const all = new Map(routines.map((routine) => [routine, new Origins(routine, callGraph)]));
   const of = (routine: Routine): Origins => all.get(routine) as Origins;
   for (let changed = true; changed; ) {
     changed = false;
@@ -198,7 +195,7 @@ export function findOrigins(program: Program, routines: readonly Routine[]): (ro
       }
       if (origins.routine.callees.size === 0) continue;
       for (const call of origins.routine.instructions) {
-        const callee = program.callee(call);
+        const callee = callGraph.callee(call);
         if (!callee) continue;
         for (const pointer of of(callee).parameters()) {
           changed = origins.follow(origins.argument(call, callee, pointer)) || changed;

@@ -1,6 +1,8 @@
 import type { Instruction, Label, Operand, PtxFunction, Variable } from "../ast.ts";
 import { callParts } from "../instructions.ts";
-import { BoundsKeeper } from "./bounds.ts";
+import { type Codegen, testSpans } from "./addresses.ts";
+import { BoundsTracker } from "./bounds.ts";
+import { type CallGraph, reachableFrom } from "./call-graph.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Check, checksOf } from "./checks.ts";
 import { branchesToReturn, loopsOf } from "./control.ts";
@@ -9,15 +11,13 @@ import { Emitter, inserted, PREFIX } from "./emitter.ts";
 import { Frame, type FrameContents } from "./frame.ts";
 import { hoistTests } from "./hoisting.ts";
 import type { Origins, ParameterOrigin } from "./origins.ts";
-import { type Tools, testSpans } from "./places.ts";
-import { type Program, reachableFrom } from "./program.ts";
-import { RegionWriter } from "./regions.ts";
 import { isInstruction, type Routine } from "./routine.ts";
-import { Stopper } from "./stops.ts";
+import { ExitWriter } from "./stops.ts";
+import { Versioner } from "./versioning.ts";
 
 /** What all routines of a module are rewritten with. */
-export interface Surroundings {
-  program: Program;
+export interface ModuleInfo {
+  callGraph: CallGraph;
   catalog: Catalog;
   originsOf: (routine: Routine) => Origins;
   /** Whether a pointer of unknown origin can be anything but null. */
@@ -27,7 +27,7 @@ export interface Surroundings {
 }
 
 /** What only a kernel has. */
-export interface KernelSetting {
+export interface KernelInfo {
   contents: FrameContents;
   pointers: ParameterOrigin[];
   awaited: ReadonlySet<Instruction | Label>;
@@ -60,59 +60,59 @@ function assertedCondition(routine: Routine, call: Instruction): string | undefi
   return Buffer.from(bytes.filter(Boolean)).toString();
 }
 
-/** Makes the checked twin of one kernel or function. */
+/** Makes the checked copy of one kernel or function. */
 class Rewriter {
   private readonly routine: Routine;
-  private readonly surroundings: Surroundings;
+  private readonly moduleInfo: ModuleInfo;
   private readonly origins: Origins;
   private readonly emitter = new Emitter();
   private readonly frame: Frame;
-  private readonly keeper: BoundsKeeper;
-  private readonly tools: Tools;
-  private readonly stopper: Stopper;
+  private readonly tracker: BoundsTracker;
+  private readonly codegen: Codegen;
+  private readonly exits: ExitWriter;
   private readonly checks = new Map<Instruction, Check[]>();
   private readonly flags = new Set<string>();
   private readonly replacements: Record<string, (instruction: Instruction) => void> = {
     call: (call) => this.call(call),
-    trap: (trap) => this.stopper.fail(trap, "trap"),
-    brkpt: (trap) => this.stopper.fail(trap, "trap"),
-    [BAD_CALL]: (call) => this.stopper.fail(call, "call"),
+    trap: (trap) => this.exits.fail(trap, "trap"),
+    brkpt: (trap) => this.exits.fail(trap, "trap"),
+    [BAD_CALL]: (call) => this.exits.fail(call, "call"),
     ret: (ret) => this.leave(ret),
-    exit: (exit) => this.stopper.end(exit),
+    exit: (exit) => this.exits.end(exit),
   };
 
-  constructor(routine: Routine, surroundings: Surroundings, kernel?: KernelSetting) {
+  constructor(routine: Routine, moduleInfo: ModuleInfo, kernel?: KernelInfo) {
     const { emitter } = this;
-    const { catalog, searches } = surroundings;
+    const { catalog, searches } = moduleInfo;
     this.routine = routine;
-    this.surroundings = surroundings;
-    this.origins = surroundings.originsOf(routine);
+    this.moduleInfo = moduleInfo;
+    this.origins = moduleInfo.originsOf(routine);
     this.frame = new Frame(emitter, routine.instructions.length > LONG_ROUTINE, kernel?.contents);
     const pointers = kernel?.pointers ?? this.origins.parameters();
-    this.keeper = new BoundsKeeper(this.origins, pointers, emitter, this.frame, catalog);
-    this.tools = { routine, emitter, frame: this.frame, keeper: this.keeper, catalog, searches };
-    this.stopper = new Stopper(
-      this.tools,
+    this.tracker = new BoundsTracker(this.origins, pointers, emitter, this.frame, catalog);
+    this.codegen = { routine, emitter, frame: this.frame, tracker: this.tracker, catalog, searches };
+    this.exits = new ExitWriter(
+      this.codegen,
       kernel?.awaited ?? new Set(),
-      !kernel && surroundings.countsBarriers,
+      !kernel && moduleInfo.countsBarriers,
     );
   }
 
   rewrite(): PtxFunction {
-    const { routine, emitter, frame, keeper, stopper } = this;
+    const { routine, emitter, frame, tracker, exits } = this;
     const { fn, body } = routine;
     const declarations: Variable[] = [];
     const code = emitter.capture(() => {
       const recursiveCall = this.recursiveCall();
-      if (recursiveCall) declarations.push(stopper.guardStack(recursiveCall));
+      if (recursiveCall) declarations.push(exits.guardStack(recursiveCall));
       this.instrument();
     });
-    const regions = new RegionWriter(this.tools, stopper, this.checks);
-    const tested = emitter.capture(() => regions.write(code));
+    const versioner = new Versioner(this.codegen, exits, this.checks);
+    const tested = emitter.capture(() => versioner.write(code));
     const prologue = emitter.capture(() => {
-      declarations.push(...frame.prologue(this.tools.catalog.noteCount));
-      keeper.prologue();
-      stopper.prologue();
+      declarations.push(...frame.prologue(this.codegen.catalog.noteCount));
+      tracker.prologue();
+      exits.prologue();
       for (const flag of this.flags) emitter.emit(`mov.pred ${flag}, 1;`);
     });
     return {
@@ -120,21 +120,21 @@ class Rewriter {
       name: checkedName(fn),
       linkage: fn.entry ? "visible" : undefined,
       attribute: undefined,
-      params: fn.entry ? fn.params : [...fn.params, Frame.parameter(), ...keeper.appended],
+      params: fn.entry ? fn.params : [...fn.params, Frame.parameter(), ...tracker.appended],
       directives: fn.directives.filter(({ name }) => name !== "noreturn"),
       body: [
         [...body.variables, ...declarations, ...emitter.declarations(), ...body.targets],
         prologue,
         tested,
-        ...regions.cold,
-        ...stopper.cold,
+        ...versioner.cold,
+        ...exits.cold,
       ].flat(),
     };
   }
 
   /** Emits the routine's code with all but the tests that go with its accesses, which it notes for later. */
   private instrument(): void {
-    const { routine, emitter, stopper } = this;
+    const { routine, emitter, exits } = this;
     for (const instruction of routine.instructions) {
       const checks = checksOf(this.origins, instruction);
       if (checks.length > 0) this.checks.set(instruction, checks);
@@ -150,13 +150,13 @@ class Rewriter {
       const pragmas = routine.body.pragmas.get(statement) ?? [];
       emitter.keep(pragmas.filter(({ values }) => !values[0].startsWith("used_bytes_mask")));
       const loop = loops.get(statement);
-      if (loop) stopper.poll(statement, loop.cost);
+      if (loop) exits.poll(statement, loop.cost);
       if (Object.hasOwn(this.replacements, statement.opcode)) this.replacements[statement.opcode](statement);
-      else if (statement.opcode === "bra" && leaving?.has(statement)) stopper.branchToEnd(statement);
+      else if (statement.opcode === "bra" && leaving?.has(statement)) exits.branchToEnd(statement);
       else emitter.keep([withRounding(statement)]);
-      this.keeper.track(statement);
+      this.tracker.track(statement);
       for (const { flag, spans } of hoisted.get(statement) ?? []) {
-        emitter.emit(`mov.pred ${flag}, ${testSpans(this.tools, spans, flag)};`);
+        emitter.emit(`mov.pred ${flag}, ${testSpans(this.codegen, spans, flag)};`);
         this.flags.add(flag);
       }
     }
@@ -166,24 +166,24 @@ class Rewriter {
   }
 
   private leave(ret: Instruction): void {
-    if (this.origins.returnsPointer) this.keeper.handBack();
-    if (this.routine.fn.entry) this.stopper.end(ret);
+    if (this.origins.returnsPointer) this.tracker.returnBounds();
+    if (this.routine.fn.entry) this.exits.end(ret);
     else this.emitter.keep([ret]);
   }
 
   private call(call: Instruction): void {
     const { routine, emitter, frame } = this;
-    const { program, originsOf } = this.surroundings;
-    const callee = program.callee(call);
+    const { callGraph, originsOf } = this.moduleInfo;
+    const callee = callGraph.callee(call);
     if (!callee) {
-      if (program.externalCallee(call) !== "__assertfail") emitter.keep([call]);
-      else this.stopper.fail(call, "assert", assertedCondition(routine, call));
+      if (callGraph.externalCallee(call) !== "__assertfail") emitter.keep([call]);
+      else this.exits.fail(call, "assert", assertedCondition(routine, call));
       return;
     }
     frame.open();
     const bounds = originsOf(callee)
       .parameters()
-      .map((pointer) => this.keeper.of(this.origins.argument(call, callee, pointer)));
+      .map((pointer) => this.tracker.of(this.origins.argument(call, callee, pointer)));
     const extra = [frame.address, ...bounds.flatMap(({ start, end, origin }) => [start, end, origin])];
     const { results, args } = callParts(call);
     const items = extra.map(
@@ -201,12 +201,12 @@ class Rewriter {
   private recursiveCall(): Instruction | undefined {
     const { routine } = this;
     return routine.instructions.find((instruction) => {
-      const callee = this.surroundings.program.callee(instruction);
+      const callee = this.moduleInfo.callGraph.callee(instruction);
       return callee && reachableFrom([callee]).includes(routine);
     });
   }
 }
 
-export function rewrite(routine: Routine, surroundings: Surroundings, kernel?: KernelSetting): PtxFunction {
-  return new Rewriter(routine, surroundings, kernel).rewrite();
+export function rewrite(routine: Routine, moduleInfo: ModuleInfo, kernel?: KernelInfo): PtxFunction {
+  return new Rewriter(routine, moduleInfo, kernel).rewrite();
 }

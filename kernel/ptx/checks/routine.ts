@@ -9,6 +9,10 @@ export interface FixedAddress {
   offset: number;
 }
 
+export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  if (!lists.get(key)?.push(item)) lists.set(key, [item]);
+}
+
 /** A kernel or a device function, flattened, with what the pass keeps asking about it. */
 export class Routine {
   readonly fn: PtxFunction;
@@ -28,11 +32,7 @@ export class Routine {
     this.instructions = this.body.code.filter(isInstruction);
     const isPredicate = (name: string): boolean => this.find(name)?.type === "pred";
     for (const instruction of this.instructions) {
-      for (const name of resultsOf(instruction)) {
-        const known = this.definitions.get(name);
-        if (known) known.push(instruction);
-        else this.definitions.set(name, [instruction]);
-      }
+      for (const name of resultsOf(instruction)) append(this.definitions, name, instruction);
       const accesses = accessesOf(instruction, isPredicate);
       if (accesses.length > 0) this.accesses.set(instruction, accesses);
     }

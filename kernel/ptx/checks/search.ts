@@ -1,9 +1,9 @@
 import type { PtxFunction, Variable } from "../ast.ts";
 import { variableBytes } from "../types.ts";
+import type { CallGraph } from "./call-graph.ts";
 import { synchronisesGrid } from "./control.ts";
 import { helperFunction, PREFIX } from "./emitter.ts";
 import { FRAME, NULL_PAGE_BYTES, ORIGIN, STATE, TABLE } from "./layout.ts";
-import type { Program } from "./program.ts";
 import type { Routine } from "./routine.ts";
 
 /**
@@ -92,8 +92,8 @@ function openWindows(routines: readonly Routine[]): string[] {
   return ["local", ...(parameters ? ["param"] : []), ...(clusters ? ["shared::cluster"] : [])];
 }
 
-export function searchFunction(program: Program, routines: readonly Routine[]): PtxFunction {
-  const variables = program.variables.filter(
+export function searchFunction(callGraph: CallGraph, routines: readonly Routine[]): PtxFunction {
+  const variables = callGraph.variables.filter(
     (each) =>
       /^(global|const)$/.test(each.space) &&
       !each.type.endsWith("ref") &&

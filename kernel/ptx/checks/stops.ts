@@ -1,23 +1,23 @@
 import type { Instruction, Label, Statement, Variable } from "../ast.ts";
+import type { Codegen } from "./addresses.ts";
 import { PREFIX } from "./emitter.ts";
 import { FAULT_BUDGET, FRAME, ORIGIN, STATE, siteWord } from "./layout.ts";
-import type { Tools } from "./places.ts";
 import type { Site } from "./plan.ts";
 
 /** A thread looks at the stop flag after about this many instructions in loops. */
 const POLL_PERIOD = 16_384;
 
 /** After an interrupt, a thread that may be awaited has this long to end by itself. The runner waits 0.9 s. */
-const PATIENCE_NS = 500_000_000;
+const GRACE_PERIOD_NS = 500_000_000;
 
 /**
  * Writes the ways in which a thread ends. Each way has its own report and its own `exit`: at a shared one, the
  * assembler could make threads wait for others of their warp, who wait for them at a barrier.
  */
-export class Stopper {
+export class ExitWriter {
   /** Code to be placed after the routine's end. */
   readonly cold: Statement[][] = [];
-  private readonly tools: Tools;
+  private readonly codegen: Codegen;
   private readonly awaited: ReadonlySet<Instruction | Label>;
   private readonly countsBarriers: boolean;
   private ticks: string | undefined;
@@ -28,15 +28,15 @@ export class Stopper {
    * `awaited` holds a kernel's instructions where others may be waiting for the thread at a counted barrier.
    * `countsBarriers` is for a function of a module that has such barriers.
    */
-  constructor(tools: Tools, awaited: ReadonlySet<Instruction | Label>, countsBarriers: boolean) {
+  constructor(codegen: Codegen, awaited: ReadonlySet<Instruction | Label>, countsBarriers: boolean) {
     this.countsBarriers = countsBarriers;
-    this.tools = tools;
+    this.codegen = codegen;
     this.awaited = awaited;
   }
 
   /** Emits a `ret` from a kernel, or an `exit`. */
   end(instruction: Instruction): void {
-    const { emitter, frame } = this.tools;
+    const { emitter, frame } = this.codegen;
     emitter.underGuard(instruction.guard, () => {
       frame.report();
       emitter.keep([{ ...instruction, guard: undefined }]);
@@ -46,13 +46,13 @@ export class Stopper {
   /** Emits a branch to a kernel's end, with an end of its own. */
   branchToEnd(branch: Instruction): void {
     const name = this.outOfLine(() => this.exit());
-    this.tools.emitter.keep([{ ...branch, operands: [{ kind: "name", name }] }]);
+    this.codegen.emitter.keep([{ ...branch, operands: [{ kind: "name", name }] }]);
   }
 
   /** Emits, before a backward branch, a look at the stop flag now and then. */
   poll(branch: Instruction, cost: number): void {
     const awaited = this.awaited.has(branch);
-    const { emitter, frame } = this.tools;
+    const { emitter, frame } = this.codegen;
     this.ticks ??= emitter.register("b32");
     const back = emitter.label();
     const look = this.outOfLine(() => {
@@ -76,13 +76,13 @@ export class Stopper {
   }
 
   /** Emits what makes a thread that may be faulting look sooner. Call it once all polls are written. */
-  hurry(): void {
-    if (this.ticks) this.tools.emitter.emit(`add.u32 ${this.ticks}, ${this.ticks}, ${POLL_PERIOD / 16};`);
+  pollSooner(): void {
+    if (this.ticks) this.codegen.emitter.emit(`add.u32 ${this.ticks}, ${this.ticks}, ${POLL_PERIOD / 16};`);
   }
 
   /** Emits, in place of what would ruin the process, a report of it. The thread goes on only if it is awaited. */
   fail(instruction: Instruction, action: Site["action"], condition?: string): void {
-    const { routine, emitter, frame, catalog } = this.tools;
+    const { routine, emitter, frame, catalog } = this.codegen;
     const site = siteWord(catalog.site(routine, instruction, action, condition), 1, 1);
     emitter.underGuard(instruction.guard, () => {
       frame.open();
@@ -93,7 +93,7 @@ export class Stopper {
 
   /** Emits, at the start of a function that calls itself, a test of how far the stack has grown. */
   guardStack(recursiveCall: Instruction): Variable {
-    const { emitter, frame } = this.tools;
+    const { emitter, frame } = this.codegen;
     const mark: Variable = {
       kind: "variable",
       space: "local",
@@ -101,37 +101,30 @@ export class Stopper {
       name: `${PREFIX}mark`,
       dimensions: [],
     };
-    const distance = emitter.compute(
-      "b64",
-      "sub.s64",
-      emitter.compute("b64", "mov.u64", mark.name),
-      frame.address,
-    );
+    const here = emitter.compute("b64", "mov.u64", mark.name);
+    const distance = emitter.compute("b64", "sub.s64", here, frame.address);
     const used = emitter.compute("b32", "abs.s32", emitter.compute("b32", "cvt.u32.u64", distance));
     const allowed = emitter.compute("b32", "ld.global.u32", `[${frame.state()}+${STATE.stackBytes}]`);
-    emitter.underGuard(
-      { name: emitter.compute("pred", "setp.gt.u32", used, allowed), negated: false },
-      () => {
-        this.fail({ ...recursiveCall, guard: undefined }, "recursion");
-        emitter.emit("ret;");
-      },
-    );
+    emitter.underGuard({ name: emitter.test("gt.u32", used, allowed), negated: false }, () => {
+      this.fail({ ...recursiveCall, guard: undefined }, "recursion");
+      emitter.emit("ret;");
+    });
     return mark;
   }
 
   /** Emits what must come first in the routine. Call it once the rest is written. */
   prologue(): void {
-    for (const name of [this.ticks, this.since]) if (name) this.tools.emitter.emit(`mov.u32 ${name}, 0;`);
+    for (const name of [this.ticks, this.since]) if (name) this.codegen.emitter.emit(`mov.u32 ${name}, 0;`);
   }
 
   private exit(): void {
-    this.tools.frame.report();
-    this.tools.emitter.emit("exit;");
+    this.codegen.frame.report();
+    this.codegen.emitter.emit("exit;");
   }
 
   /** A function cannot know its caller's barriers, so it asks the frame. */
   private exitIfAllowed(): void {
-    const { routine, emitter, frame } = this.tools;
+    const { routine, emitter, frame } = this.codegen;
     const allowed = routine.fn.entry
       ? undefined
       : emitter.compute("pred", "setp.ne.u32", frame.load("b32", FRAME.mayExit), 0);
@@ -140,16 +133,20 @@ export class Stopper {
 
   /** Leaving may strand others at a barrier, but a loop that outlasts an interrupt costs the process anyway. */
   private exitIfOverdue(): void {
-    const { emitter } = this.tools;
+    const { emitter } = this.codegen;
     this.since ??= emitter.register("b32");
     const now = emitter.compute("b32", "or.b32", emitter.compute("b32", "mov.u32", "%globaltimer_lo"), 1);
     emitter.emit(`selp.b32 ${this.since}, ${now}, ${this.since}, ${emitter.test("eq.u32", this.since, 0)};`);
-    const overdue = emitter.test("gt.u32", emitter.compute("b32", "sub.u32", now, this.since), PATIENCE_NS);
+    const overdue = emitter.test(
+      "gt.u32",
+      emitter.compute("b32", "sub.u32", now, this.since),
+      GRACE_PERIOD_NS,
+    );
     emitter.underGuard({ name: overdue, negated: false }, () => this.exit());
   }
 
   private outOfLine(write: () => void): string {
-    const { emitter } = this.tools;
+    const { emitter } = this.codegen;
     const label = emitter.label();
     const code = emitter.capture(() => {
       emitter.emit(`${label}:`);

@@ -1,6 +1,6 @@
-import type { Instruction, Operand, PtxModule } from "../../ptx/ast.ts";
+import type { Instruction, Operand, PtxFunction, PtxModule } from "../../ptx/ast.ts";
 import { flatten } from "../../ptx/flatten.ts";
-import { itemsOf, namesIn, resultsOf } from "../../ptx/instructions.ts";
+import { inputsOf, itemsOf, namesIn, resultsOf } from "../../ptx/instructions.ts";
 
 /** Where an access does more than the source means by it. Both are keyed by lines of the PTX. */
 export interface Intent {
@@ -21,10 +21,15 @@ export function intentOf(ptx: PtxModule): Intent {
   return intent;
 }
 
+/** A function's instructions, without those that checks added. */
+export function originalCode(fn: PtxFunction): Instruction[] {
+  return flatten(fn).code.filter(
+    (item): item is Instruction => item.kind === "instruction" && !item.inserted,
+  );
+}
+
 function read({ items }: PtxModule): Intent {
-  const bodies = items
-    .flatMap((item) => (item.kind === "function" && item.body ? [flatten(item).code] : []))
-    .map((code) => code.filter((item): item is Instruction => item.kind === "instruction" && !item.inserted));
+  const bodies = items.flatMap((item) => (item.kind === "function" && item.body ? [originalCode(item)] : []));
   return {
     conditionalUpdates: new Set(bodies.flatMap(conditionalUpdates)),
     unusedParts: new Map(bodies.flatMap(unusedParts)),
@@ -58,9 +63,7 @@ function conditionalUpdates(code: Instruction[]): number[] {
 function unusedParts(code: Instruction[]): [number, boolean[]][] {
   const loads = code.filter(({ opcode, operands }) => opcode === "ld" && operands[0]?.kind === "vector");
   if (loads.length === 0) return [];
-  const used = new Set(
-    code.flatMap((one) => one.operands.slice(resultsOf(one).length > 0 ? 1 : 0).flatMap(namesIn)),
-  );
+  const used = new Set(code.flatMap(inputsOf));
   const isUnused = (part: Operand): boolean => !namesIn(part).some((name) => used.has(name));
   return loads.map(({ line, operands }) => [line, itemsOf(operands[0]).map(isUnused)]);
 }

@@ -1,6 +1,6 @@
 import type { Instruction, PtxFunction, PtxModule } from "../../ptx/ast.ts";
-import { flatten } from "../../ptx/flatten.ts";
-import { namesIn, resultsOf } from "../../ptx/instructions.ts";
+import { inputsOf, namesIn, resultsOf } from "../../ptx/instructions.ts";
+import { originalCode } from "./intent.ts";
 
 /**
  * A variable's own address is always safe to read, so the compiler moves such a load out of the `if`
@@ -23,9 +23,7 @@ const indexed = new WeakMap<PtxFunction, Code>();
 function codeOf(fn: PtxFunction): Code {
   const known = indexed.get(fn);
   if (known) return known;
-  const instructions = flatten(fn).code.filter(
-    (item): item is Instruction => item.kind === "instruction" && !item.inserted,
-  );
+  const instructions = originalCode(fn);
   const loads = instructions.filter(({ opcode }) => opcode === "ld").reverse();
   const code = {
     instructions,
@@ -60,9 +58,9 @@ function onlySelected(code: readonly Instruction[], loaded: string[]): boolean {
   // A Set's iterator also visits what is added on the way.
   for (const register of carriers) {
     for (const instruction of code) {
-      const { opcode, modifiers, operands, guard } = instruction;
+      const { opcode, modifiers, guard } = instruction;
       const results = resultsOf(instruction);
-      const inputs = operands.slice(results.length > 0 ? 1 : 0).flatMap(namesIn);
+      const inputs = inputsOf(instruction);
       if (guard?.name === register) return false;
       if (!inputs.includes(register)) continue;
       const chooses =

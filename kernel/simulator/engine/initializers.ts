@@ -1,6 +1,7 @@
 import type { Initializer, Variable } from "../../ptx/ast.ts";
+import { floatValue } from "../../ptx/constants.ts";
 import { typeBytes, variableBytes } from "../../ptx/types.ts";
-import { floatBits, floatValue } from "./translate/wat.ts";
+import { floatBits } from "./translate/wat.ts";
 
 type AddressResolver = (name: string, generic: boolean) => bigint;
 

@@ -3,7 +3,7 @@ import { layOut, variableBytes } from "../../ptx/types.ts";
 import { MAX_PARAMETER_BYTES } from "./layout.ts";
 import type { LoadedModule } from "./module.ts";
 import { GridLaunch } from "./run/launch.ts";
-import { type Mode, Program } from "./translate/program.ts";
+import { type Mode, Translation } from "./translate/translation.ts";
 import { type EngineKernel, type Launch, type LaunchOptions, LoadError } from "./types.ts";
 
 export class LoadedKernel implements EngineKernel {
@@ -12,7 +12,7 @@ export class LoadedKernel implements EngineKernel {
   readonly parameterBytes: number;
   readonly staticSharedBytes: number;
   readonly localBytes: number;
-  private readonly programs: Partial<Record<Mode, Program>> = {};
+  private readonly translations: Partial<Record<Mode, Translation>> = {};
   private readonly module: LoadedModule;
   private readonly source: PtxFunction;
 
@@ -35,9 +35,9 @@ export class LoadedKernel implements EngineKernel {
     const checked = module
       .flat(source)
       .code.some((statement) => "inserted" in statement && statement.inserted);
-    const program = this.program(checked ? "observed" : "plain");
-    this.staticSharedBytes = program.staticSharedBytes;
-    this.localBytes = program.kernel.localBytes;
+    const translation = this.translation(checked ? "observed" : "plain");
+    this.staticSharedBytes = translation.staticSharedBytes;
+    this.localBytes = translation.kernel.localBytes;
   }
 
   private refuseClusters(): void {
@@ -61,14 +61,14 @@ export class LoadedKernel implements EngineKernel {
     );
   }
 
-  private program(mode: Mode): Program {
-    this.programs[mode] ??= new Program(this.module, this.source, mode);
-    return this.programs[mode];
+  private translation(mode: Mode): Translation {
+    this.translations[mode] ??= new Translation(this.module, this.source, mode);
+    return this.translations[mode];
   }
 
   launch(options: LaunchOptions): Launch {
     const { observer } = options;
     const mode = observer?.profile ? "lockstep" : "observed";
-    return new GridLaunch(this.program(observer ? mode : "plain"), options);
+    return new GridLaunch(this.translation(observer ? mode : "plain"), options);
   }
 }

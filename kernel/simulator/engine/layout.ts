@@ -43,7 +43,7 @@ export const THREAD = {
   /** Meaningful only inside a called function. */
   frame: 112,
   pc: 116,
-  /** Under an observer: the last of the program's `waypoints` that the thread passed. */
+  /** Under an observer: the last of the translation's `waypoints` that the thread passed. */
   waypoint: 120,
   stack: 128,
 } as const;

@@ -56,7 +56,7 @@ function callSystem(op: Lowering, name: string, results: Operand[], args: Operan
   const call = Object.hasOwn(SYSTEM_CALLS, name) ? SYSTEM_CALLS[name] : undefined;
   if (!call) op.malformed(`calls ${name}, which the module does not define`);
   if (args.length < call.params.length) op.malformed(`gives ${name} too few arguments`);
-  const { machine } = op.context.program.module;
+  const { machine } = op.context.translation.module;
   const { position } = op;
   const callee = hosted(
     ["i32", ...call.params.map(({ wasm }) => wasm)],
@@ -76,15 +76,15 @@ function callSystem(op: Lowering, name: string, results: Operand[], args: Operan
 }
 
 function indirect(op: Lowering, pointer: string, described?: string): [Signature, { pc: string }] {
-  const { program, flat } = op.context;
-  const candidates = program.module.calleesOf(op.instruction);
+  const { translation, flat } = op.context;
+  const candidates = translation.module.calleesOf(op.instruction);
   const listed = flat.targets.find(({ name }) => name === described)?.targets[0];
   const signature =
     flat.prototypes.find(({ name }) => name === described) ??
-    program.module.function(listed ?? program.module.firstInTable(described) ?? "") ??
+    translation.module.function(listed ?? translation.module.firstInTable(described) ?? "") ??
     op.malformed("needs a prototype or a list of targets");
-  const names = new Map(candidates.map(({ name }) => [program.module.functionPointer(name), name]));
-  const lookUp = hosted(["i64"], "i32", (address: bigint) => program.entryOf(names.get(address) ?? ""));
+  const names = new Map(candidates.map(({ name }) => [translation.module.functionPointer(name), name]));
+  const lookUp = hosted(["i64"], "i32", (address: bigint) => translation.entryOf(names.get(address) ?? ""));
   const pc = op.builder.hold("i32", op.builder.call(lookUp, op.read({ kind: "name", name: pointer }, U64)));
   op.faultIf(`(i32.lt_s ${pc} ${i32(0)})`, op.faultSite({ kind: "bad-callee" }));
   return [signature, { pc }];
@@ -95,7 +95,7 @@ function call(op: Lowering): void {
   op.modifiers.take("uni");
   op.operand(Math.max(instruction.operands.length - 1, 0));
   const { results, callee, args, prototype } = callParts(instruction);
-  const direct = op.context.program.module.function(callee);
+  const direct = op.context.translation.module.function(callee);
   const isPointer = op.context.scope.register(callee) !== undefined;
   if (!isPointer && !direct?.body) {
     callSystem(op, callee, results, args);

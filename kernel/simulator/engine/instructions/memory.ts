@@ -79,7 +79,7 @@ function isInSpace(op: Lowering, space: Space, address: string): string {
   if (space === "global") {
     return `(i32.eqz (i32.or ${isInWindow(address, SHARED_WINDOW)} ${isInWindow(address, LOCAL_WINDOW)}))`;
   }
-  return [...op.context.program.module.placements.values()]
+  return [...op.context.translation.module.placements.values()]
     .filter((placement) => placement.space === "const")
     .reduce((any, { offset, bytes }) => `(i32.or ${any} ${within(offset, bytes)})`, i32(0));
 }

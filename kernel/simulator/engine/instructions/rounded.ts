@@ -21,8 +21,8 @@ function fmaThroughDouble({ builder }: Lowering, a: string, b: string, c: string
   const bits = `(i64.reinterpret_f64 ${sum})`;
   const halfway = `(i32.eq (i32.shl (i32.wrap_i64 ${bits}) ${i32(3)}) ${i32(1 << 31)})`;
   const subnormal = `(i64.lt_u (i64.sub (i64.shl ${bits} ${i64(1)}) ${i64(1)}) ${i64(0x381n << 53n)})`;
-  const careful = builder.call(ADD_TO_ODD, product, addend);
-  return `(f32.demote_f64 ${choose("f64", `(i32.or ${halfway} ${subnormal})`, careful, sum)})`;
+  const roundedToOdd = builder.call(ADD_TO_ODD, product, addend);
+  return `(f32.demote_f64 ${choose("f64", `(i32.or ${halfway} ${subnormal})`, roundedToOdd, sum)})`;
 }
 
 const fmaToNearest: Compute = (op, type, a, b, c) => {

@@ -50,7 +50,7 @@ function finder<Found>(
   what: string,
   find: (machine: Machine, handle: bigint) => Found | undefined,
 ): (thread: number, handle: bigint) => Found {
-  const { machine } = op.context.program.module;
+  const { machine } = op.context.translation.module;
   const { position } = op;
   return (thread, handle) => {
     const found = find(machine, handle);
@@ -78,7 +78,7 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
   op.operand(1 + levelOperands);
   const offsets = op.has(2 + levelOperands) ? op.elements(2 + levelOperands).slice(0, dimensions) : [];
   for (const [axis, offset] of offsets.entries()) op.send(OFFSETS + axis, "i32", op.read(offset, S32));
-  const { memory } = op.context.program.module.machine;
+  const { memory } = op.context.translation.module.machine;
   const find = findTexture(op);
   const samplers = new WeakMap<Texture, Sampler>();
   const request: Request = {
@@ -118,7 +118,7 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
 function surfaceOffset(op: Lowering, index: number, bytes: number): string {
   const outside = op.modifiers.pick(["trap", "clamp", "zero"]) ?? "trap";
   const { handle, dimensions } = sendCoordinates(op, index, S32);
-  const { words } = op.context.program.module.machine.memory;
+  const { words } = op.context.translation.module.machine.memory;
   const { position } = op;
   const find = findSurface(op);
   const run = (thread: number, object: bigint): number => {

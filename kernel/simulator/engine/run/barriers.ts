@@ -48,7 +48,7 @@ export class Barriers {
   /** Counts the warp in, if all its live lanes wait at one barrier. */
   tryArrive(warp: Warp): void {
     const { gated } = warp;
-    const { blocks } = this.block.program;
+    const { blocks } = this.block.translation;
     if (gated.lanes !== warp.live) return;
     let id = -1;
     let gate: BarrierGate | undefined;
@@ -115,7 +115,7 @@ export class Barriers {
   private checkAligned(warp: Warp, barrier: Barrier): void {
     const { block } = this;
     for (let index = 0; index < warp.gated.count; index++) {
-      const at = block.program.blocks[warp.gated.pcs[index]];
+      const at = block.translation.blocks[warp.gated.pcs[index]];
       if (at.gate?.kind !== "barrier" || !at.gate.aligned || at.gate.counted) continue;
       const thread = warp.thread(lowestLane(warp.gated.masks[index]));
       if (!barrier.firstAt) {
@@ -138,7 +138,7 @@ export class Barriers {
       );
       if (skipped === 0 || !at.gate) continue;
       const lane = lowestLane(skipped);
-      const { position } = block.program.waypoints[warp.field(lane, THREAD.waypoint)];
+      const { position } = block.translation.waypoints[warp.field(lane, THREAD.waypoint)];
       block.observer?.divergentBarrier(
         block.locate(waiter, at.gate.position),
         block.locate(warp.thread(lane), position),
@@ -149,7 +149,7 @@ export class Barriers {
   }
 
   private follows(waypoint: number, at: BasicBlock): boolean {
-    const { waypoints, blocks } = this.block.program;
+    const { waypoints, blocks } = this.block.translation;
     const passed = waypoints[waypoint]?.block;
     if (!passed) return false;
     const key = waypoint * blocks.length + at.pc;

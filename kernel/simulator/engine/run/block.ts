@@ -1,7 +1,7 @@
 import { CONTROL, DIVERGED, EXITED, FAULTED, FUEL, THREAD, WARP_SIZE } from "../layout.ts";
 import { TRACE_START } from "../memory.ts";
 import type { Observer } from "../observer.ts";
-import type { Program } from "../translate/program.ts";
+import type { Translation } from "../translate/translation.ts";
 import type { CodePosition, Dim3, ThreadPosition } from "../types.ts";
 import { Barriers } from "./barriers.ts";
 import { faultInRegion } from "./faults.ts";
@@ -26,7 +26,7 @@ export interface BlockShape {
 
 /** A place for one block at a time to run in: its shared memory, then its threads' storage. */
 export class ThreadBlock {
-  readonly program: Program;
+  readonly translation: Translation;
   readonly observer: Observer | undefined;
   readonly slot: number;
   readonly base: number;
@@ -45,25 +45,25 @@ export class ThreadBlock {
   private readonly machine: Machine;
   private readonly words: Int32Array;
 
-  constructor(program: Program, shape: BlockShape, base: number, slot: number, observer?: Observer) {
-    this.program = program;
+  constructor(translation: Translation, shape: BlockShape, base: number, slot: number, observer?: Observer) {
+    this.translation = translation;
     this.observer = observer;
     this.slot = slot;
     this.base = base;
-    this.machine = program.module.machine;
+    this.machine = translation.module.machine;
     this.words = this.machine.memory.words;
     const { size, threads, sharedEnd } = shape;
     // So that what a kernel reads before writing does not depend on earlier launches.
     this.machine.memory.bytes.fill(0, base, base + sharedEnd);
     for (let thread = 0; thread < threads; thread++) {
-      const storage = base + sharedEnd + thread * program.threadStride;
+      const storage = base + sharedEnd + thread * translation.threadStride;
       const warp = Math.floor(thread / WARP_SIZE);
       const index = (storage + THREAD.index) >> 2;
       this.words[index] = thread % size[0];
       this.words[index + 1] = Math.floor(thread / size[0]) % size[1];
       this.words[index + 2] = Math.floor(thread / (size[0] * size[1]));
       this.words[(storage + THREAD.warp) >> 2] = warp;
-      this.warps[warp] ??= new Warp(warp, storage, program.threadStride, threads - thread, this.words);
+      this.warps[warp] ??= new Warp(warp, storage, translation.threadStride, threads - thread, this.words);
     }
   }
 
@@ -74,7 +74,7 @@ export class ThreadBlock {
     this.barriers.reset();
     for (const warp of this.warps) {
       warp.live = warp.present;
-      warp.ready.add(this.program.kernel.blocks[0].pc, warp.live);
+      warp.ready.add(this.translation.kernel.blocks[0].pc, warp.live);
       this.liveWarps |= 1 << warp.index;
     }
     this.observer?.blockStarted(this.slot, linearIndex, index);
@@ -115,7 +115,7 @@ export class ThreadBlock {
   }
 
   private meet(warp: Warp): boolean {
-    const lanes = warp.gated.count === 0 ? 0 : warp.meet(this.program.blocks);
+    const lanes = warp.gated.count === 0 ? 0 : warp.meet(this.translation.blocks);
     if (lanes !== 0) this.observer?.warpSync(this.slot, warp.index, lanes);
     return lanes !== 0;
   }
@@ -123,11 +123,11 @@ export class ThreadBlock {
   /** Runs one region. Returns the lanes that are spinning, and should make way for the rest. */
   private step(warp: Warp, pc: number, lanes: number): number {
     const { words } = this;
-    const region = this.program.region(pc);
+    const region = this.translation.region(pc);
     const together = lanes === warp.live;
     words[CONTROL.exhausted >> 2] = 0;
     const next = region.run(warp.base, lanes);
-    if (next === FAULTED) throw faultInRegion(this.program);
+    if (next === FAULTED) throw faultInRegion(this.translation);
     const recorded = (words[CONTROL.traceEnd >> 2] - TRACE_START) >> 2;
     if (recorded > 0) this.observer?.records(this.slot, warp.index, this.machine.trace, recorded);
     if (next === DIVERGED) this.regroup(warp, lanes);
@@ -151,8 +151,8 @@ export class ThreadBlock {
 
   private advance(warp: Warp, pc: number, lanes: number): void {
     if (pc !== EXITED) {
-      const block = this.program.blocks[pc];
-      if (!block) throw faultInRegion(this.program, warp.thread(lowestLane(lanes)));
+      const block = this.translation.blocks[pc];
+      if (!block) throw faultInRegion(this.translation, warp.thread(lowestLane(lanes)));
       (block.gate ? warp.gated : warp.ready).add(pc, lanes);
       return;
     }

@@ -1,6 +1,6 @@
 import { CONTROL } from "../layout.ts";
 import type { FaultSite } from "../translate/code.ts";
-import type { Program } from "../translate/program.ts";
+import type { Translation } from "../translate/translation.ts";
 import type { DeviceFault } from "../types.ts";
 import type { ThreadBlock } from "./block.ts";
 import { lowestLane } from "./gates.ts";
@@ -14,15 +14,15 @@ const CAUSES: Record<Exclude<FaultSite["cause"]["kind"], "access" | "run">, [Dev
 };
 
 /** The fault that generated code left in the control area; or, given a thread, that it returned to nowhere. */
-export function faultInRegion(program: Program, lostThread?: number): ThreadFault {
+export function faultInRegion(translation: Translation, lostThread?: number): ThreadFault {
   if (lostThread !== undefined) {
     const message = "a function returned to an address that a stray write had replaced";
     return new ThreadFault("illegal-instruction", message, { ptxLine: 1 }, lostThread);
   }
-  const { view } = program.module.machine.memory;
-  const site = program.faultSites[view.getInt32(CONTROL.faultSite, true)];
+  const { view } = translation.module.machine.memory;
+  const site = translation.faultSites[view.getInt32(CONTROL.faultSite, true)];
   return faultAt(
-    program,
+    translation,
     site,
     view.getBigUint64(CONTROL.faultAddress, true),
     view.getInt32(CONTROL.faultThread, true),
@@ -30,17 +30,17 @@ export function faultInRegion(program: Program, lostThread?: number): ThreadFaul
 }
 
 function faultAt(
-  program: Program,
+  translation: Translation,
   { position, cause }: FaultSite,
   address: bigint,
   thread: number,
 ): ThreadFault {
   if (cause.kind === "run") {
     const { members, bytes } = cause.run;
-    const end = program.module.machine.memory.words[CONTROL.sharedEnd / 4];
+    const end = translation.module.machine.memory.words[CONTROL.sharedEnd / 4];
     const at = ({ offset }: { offset: number }): number => (Number(address) + offset) >>> 0;
     const culprit = members.find((member) => at(member) % bytes !== 0 || at(member) >= end) ?? members[0];
-    return faultAt(program, program.faultSites[culprit.site], BigInt(at(culprit)), thread);
+    return faultAt(translation, translation.faultSites[culprit.site], BigInt(at(culprit)), thread);
   }
   if (cause.kind !== "access") return new ThreadFault(...CAUSES[cause.kind], position, thread);
   const access = `${cause.verb} of ${cause.bytes} bytes at ${cause.space} address 0x${address.toString(16)}`;
@@ -55,13 +55,13 @@ export function deadlockIn(block: ThreadBlock): DeviceFault {
   for (const warp of block.warps) {
     for (let index = 0; index < warp.gated.count; index++) {
       const pc = warp.gated.pcs[index];
-      const { gate } = block.program.blocks[pc];
+      const { gate } = block.translation.blocks[pc];
       const what = gate?.kind === "warp" ? `\`${gate.name}\`` : "a barrier";
       if (!places.has(pc)) places.set(pc, { thread: warp.thread(lowestLane(warp.gated.masks[index])), what });
     }
   }
   const [first, ...others] = [...places].map(([pc, { thread }]) =>
-    block.locate(thread, block.program.blocks[pc].gate?.position ?? { ptxLine: 1 }),
+    block.locate(thread, block.translation.blocks[pc].gate?.position ?? { ptxLine: 1 }),
   );
   const where = [...new Set([...places.values()].map(({ what }) => what))].join(" or ");
   const message = `every live thread of the block waits at ${where}, for threads that will never arrive`;

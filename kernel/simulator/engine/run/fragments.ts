@@ -1,4 +1,6 @@
 // How a warp's registers hold a matrix, and the product of such matrices.
+
+import { floatValue } from "../../../ptx/constants.ts";
 import { WARP_SIZE } from "../layout.ts";
 import { fma } from "../numbers/exact.ts";
 import {
@@ -12,7 +14,7 @@ import {
   TENSOR_FLOAT,
 } from "../numbers/formats.ts";
 import { fusedDot } from "../numbers/tensor-core.ts";
-import { floatBits, floatValue } from "../translate/wat.ts";
+import { floatBits } from "../translate/wat.ts";
 import type { Mailboxes } from "./gates.ts";
 
 export interface Element {

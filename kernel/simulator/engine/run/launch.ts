@@ -2,7 +2,7 @@ import { alignUp } from "../../../ptx/types.ts";
 import { formatBytes } from "../../../support/format.ts";
 import { CONTROL, PARAMETERS, THREAD } from "../layout.ts";
 import { addressOf, type DeviceMemory, PAGE_BYTES } from "../memory.ts";
-import type { Program } from "../translate/program.ts";
+import type { Translation } from "../translate/translation.ts";
 import type { DeviceFault, Dim3, Launch, LaunchOptions, LaunchState } from "../types.ts";
 import { type BlockShape, ThreadBlock } from "./block.ts";
 import { deadlockIn } from "./faults.ts";
@@ -28,24 +28,24 @@ export class GridLaunch implements Launch {
   private cursor = 0;
   private stallsInARow = 0;
   private gridWorkspace: number | undefined;
-  private readonly program: Program;
+  private readonly translation: Translation;
   private readonly options: LaunchOptions;
   private readonly shape: BlockShape;
   private readonly memory: DeviceMemory;
 
-  constructor(program: Program, options: LaunchOptions) {
+  constructor(translation: Translation, options: LaunchOptions) {
     const { grid, block, dynamicSharedBytes, parameters } = options;
-    this.program = program;
+    this.translation = translation;
     this.options = { ...options, parameters: Uint8Array.from(parameters) };
-    this.memory = program.module.machine.memory;
+    this.memory = translation.module.machine.memory;
     this.blockCount = grid[0] * grid[1] * grid[2];
-    const sharedEnd = alignUp(program.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
+    const sharedEnd = alignUp(translation.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
     this.shape = { size: block, threads: block[0] * block[1] * block[2], sharedEnd };
   }
 
   run(budget = DEFAULT_BUDGET): LaunchState {
     if (this.ended) return this.state;
-    const { machine } = this.program.module;
+    const { machine } = this.translation.module;
     if (this.blocksStarted === 0) this.begin();
     this.describeGrid();
     machine.host = this.options.host;
@@ -83,7 +83,7 @@ export class GridLaunch implements Launch {
   }
 
   private begin(): void {
-    const { sites, sharedVariables } = this.program;
+    const { sites, sharedVariables } = this.translation;
     const { observer, dynamicSharedBytes, cooperative } = this.options;
     observer?.begin({
       sites,
@@ -104,8 +104,8 @@ export class GridLaunch implements Launch {
     bytes.set(parameters, PARAMETERS);
     words.set(block, CONTROL.blockSize / 4);
     words.set(grid, CONTROL.gridSize / 4);
-    words[CONTROL.threadStride / 4] = this.program.threadStride;
-    words[CONTROL.stackBytes / 4] = this.program.threadStride - THREAD.stack;
+    words[CONTROL.threadStride / 4] = this.translation.threadStride;
+    words[CONTROL.stackBytes / 4] = this.translation.threadStride - THREAD.stack;
     words[CONTROL.sharedEnd / 4] = this.shape.sharedEnd;
     words[CONTROL.dynamicSharedBytes / 4] = dynamicSharedBytes;
     words[CONTROL.multiprocessors / 4] = multiprocessors;
@@ -182,10 +182,11 @@ export class GridLaunch implements Launch {
   }
 
   private newBlock(): ThreadBlock | undefined {
-    const { program, shape, resident, options } = this;
-    const bytes = shape.sharedEnd + shape.threads * program.threadStride;
+    const { translation, shape, resident, options } = this;
+    const bytes = shape.sharedEnd + shape.threads * translation.threadStride;
     const base = this.memory.workspace.allocate(bytes);
-    if (base !== undefined) return new ThreadBlock(program, shape, base, resident.length, options.observer);
+    if (base !== undefined)
+      return new ThreadBlock(translation, shape, base, resident.length, options.observer);
     if (resident.length > 0 && !options.cooperative) return undefined;
     const needed = formatBytes(bytes * (options.cooperative ? this.blockCount : 1));
     const message = `its running threads need ${needed} for registers and stacks, more than the simulator has`;

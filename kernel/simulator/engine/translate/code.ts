@@ -25,7 +25,7 @@ export type Ending =
   | { kind: "return" | "exit"; targets: [] };
 
 export class BasicBlock {
-  /** Its place in the program. Lanes at a lower pc run first, which makes a warp reconverge. */
+  /** Its place among the kernel's blocks. Lanes at a lower pc run first, which makes a warp reconverge. */
   pc = -1;
   readonly code: string[] = [];
   ending: Ending = { kind: "exit", targets: [] };

@@ -9,8 +9,8 @@ import { Builder } from "./builder.ts";
 import type { BasicBlock, LoweredFunction } from "./code.ts";
 import { findLiveRegisters, orderBlocks } from "./flow.ts";
 import { type FunctionContext, Lowering } from "./lowering.ts";
-import type { Program } from "./program.ts";
 import { Scope } from "./scope.ts";
+import type { Translation } from "./translation.ts";
 import { PRED } from "./types.ts";
 import { FRAME_BASE, i32, THREAD_BASE } from "./wat.ts";
 
@@ -29,7 +29,7 @@ function passWaypoint(builder: Builder, index: number): void {
 
 /** A block's waypoint has the position of its last instruction: the first is often one that the compiler moved. */
 function noteWaypoint({ builder, context, position }: Lowering): void {
-  const { waypoints } = context.program;
+  const { waypoints } = context.translation;
   const latest = waypoints.at(-1);
   if (latest?.block === builder.block) latest.position = position;
   else passWaypoint(builder, waypoints.push({ block: builder.block, position }) - 1);
@@ -56,7 +56,7 @@ function lowerInstruction(
       PRED,
     );
     if (opcode === "bra") {
-      if (op.observed && context.program.lockstep) op.record({ kind: "branch" }, condition);
+      if (op.observed && context.translation.lockstep) op.record({ kind: "branch" }, condition);
       const target = branchTarget(op);
       // What a check does when it fails stays out of the region, and is compiled only if it ever runs.
       if (inserted && outOfLine.has(target)) target.standsAlone = true;
@@ -86,9 +86,9 @@ function declareLabels(builder: Builder, code: FlatBody["code"]): Set<BasicBlock
   return outOfLine;
 }
 
-export function lowerFunction(program: Program, source: PtxFunction): LoweredFunction {
-  const flat = program.module.flat(source);
-  const scope = new Scope(source, flat, (name) => program.placement(source, name));
+export function lowerFunction(translation: Translation, source: PtxFunction): LoweredFunction {
+  const flat = translation.module.flat(source);
+  const scope = new Scope(source, flat, (name) => translation.placement(source, name));
   const fn: LoweredFunction = {
     name: source.name,
     isKernel: source.entry,
@@ -104,12 +104,12 @@ export function lowerFunction(program: Program, source: PtxFunction): LoweredFun
     (each) => each.kind === "instruction" && /^bar(rier)?$/.test(each.opcode),
   );
   const context = {
-    program,
+    translation,
     fn,
     flat,
     scope,
     builder,
-    hasWaypoints: source.entry && program.observed && hasBarrier,
+    hasWaypoints: source.entry && translation.observed && hasBarrier,
   };
   if (context.hasWaypoints) passWaypoint(builder, -1);
   for (const { variable, offset, isResult } of scope.passedInRegisters) {

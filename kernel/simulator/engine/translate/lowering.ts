@@ -1,4 +1,5 @@
 import type { Instruction, NameOperand, Operand } from "../../../ptx/ast.ts";
+import { floatValue } from "../../../ptx/constants.ts";
 import type { FlatBody } from "../../../ptx/flatten.ts";
 import { THREAD } from "../layout.ts";
 import { addressOf } from "../memory.ts";
@@ -8,14 +9,14 @@ import { type CodePosition, LoadError } from "../types.ts";
 import type { Builder } from "./builder.ts";
 import type { FaultSite, LoweredFunction, Register } from "./code.ts";
 import { Modifiers } from "./modifiers.ts";
-import type { Program } from "./program.ts";
 import type { Placement, Scope } from "./scope.ts";
 import { specialRegister } from "./special.ts";
+import type { Translation } from "./translation.ts";
 import { isWide, PRED, TYPES, type ValueType, type WasmType } from "./types.ts";
 import * as wat from "./wat.ts";
 
 export interface FunctionContext {
-  program: Program;
+  translation: Translation;
   fn: LoweredFunction;
   flat: FlatBody;
   scope: Scope;
@@ -56,7 +57,7 @@ export class Lowering {
   }
 
   get position(): CodePosition {
-    return this.context.program.module.positionOf(this.instruction, this.context.flat);
+    return this.context.translation.module.positionOf(this.instruction, this.context.flat);
   }
 
   get name(): string {
@@ -124,7 +125,7 @@ export class Lowering {
     if (operand.width === type.bits) return wat.fromBits(type.wasm, operand.bits);
     if (type.bits < 32) this.malformed("cannot take a floating-point constant");
     const float = type.bits === 32 ? "f32" : "f64";
-    return wat.recast(wat.constant(float, wat.floatValue(operand.width, operand.bits)), float, type.wasm);
+    return wat.recast(wat.constant(float, floatValue(operand.width, operand.bits)), float, type.wasm);
   }
 
   /** As `read`, for a value that is used more than once, or after a result has been written. */
@@ -155,7 +156,7 @@ export class Lowering {
     if (register) return [this.builder.get(register), register.wasm];
     const placement = this.context.scope.placement(name);
     if (placement) return this.addressOf(placement);
-    const pointer = this.context.program.module.functionPointer(name);
+    const pointer = this.context.translation.module.functionPointer(name);
     if (pointer !== undefined) return [wat.i64(pointer), "i64"];
     return specialRegister(this, name, component) ?? this.unknown(name);
   }
@@ -168,7 +169,8 @@ export class Lowering {
   }
 
   private unknown(name: string): never {
-    const declared = this.context.scope.declaration(name) ?? this.context.program.module.declaration(name);
+    const declared =
+      this.context.scope.declaration(name) ?? this.context.translation.module.declaration(name);
     if (!declared) this.malformed(`uses ${name}, which is not declared`);
     if (!TYPES.has(declared.type)) this.unsupported(`\`.${declared.type}\` variables such as ${name}`);
     this.malformed(
@@ -195,7 +197,7 @@ export class Lowering {
   }
 
   faultSite(cause: FaultSite["cause"]): number {
-    return this.context.program.faultSites.push({ position: this.position, cause }) - 1;
+    return this.context.translation.faultSites.push({ position: this.position, cause }) - 1;
   }
 
   faultIf(condition: string, site: number): void {
@@ -204,15 +206,15 @@ export class Lowering {
 
   /** Whether this instruction leaves records for an observer. */
   get observed(): boolean {
-    return this.context.program.observed && !this.instruction.inserted;
+    return this.context.translation.observed && !this.instruction.inserted;
   }
 
   /** Appends a record to the trace. `value` is code. */
   record(site: SiteFacts, value: string, { offset = 0, flags = 0, variableFlags }: RecordExtras = {}): void {
-    const { program } = this.context;
+    const { translation } = this.context;
     const defaults = { bytes: 0, order: "weak", scope: "device" } as const;
-    const library = program.module.isLibraryCode(this.instruction);
-    const index = program.sites.push({ ...defaults, ...site, ...this.position, library }) - 1;
+    const library = translation.module.isLibraryCode(this.instruction);
+    const index = translation.sites.push({ ...defaults, ...site, ...this.position, library }) - 1;
     // The constant part is kept apart, so that records from one base share the work on the rest.
     const fixed = wat.i64((BigInt(offset) << 32n) + BigInt((index << SITE_SHIFT) | flags));
     const head = variableFlags ? `(i32.or ${wat.LANE} ${variableFlags})` : wat.LANE;

@@ -6,7 +6,7 @@ import { type DeviceMemory, TRACE_START, WASM_PAGES } from "../memory.ts";
 import { instantiate, type WasmImports } from "../wasm.ts";
 import type { BasicBlock, Callee, Loop, Register } from "./code.ts";
 import { isLive } from "./flow.ts";
-import type { Program } from "./program.ts";
+import type { Translation } from "./translation.ts";
 import { isWide, type WasmType } from "./types.ts";
 import { control, FRAME_BASE, faultWhen, i32, LANE, THREAD_BASE } from "./wat.ts";
 
@@ -30,15 +30,15 @@ class RegionWriter {
   readonly blocks: BasicBlock[] = [];
   private readonly members = new Set<BasicBlock>();
   private readonly written: Register[];
-  private readonly program: Program;
+  private readonly translation: Translation;
   private readonly entry: BasicBlock;
 
-  constructor(program: Program, entry: BasicBlock) {
-    this.program = program;
+  constructor(translation: Translation, entry: BasicBlock) {
+    this.translation = translation;
     this.entry = entry;
     const reached = new Set([entry]);
     for (let pc = entry.pc, size = 0; reached.size > 0 && size < MAX_REGION_SIZE; pc++) {
-      const block = program.blocks[pc];
+      const block = translation.blocks[pc];
       if (!reached.delete(block)) continue;
       this.blocks.push(block);
       this.members.add(block);
@@ -53,7 +53,7 @@ class RegionWriter {
 
   /** WebAssembly has no jump into the middle of a loop, so such an edge leaves the region. */
   private canEnter(from: BasicBlock, to: BasicBlock): boolean {
-    if (to.standsAlone || this.program.lockstep) return false;
+    if (to.standsAlone || this.translation.lockstep) return false;
     const loop = to.loop?.head === to ? to.loop.parent : to.loop;
     return !loop || loop.head.pc <= from.pc;
   }
@@ -107,13 +107,13 @@ class RegionWriter {
       case "call": {
         const { callee, site, targets } = ending;
         const top = "(local.get $top)";
-        const needed = `(i32.add (i32.sub ${top} ${THREAD_BASE}) ${i32(this.program.largestFrame)})`;
+        const needed = `(i32.add (i32.sub ${top} ${THREAD_BASE}) ${i32(this.translation.largestFrame)})`;
         const overflow = faultWhen(`(i32.gt_u ${needed} (local.get $stride))`, site);
-        return `${this.program.recursive ? overflow : ""} ${this.saveFor(targets[0])}
+        return `${this.translation.recursive ? overflow : ""} ${this.saveFor(targets[0])}
           (i32.store offset=${FRAME.returnPc} ${top} ${i32(targets[0].pc)})
           (i32.store offset=${FRAME.callerFrame} ${top} ${FRAME_BASE})
           (i32.store offset=${THREAD.frame} ${THREAD_BASE} ${top})
-          (br $leave ${"pc" in callee ? callee.pc : i32(this.program.entryOf(callee.name))})`;
+          (br $leave ${"pc" in callee ? callee.pc : i32(this.translation.entryOf(callee.name))})`;
       }
       case "return":
         return `(i32.store offset=${THREAD.frame} ${THREAD_BASE} (i32.load offset=${FRAME.callerFrame} ${FRAME_BASE}))
@@ -195,8 +195,8 @@ function declare(callee: Callee, name: string): string {
   return `(import "env" "${name}" (func $${name} (param ${callee.params.join(" ")}) ${result}))`;
 }
 
-export function compileRegion(program: Program, entry: BasicBlock, memory: DeviceMemory): Region {
-  const writer = new RegionWriter(program, entry);
+export function compileRegion(translation: Translation, entry: BasicBlock, memory: DeviceMemory): Region {
+  const writer = new RegionWriter(translation, entry);
   const env: WasmImports = { memory: memory.wasm };
   const imports = [`(import "env" "memory" (memory ${WASM_PAGES} ${WASM_PAGES} shared))`];
   const functions = [writer.function()];

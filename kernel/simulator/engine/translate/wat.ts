@@ -20,11 +20,6 @@ export function floatBits(wasm: "f32" | "f64", value: number): bigint {
   return BigInt(scratch.getUint32(0));
 }
 
-export function floatValue(width: 32 | 64, bits: bigint): number {
-  scratch.setBigUint64(0, width === 32 ? bits << 32n : bits);
-  return width === 32 ? scratch.getFloat32(0) : scratch.getFloat64(0);
-}
-
 /** The constant with these bits. */
 export function fromBits(wasm: WasmType, bits: bigint): string {
   return isWide(wasm)
@@ -77,7 +72,7 @@ export function store(type: ValueType, address: string, offset: number, value: s
   return `(${type.wasm}.store${type.bits < 32 ? type.bits : ""} offset=${offset} ${address} ${value})`;
 }
 
-/** `site` is an index into the program's `faultSites`. */
+/** `site` is an index into the translation's `faultSites`. */
 export function faultWhen(condition: string, site: number): string {
   return `(drop (br_if $fault ${i32(site)} ${condition}))`;
 }

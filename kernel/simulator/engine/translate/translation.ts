@@ -16,8 +16,8 @@ export type Mode = "plain" | "observed" | "lockstep";
 /** The stack that a thread gets on top of its frames' sum, when there is no bound on its calls. */
 const RECURSION_BYTES = 64 * 1024;
 
-/** A kernel with the functions that it can call, lowered for one mode. */
-export class Program {
+/** A kernel and the functions that it can call, translated to WebAssembly for one mode. */
+export class Translation {
   readonly module: LoadedModule;
   readonly observed: boolean;
   readonly lockstep: boolean;
@@ -106,7 +106,7 @@ export class Program {
     return variable && (this.shared.get(variable) ?? this.module.placements.get(variable));
   }
 
-  /** The pc at which a function starts; -1 if the program lacks it. */
+  /** The pc at which a function starts; -1 if the translation lacks it. */
   entryOf(name: string): number {
     return this.functions.get(name)?.blocks[0].pc ?? -1;
   }

@@ -1,29 +1,29 @@
 import type { Instruction, Statement } from "../ast.ts";
+import { addressOf, type Codegen, type Extent, extentOf, roomIn } from "./addresses.ts";
 import type { Check } from "./checks.ts";
 import type { RegisterType } from "./emitter.ts";
 import { siteWord } from "./layout.ts";
 import { noteFaults } from "./notes.ts";
-import { addressOf, type Extent, extentOf, roomIn, type Tools } from "./places.ts";
-import type { Stopper } from "./stops.ts";
-import type { Stretch } from "./stretches.ts";
+import type { Region } from "./regions.ts";
+import type { ExitWriter } from "./stops.ts";
 
-/** A tally takes four registers for a whole stretch, so only the most repeated accesses get one. */
+/** An accumulator takes four registers for a whole region, so only the most repeated accesses get one. */
 const MIN_ACCESSES = 4;
-const MAX_TALLIES = 12;
+const MAX_ACCUMULATORS = 12;
 
-/** With more accesses than this in a routine, those that no line repeats share a tally by array. */
+/** With more accesses than this in a routine, those that no line repeats share an accumulator by array. */
 const HUGE_ROUTINE = 256;
 
-/** Like accesses to one array. */
+/** Similar accesses to one array. */
 interface Group {
   /** Of one line; without it, of several, and only a thread's first fault among them is kept. */
   site?: number;
   checks: Check[];
-  tally?: Tally;
+  accumulator?: Accumulator;
 }
 
-/** Registers that follow a group through a stretch. */
-interface Tally {
+/** Registers that collect a group's faults through a region. */
+interface Accumulator {
   extent: Extent;
   room: string;
   /** Whether all have passed so far; if not, the first and the latest that failed, from the start of the bounds. */
@@ -35,26 +35,26 @@ interface Tally {
 }
 
 /**
- * Decides the accesses of an unrolled loop in place, without a branch or a store, and notes their faults once, where
- * the stretch ends. The assembler's time grows with the square of a function's branches and local stores.
+ * Predicates the accesses of an unrolled loop in place, without a branch or a store, and notes their faults once, where
+ * the region ends. The assembler's time grows with the square of a function's branches and local stores.
  */
-export class Tallies {
-  /** To be placed at the stretch's start. */
+export class Accumulators {
+  /** To be placed at the region's start. */
   readonly head: Statement[] = [];
-  private readonly tools: Tools;
+  private readonly codegen: Codegen;
   private readonly groups = new Map<Check, Group>();
   private readonly sites = new Map<Check, number>();
 
-  constructor(tools: Tools, stretch: Stretch, checks: ReadonlyMap<Instruction, Check[]>) {
-    this.tools = tools;
-    const { routine, catalog, keeper, searches } = tools;
+  constructor(codegen: Codegen, region: Region, checks: ReadonlyMap<Instruction, Check[]>) {
+    this.codegen = codegen;
+    const { routine, catalog, tracker, searches } = codegen;
     const kinds = new Map<Check, string>();
-    for (const instruction of stretch) {
+    for (const instruction of region) {
       if (instruction.kind !== "instruction") continue;
       for (const check of checks.get(instruction) ?? []) {
         const { action, space, bytes, align, elementBytes, measure } = check.access;
-        const origin = keeper.steadyOrigin(check.pointer);
-        if (!origin || measure || (searches && keeper.mayBeUnknown(check.pointer))) continue;
+        const origin = tracker.invariantOrigin(check.pointer);
+        if (!origin || measure || (searches && tracker.mayBeUnknown(check.pointer))) continue;
         this.sites.set(check, catalog.site(routine, instruction, action));
         kinds.set(check, [origin, action, space, bytes, align, elementBytes].join());
       }
@@ -64,7 +64,7 @@ export class Tallies {
     for (const group of repeated) for (const check of group.checks) kinds.delete(check);
     const others = checks.size > HUGE_ROUTINE ? this.gather(kinds, () => undefined) : [];
     const largest = [...repeated, ...others].sort((a, b) => b.checks.length - a.checks.length);
-    for (const group of largest.slice(0, MAX_TALLIES))
+    for (const group of largest.slice(0, MAX_ACCUMULATORS))
       for (const check of group.checks) this.groups.set(check, group);
   }
 
@@ -74,13 +74,13 @@ export class Tallies {
 
   /** Emits the test of an access that is covered, and returns the predicate that it passed. */
   decide(check: Check): string {
-    const { emitter } = this.tools;
+    const { emitter } = this.codegen;
     const group = this.groups.get(check) as Group;
-    group.tally ??= this.begin(check, group);
-    const { extent, room, passed, first, latest, word } = group.tally;
+    group.accumulator ??= this.begin(check, group);
+    const { extent, room, passed, first, latest, word } = group.accumulator;
     const { bits } = extent;
     const { address: operand, align, elementBytes } = check.access;
-    const address = addressOf(this.tools, check, operand.base ?? "0", operand.offset);
+    const address = addressOf(this.codegen, check, operand.base ?? "0", operand.offset);
     const distance = emitter.compute(`b${bits}`, `sub.s${bits}`, address, extent.start);
     let verdict = emitter.test(`lt.u${bits}`, distance, room);
     if (align > 1) {
@@ -98,15 +98,15 @@ export class Tallies {
     return verdict;
   }
 
-  /** Emits what must end the stretch. */
-  finish(stopper: Stopper): void {
-    const { emitter, frame } = this.tools;
-    for (const { site, checks, tally } of new Set(this.groups.values())) {
-      if (!tally) continue;
-      emitter.underGuard({ name: tally.passed, negated: true }, () => {
+  /** Emits what must end the region. */
+  finish(exits: ExitWriter): void {
+    const { emitter, frame } = this.codegen;
+    for (const { site, checks, accumulator } of new Set(this.groups.values())) {
+      if (!accumulator) continue;
+      emitter.underGuard({ name: accumulator.passed, negated: true }, () => {
         frame.open();
-        stopper.hurry();
-        noteFaults(this.tools, checks[0], site ?? (tally.word as string), tally);
+        exits.pollSooner();
+        noteFaults(this.codegen, checks[0], site ?? (accumulator.word as string), accumulator);
       });
     }
   }
@@ -122,19 +122,19 @@ export class Tallies {
     return [...byKey.values()];
   }
 
-  private begin(check: Check, { site }: Group): Tally {
-    const { emitter } = this.tools;
-    let tally: Tally | undefined;
+  private begin(check: Check, { site }: Group): Accumulator {
+    const { emitter } = this.codegen;
+    let accumulator: Accumulator | undefined;
     const code = emitter.capture(() => {
-      const extent = extentOf(this.tools, check);
+      const extent = extentOf(this.codegen, check);
       const type = `b${extent.bits}` as const;
       const zero = (of: RegisterType): string => emitter.compute(of, `mov.${of}`, 0);
       const first = zero(type);
       const detail = site === undefined ? { latest: first, word: zero("b32") } : { latest: zero(type) };
       const room = roomIn(emitter, extent, check.access.bytes);
-      tally = { extent, room, passed: emitter.compute("pred", "mov.pred", 1), first, ...detail };
+      accumulator = { extent, room, passed: emitter.compute("pred", "mov.pred", 1), first, ...detail };
     });
     this.head.push(...code);
-    return tally as Tally;
+    return accumulator as Accumulator;
   }
 }

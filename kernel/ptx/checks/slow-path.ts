@@ -2,15 +2,15 @@ import type { Instruction, Operand } from "../ast.ts";
 import { itemsOf, namesIn, resultsOf } from "../instructions.ts";
 import { printOperand } from "../printer.ts";
 import { typeBytes } from "../types.ts";
+import type { Accumulators } from "./accumulators.ts";
+import { addressOf, type BoundedAddress, type Codegen, extentOf, roomIn } from "./addresses.ts";
 import type { Check } from "./checks.ts";
 import type { Emitter } from "./emitter.ts";
 import { FRAME, ORIGIN } from "./layout.ts";
 import { noteFaults } from "./notes.ts";
-import { type Place, placeOf, roomIn, type Tools } from "./places.ts";
 import { SEARCH } from "./search.ts";
-import type { Tallies } from "./tallies.ts";
 
-/** Like accesses of one line at constant distances from one address, as an unrolled loop makes. They share a note. */
+/** Similar accesses of one line at constant distances from one address, as an unrolled loop makes. They share a note. */
 interface Series {
   site: number;
   checks: Check[];
@@ -19,7 +19,7 @@ interface Series {
 }
 
 interface Progress {
-  place: Place;
+  bounded: BoundedAddress;
   /** Of the first access, from the start of the bounds. */
   distance: string;
   /** How many distances are within bounds, and the same or 0 if the address is misaligned. */
@@ -31,22 +31,22 @@ interface Progress {
   latestBad: string | number;
 }
 
-/** Writes code in which each access is decided alone: a bad one is skipped and noted, and a skipped load gives zero. */
-export class CarefulWriter {
-  private readonly tools: Tools;
+/** Writes the slow path, which tests each access alone: a bad one is skipped and noted, and a skipped load gives zero. */
+export class SlowPathWriter {
+  private readonly codegen: Codegen;
   private readonly emitter: Emitter;
   private readonly checks: ReadonlyMap<Instruction, Check[]>;
 
-  constructor(tools: Tools, checks: ReadonlyMap<Instruction, Check[]>) {
-    this.tools = tools;
-    this.emitter = tools.emitter;
+  constructor(codegen: Codegen, checks: ReadonlyMap<Instruction, Check[]>) {
+    this.codegen = codegen;
+    this.emitter = codegen.emitter;
     this.checks = checks;
   }
 
-  /** `tallies`, if given, must cover all the accesses. */
-  write(instructions: readonly Instruction[], tallies?: Tallies): void {
+  /** `accumulators`, if given, must cover all the accesses. */
+  write(instructions: readonly Instruction[], accumulators?: Accumulators): void {
     const { emitter } = this;
-    const series = this.findSeries(tallies ? [] : instructions);
+    const series = this.findSeries(accumulators ? [] : instructions);
     for (const instruction of instructions) {
       const checks = this.checks.get(instruction);
       if (!checks) {
@@ -55,12 +55,12 @@ export class CarefulWriter {
       }
       emitter.underGuard(instruction.guard, () => {
         const verdicts = checks.map(
-          (check) => tallies?.decide(check) ?? this.decide(check, series.get(check) as Series),
+          (check) => accumulators?.decide(check) ?? this.decide(check, series.get(check) as Series),
         );
         const all = verdicts.reduce((a, b) => emitter.compute("pred", "and.pred", a, b));
         // A warp must execute these in one piece, so one bad lane skips it for all.
         const { collective } = checks[0].access;
-        this.unlessRefused(
+        this.predicate(
           instruction,
           collective ? emitter.compute("pred", "vote.sync.all.pred", all, -1) : all,
         );
@@ -69,14 +69,14 @@ export class CarefulWriter {
   }
 
   private findSeries(instructions: readonly Instruction[]): Map<Check, Series> {
-    const { routine, catalog, keeper, searches } = this.tools;
+    const { routine, catalog, tracker, searches } = this.codegen;
     const found = new Map<Check, Series>();
     const byBase = new Map<string, Map<string, Series>>();
     for (const instruction of instructions) {
       for (const check of this.checks.get(instruction) ?? []) {
         const { action, space, address, bytes, align, elementBytes, measure } = check.access;
         const site = catalog.site(routine, instruction, action);
-        const alone = instruction.guard || measure || (searches && keeper.mayBeUnknown(check.pointer));
+        const alone = instruction.guard || measure || (searches && tracker.mayBeUnknown(check.pointer));
         const open = byBase.get(address.base ?? "") ?? new Map<string, Series>();
         const key = [site, space, bytes, align, elementBytes, address.offset & (align - 1)].join();
         const series = (!alone && open.get(key)) || { site, checks: [] };
@@ -96,7 +96,7 @@ export class CarefulWriter {
     const measured = measure && emitter.compute("b32", "mov.u32", measure(emitter));
     series.progress ??= this.begin(check, measured);
     const { progress, checks } = series;
-    const { bits } = progress.place;
+    const { bits } = progress.bounded;
     const step = address.offset - checks[0].access.address.offset;
     let passed = emitter.test(
       `lt.u${bits}`,
@@ -118,28 +118,29 @@ export class CarefulWriter {
   }
 
   private begin(check: Check, measured: string | undefined): Progress {
-    const { emitter, tools } = this;
+    const { emitter, codegen } = this;
     const { address, align, collective } = check.access;
-    const place = placeOf(tools, check, address.base ?? "0", address.offset);
-    const { bits } = place;
+    const at = addressOf(codegen, check, address.base ?? "0", address.offset);
+    const bounded = { address: at, ...extentOf(codegen, check) };
+    const { bits } = bounded;
     const type = `b${bits}` as const;
     const bytes = measured ? emitter.resize(measured, 32, bits) : check.access.bytes;
     const measureRoom = (): [distance: string, room: string] => [
-      emitter.compute(type, `sub.s${bits}`, place.address, place.start),
-      roomIn(emitter, place, bytes),
+      emitter.compute(type, `sub.s${bits}`, bounded.address, bounded.start),
+      roomIn(emitter, bounded, bytes),
     ];
-    if (place.mayBeUnknown && tools.searches) {
-      place.origin = this.search(place, emitter.test("lt.u64", ...measureRoom()), collective);
+    if (bounded.mayBeUnknown && codegen.searches) {
+      bounded.origin = this.search(bounded, emitter.test("lt.u64", ...measureRoom()), collective);
     }
     const [distance, room] = measureRoom();
-    const low = emitter.compute("b32", "and.b32", emitter.resize(place.address, bits, 32), align - 1);
+    const low = emitter.compute("b32", "and.b32", emitter.resize(bounded.address, bits, 32), align - 1);
     const alignedRoom = emitter.compute(type, `selp.${type}`, room, 0, emitter.test("eq.u32", low, 0));
-    return { place, distance, room, alignedRoom, firstBad: 0, latestBad: 0 };
+    return { bounded, distance, room, alignedRoom, firstBad: 0, latestBad: 0 };
   }
 
   /** Emits a search for an address that missed the bounds of an unknown origin. Returns the origin to blame. */
-  private search({ address, start, end, origin }: Place, hit: string, opens = false): string {
-    const { emitter, frame } = this.tools;
+  private search({ address, start, end, origin }: BoundedAddress, hit: string, opens = false): string {
+    const { emitter, frame } = this.codegen;
     const blamed = emitter.compute("b32", "mov.u32", origin);
     const needless = emitter.compute("pred", "setp.ne.or.u32", blamed, ORIGIN.unknown, hit);
     emitter.underGuard({ name: needless, negated: true }, () => {
@@ -152,18 +153,18 @@ export class CarefulWriter {
     return blamed;
   }
 
-  private note(check: Check, site: number, { place, distance, room, firstBad, latestBad }: Progress): void {
-    const { emitter, frame } = this.tools;
-    const { bits } = place;
+  private note(check: Check, site: number, { bounded, distance, room, firstBad, latestBad }: Progress): void {
+    const { emitter, frame } = this.codegen;
+    const { bits } = bounded;
     const [first, latest] = [firstBad, latestBad].map((step) => {
       const wide = typeof step === "string" && bits === 64;
       return emitter.plus(distance, wide ? emitter.compute("b64", "cvt.s64.s32", step) : step, bits);
     });
     if (check.access.collective) frame.open();
-    noteFaults(this.tools, check, site, { extent: place, room, first, latest });
+    noteFaults(this.codegen, check, site, { extent: bounded, room, first, latest });
   }
 
-  private unlessRefused(instruction: Instruction, verdict: string): void {
+  private predicate(instruction: Instruction, verdict: string): void {
     const [result, ...inputs] = instruction.operands;
     const results = itemsOf(result);
     const read = new Set(inputs.flatMap(namesIn));
@@ -175,7 +176,7 @@ export class CarefulWriter {
   }
 
   private clear(operand: Operand, guard?: Instruction["guard"]): void {
-    const variable = operand.kind === "name" ? this.tools.routine.find(operand.name) : undefined;
+    const variable = operand.kind === "name" ? this.codegen.routine.find(operand.name) : undefined;
     if (operand.kind !== "name" || !variable) return;
     const { emitter } = this;
     const type = variable.type === "pred" ? "pred" : `b${8 * typeBytes(variable.type)}`;

@@ -1,16 +1,16 @@
-import type { Bounds, BoundsKeeper } from "./bounds.ts";
+import type { Bounds, BoundsTracker } from "./bounds.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Check, Span } from "./checks.ts";
 import type { Emitter } from "./emitter.ts";
 import { type Frame, sizeOperand } from "./frame.ts";
 import type { Routine } from "./routine.ts";
 
-/** What the parts of the pass write one routine with. */
-export interface Tools {
+/** What the parts of the pass share while they generate one routine's code. */
+export interface Codegen {
   routine: Routine;
   emitter: Emitter;
   frame: Frame;
-  keeper: BoundsKeeper;
+  tracker: BoundsTracker;
   catalog: Catalog;
   /** Whether a pointer of unknown origin can be anything but null. */
   searches: boolean;
@@ -20,10 +20,10 @@ export interface Tools {
 export type Extent = Bounds & { bits: 32 | 64 };
 
 /** An address and its bounds, in terms that can be compared. */
-export type Place = Extent & { address: string };
+export type BoundedAddress = Extent & { address: string };
 
 /** Emits `base + offset` as a check compares it. */
-export function addressOf({ routine, emitter }: Tools, check: Check, base: string, offset: number): string {
+export function addressOf({ routine, emitter }: Codegen, check: Check, base: string, offset: number): string {
   const { bits, variable, access } = check;
   const isRegister = routine.isRegister(base) || emitter.typeOf(base);
   const own = emitter.plus(isRegister ? base : emitter.compute("b64", "mov.u64", base), offset, bits);
@@ -34,19 +34,12 @@ export function addressOf({ routine, emitter }: Tools, check: Check, base: strin
 }
 
 /** Emits the bounds that a check compares with, unless they are `given`. */
-export function extentOf(
-  { emitter, keeper, catalog }: Tools,
-  { variable, pointer }: Check,
-  given?: Bounds,
-): Extent {
-  if (!variable) return { ...(given ?? keeper.of(pointer)), bits: 64 };
+export function extentOf(codegen: Codegen, { variable, pointer }: Check, given?: Bounds): Extent {
+  const { emitter, tracker, catalog } = codegen;
+  if (!variable) return { ...(given ?? tracker.of(pointer)), bits: 64 };
   const start = emitter.plus(emitter.compute("b32", "mov.u32", variable.variable.name), variable.start, 32);
   const end = emitter.plus(start, sizeOperand(emitter, variable.variable, variable.bytes), 32);
   return { start, end, origin: String(catalog.variable(variable.variable, variable.start)), bits: 32 };
-}
-
-export function placeOf(tools: Tools, check: Check, base: string, offset: number, given?: Bounds): Place {
-  return { address: addressOf(tools, check, base, offset), ...extentOf(tools, check, given) };
 }
 
 /** Emits the count of distances from the start at which an access of `bytes` is within bounds. */
@@ -61,12 +54,13 @@ export function roomIn(emitter: Emitter, { start, end, bits }: Extent, bytes: st
  * Emits the inline test of some spans, and returns a predicate: all of them passed, and so did `earlier`. Offsets go
  * on the bounds, which are mostly the same in every thread. The comparisons are signed, so that null cannot wrap.
  */
-export function testSpans(tools: Tools, spans: readonly Span[], earlier?: string): string {
-  const { emitter } = tools;
+export function testSpans(codegen: Codegen, spans: readonly Span[], earlier?: string): string {
+  const { emitter } = codegen;
   const lowBits = new Map<number, string>();
   let passed = earlier;
   for (const { check, base, bounds, from, to, align, alignedAt } of spans) {
-    const { address, start, end, bits } = placeOf(tools, check, base, 0, bounds);
+    const address = addressOf(codegen, check, base, 0);
+    const { start, end, bits } = extentOf(codegen, check, bounds);
     passed = emitter.test(`ge.s${bits}`, address, emitter.plus(start, -from, bits), passed);
     passed = emitter.test(`le.s${bits}`, address, emitter.plus(end, -to, bits), passed);
     if (align === 1) continue;

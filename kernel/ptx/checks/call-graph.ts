@@ -16,8 +16,8 @@ function instructionsIn(body: readonly Statement[]): Instruction[] {
   });
 }
 
-/** A module as kernels, the functions that they call, and the variables that they share. */
-export class Program {
+/** A module's kernels, the functions that they call, and the variables that they share. */
+export class CallGraph {
   readonly module: PtxModule;
   readonly variables: Variable[];
   readonly kernels: Routine[];
