@@ -1,99 +1,50 @@
-export { CompileError, type Signature, type TemplateSignature } from "./compiler/index.ts";
-export {
-  type AccessCounts,
-  type ArrayOptions,
-  assertClose,
-  type BorrowOptions,
-  borrow,
-  type CompileOptions,
-  type Complex,
-  Context,
-  type ContextOptions,
-  type CudaArray,
-  compile,
-  context,
-  createContext,
-  createEvent,
-  createPool,
-  createStream,
-  Device,
-  DeviceArray,
-  type DeviceAttributes,
-  type Dimensions,
-  type DType,
-  type DTypeName,
-  defaultStream,
-  device,
-  devices,
-  driver,
-  type Element,
-  Event,
-  empty,
-  ForeignHandle,
-  Graph,
-  type HeatmapOptions,
-  type HostArray,
-  heatmap,
-  Kernel,
-  type KernelAnalysis,
-  type KernelAttributes,
-  KernelTemplate,
-  type LaunchConfig,
-  type LibraryArgument,
-  type LibraryFunction,
-  type LineAnalysis,
-  type LoadImageOptions,
-  type Loan,
-  load,
-  loadImage,
-  loadLibrary,
-  loadModule,
-  Module,
-  type ModuleImage,
-  memoryMap,
-  type Occupancy,
-  PinnedArray,
-  type PinnedOptions,
-  type PlotOptions,
-  Pool,
-  pinned,
-  plot,
-  type RandomOptions,
-  type RegisterOptions,
-  type ResourceInfo,
-  random,
-  register,
-  reset,
-  resources,
-  type Shape,
-  Stream,
-  type StreamOptions,
-  type StructDType,
-  scope,
-  setChecks,
-  setDevice,
-  struct,
-  synchronize,
-  Texture,
-  type TextureOptions,
-  type Timing,
-  type ToDeviceOptions,
-  type Tolerance,
-  texture,
-  timeline,
-  toDevice,
-  trace,
-  zeros,
-} from "./cuda/index.ts";
-export { CudaError } from "./driver/index.ts";
-export { type ContextFlag, LifetimeError, type ResourceKind } from "./ledger/index.ts";
-export {
-  type Conditions,
-  type ExerciseOptions,
-  type ExerciseResult,
-  exercise,
-  lastError,
-} from "./notebook/index.ts";
+export { CompileError } from "./compiler/diagnostics.ts";
+export type { Signature, TemplateSignature } from "./compiler/types.ts";
+export type { AccessCounts, KernelAnalysis, LineAnalysis } from "./cuda/analysis/report.ts";
+export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";
+export { assertClose, type Tolerance } from "./cuda/memory/assert-close.ts";
+export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
+export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";
+export type { Complex, DType, DTypeName, Element, HostArray, StructDType } from "./cuda/memory/dtypes.ts";
+export { Context, type ContextOptions, createContext } from "./cuda/contexts/context.ts";
+export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts";
+export { context, createEvent, createPool, createStream, defaultStream, empty, pinned, random, register, synchronize, toDevice, zeros } from "./cuda/contexts/factories.ts";
+export { Device, type DeviceAttributes, device, devices } from "./cuda/contexts/device.ts";
+export type { Dimensions, LaunchConfig } from "./cuda/kernels/config.ts";
+export { driver } from "./cuda/library/driver.ts";
+export { Event } from "./cuda/streams/event.ts";
+export { Graph } from "./cuda/streams/graph.ts";
+export { type HeatmapOptions, heatmap } from "./cuda/pictures/heatmap.ts";
+export { Kernel, type KernelAttributes, type Occupancy } from "./cuda/kernels/kernel.ts";
+export { KernelTemplate } from "./cuda/kernels/template.ts";
+export type { LibraryArgument } from "./cuda/library/arguments.ts";
+export { type LibraryFunction, loadLibrary } from "./cuda/library/load.ts";
+export { type LoadImageOptions, loadImage } from "./cuda/pictures/image.ts";
+export { load } from "./cuda/npy/load.ts";
+export { loadModule, type ModuleImage } from "./cuda/kernels/load.ts";
+export { Module } from "./cuda/kernels/module.ts";
+export { memoryMap, type ResourceInfo, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
+export type { PinnedOptions, RegisterOptions } from "./cuda/memory/pinned.ts";
+export { type PlotOptions, plot } from "./cuda/pictures/plot.ts";
+export { Pool } from "./cuda/memory/pool.ts";
+export { reset, setChecks, setDevice } from "./cuda/contexts/settings.ts";
+export type { Shape } from "./cuda/memory/shape.ts";
+export { Stream } from "./cuda/streams/stream.ts";
+export type { StreamOptions } from "./cuda/streams/options.ts";
+export { scope } from "./cuda/lifetimes/scope.ts";
+export { struct } from "./cuda/memory/struct.ts";
+export { Texture, type TextureOptions, texture } from "./cuda/texture/texture.ts";
+export type { Timing } from "./cuda/kernels/benchmark.ts";
+export { CudaError } from "./driver/errors.ts";
+export type { ContextFlag } from "./ledger/snapshot.ts";
+export { LifetimeError } from "./ledger/describe.ts";
+export type { ResourceKind } from "./ledger/records.ts";
+export type { Conditions } from "./notebook/exercises/conditions.ts";
+export { type ExerciseOptions, exercise } from "./notebook/exercises/exercise.ts";
+export type { ExerciseResult } from "./notebook/exercises/result.ts";
+export { lastError } from "./notebook/last-error.ts";
+export { type Fault, type FaultKind, KernelFault } from "./runtime/checks/fault.ts";
+export type { Trace, TraceOptions } from "./runtime/views/trace.ts";
+
 export type { DriverCall } from "./pictures/models.ts";
 export type { Picture } from "./pictures/picture.ts";
-export { type Fault, type FaultKind, KernelFault, type Trace, type TraceOptions } from "./runtime/index.ts";

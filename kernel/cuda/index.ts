@@ -63,3 +63,7 @@ export type { StreamOptions } from "./streams/options.ts";
 export { Stream } from "./streams/stream.ts";
 export { texelsOf } from "./texture/texels.ts";
 export { Texture, type TextureOptions, texture } from "./texture/texture.ts";
+export { imageOf } from "./pictures/image.ts";
+export { structTypes } from "./memory/dtypes.ts";
+export { codeOf } from "./kernels/module.ts";
+export { overloadName, prototypeOf } from "./kernels/names.ts";

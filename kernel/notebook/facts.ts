@@ -6,6 +6,7 @@ import { messageOf } from "../support/format.ts";
 import { formatCudaVersion, loadedCudaLibraries } from "../support/machine.ts";
 import { packageVersion } from "../support/paths.ts";
 import { locateCompiler } from "../toolchain/compiler.ts";
+import type { ProcessFacts, ReportedDevice, ReportedLedger } from "./report-record.ts";
 
 const MOST = { live: 500, released: 50, calls: 200, devices: 8 };
 /** Unless they fail, these would only crowd out the calls that matter. */

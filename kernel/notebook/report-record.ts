@@ -1,5 +1,6 @@
 // The record that `%report` makes. Notebooks keep it, so later releases must read every version of it.
-import type { CallRecord, ContextRecord, DeviceRecord, Place, ResourceRecord } from "../ledger/records.ts";
+
+import type { CallRecord, ContextRecord, DeviceRecord, Place, ResourceRecord } from "../ledger/index.ts";
 import type { DeviceProfile } from "../simulator/index.ts";
 import type { REPORT_VERSION } from "../support/report.ts";
 

@@ -1,6 +1,5 @@
 // What the ledger itself costs. The driver here does nothing, so these run without a GPU.
 
-import { withLedger } from "../../kernel/cuda/session.ts";
 import * as cuda from "../../kernel/index.ts";
 import { Ledger } from "../../kernel/ledger/index.ts";
 import type { Bench } from "./harness.ts";
@@ -14,8 +13,22 @@ function idleDriver() {
     return handles;
   };
   const nothing = () => {};
-  const giving = ["cuDevicePrimaryCtxRetain", "cuMemAlloc", "cuEventCreate"];
-  const silent = ["cuInit", "cuCtxSetCurrent", "cuLaunchKernel", "cuEventRecord"];
+  const giving = [
+    "cuDevicePrimaryCtxRetain",
+    "cuMemAlloc",
+    "cuEventCreate",
+    "cuModuleLoadData",
+    "cuModuleGetFunction",
+  ];
+  const silent = [
+    "cuInit",
+    "cuCtxSetCurrent",
+    "cuLaunchKernel",
+    "cuEventRecord",
+    "cuMemFree",
+    "cuMemsetD8",
+    "cuStreamSynchronize",
+  ];
   return {
     ...Object.fromEntries([...giving.map((name) => [name, give]), ...silent.map((name) => [name, nothing])]),
     cuDeviceGet: () => 0,
@@ -23,6 +36,7 @@ function idleDriver() {
     cuDeviceTotalMem: () => 0,
     cuDevicePrimaryCtxGetState: () => [0, false],
     cuEventQuery: () => true,
+    cuStreamQuery: () => true,
   };
 }
 
@@ -35,9 +49,10 @@ function costOf(step: () => void): number {
 }
 
 export default async function (bench: Bench): Promise<void> {
-  const ledger = new Ledger(idleDriver());
+  const ledger = new Ledger(idleDriver(), session);
+  session.ledger = ledger;
   const queue = ledger.contexts.current().defaultQueue;
-  const pool = withLedger(ledger, () => cuda.createPool());
+  const pool = cuda.createPool();
   for (let i = 0; i < 3; i++) cuda.empty("float32", 256, { pool });
   const arrays = [...ledger.live].filter(({ kind }) => kind === "device");
   const [work, parameters] = [{ kind: "kernel", label: "saxpy" }, new Uint8Array(32)];
@@ -53,5 +68,27 @@ export default async function (bench: Bench): Promise<void> {
         }),
       "allocate and dispose from a pool": () => costOf(() => cuda.empty("float32", 256, { pool }).dispose()),
     },
+  });
+
+  const cu = cuda.driver;
+  const fn = cu.cuModuleGetFunction(cu.cuModuleLoadData(""), "k");
+  const rawCalls = () => {
+    const memory = cu.cuMemAlloc(256);
+    cu.cuMemsetD8(memory, 0, 256);
+    cu.cuLaunchKernel(fn, 1, 1, 1, 1, 1, 1, 0, 0, BigUint64Array.of(memory));
+    cu.cuMemFree(memory);
+  };
+  const among = (count) => () => {
+    const others = Array.from({ length: count }, () => cu.cuMemAlloc(256));
+    const cost = costOf(rawCalls);
+    for (const other of others) cu.cuMemFree(other);
+    return cost;
+  };
+  await bench.compare({
+    title: "cuda.driver: allocate, fill, launch and free, in CPU time",
+    unit: "µs",
+    rounds: 5,
+    contenders: { "10 live allocations": among(10), "10,000 live allocations": among(10_000) },
+    targets: [{ of: "10,000 live allocations", to: "10 live allocations", atMost: 1.1 }],
   });
 }

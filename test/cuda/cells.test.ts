@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, test } from "vitest";
-import * as host from "../../kernel/cuda/host.ts";
-import { snapshot } from "../../kernel/cuda/inspect.ts";
-import { currentLedger } from "../../kernel/cuda/session.ts";
 import * as cuda from "../../kernel/index.ts";
+import { snapshotOf } from "../../kernel/ledger/snapshot.ts";
+import { notebook } from "../../kernel/notebook/notebook.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { held, onDevice, thrownBy, useCuda } from "../support/cuda.ts";
 
 useCuda();
@@ -10,7 +10,7 @@ useCuda();
 /** The notebook's top-level variables. */
 let top = {};
 let count = 0;
-host.attach(() => Object.entries(top));
+notebook.attach(() => Object.entries(top));
 afterEach(() => {
   top = {};
 });
@@ -18,16 +18,16 @@ afterEach(() => {
 /** Runs a function as a cell; running the same function again is a re-run. */
 async function cell(body) {
   const cursor = { line: 1 };
-  host.beginCell({ count: ++count, source: String(body) });
-  host.followLines(cursor);
+  notebook.beginCell({ count: ++count, source: String(body) });
+  notebook.followLines(cursor);
   let error: object | undefined;
   try {
     body(cursor);
-    host.finishWork();
+    session.finishWork();
   } catch (thrown) {
     error = Object.assign({ name: thrown.name, message: thrown.message }, thrown);
   }
-  return { count, error, summary: await host.endCell({ failed: error !== undefined }) };
+  return { count, error, summary: await notebook.endCell({ failed: error !== undefined }) };
 }
 
 function define(variables) {
@@ -43,7 +43,7 @@ describe("what nothing can reach", () => {
     await cell(() => define({ kept: { first: top.x } }));
     for (let run = 0; run < 1000; run++) {
       await cell(allocate);
-      expect(currentLedger().usage.device).toBe(2 * 2 ** 18);
+      expect(session.open().usage.device).toBe(2 * 2 ** 18);
     }
     expect(names()).toEqual(["kept.first", "x"]);
     cuda.assertClose(top.kept.first, first);
@@ -125,7 +125,7 @@ describe("the record of each cell", () => {
       top.context = cuda.createContext();
       top.context.push();
     });
-    const record = snapshot().cells.at(-1);
+    const record = snapshotOf(session.open()).cells.at(-1);
     expect(record).toMatchObject({
       cell: run.count,
       created: [top.context.id],
@@ -166,7 +166,7 @@ describe("the record of each cell", () => {
       top.pool = cuda.createPool();
       for (let i = 0; i < 20_000; i++) cuda.empty("int8", 1, { pool: top.pool }).dispose();
     });
-    const { resources, forgotten, cells } = snapshot();
+    const { resources, forgotten, cells } = snapshotOf(session.open());
     expect(resources.length).toBeLessThan(3000);
     expect([forgotten > 15_000, cells.at(-1).releasedCount]).toEqual([true, 20_000]);
     expect(resources.map(({ id }) => id)).toContain(top.pool.id);

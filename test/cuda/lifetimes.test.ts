@@ -3,8 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { traceSnapshot } from "../../kernel/cuda/inspect.ts";
 import * as cuda from "../../kernel/index.ts";
+import { traceSnapshotOf } from "../../kernel/ledger/snapshot.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { loadProfile } from "../../kernel/simulator/index.ts";
 import { held, onDevice, onGpu, thrownBy, useCuda } from "../support/cuda.ts";
 
@@ -25,9 +26,9 @@ const add = (array, amount, stream = undefined) =>
 
 /** The driver calls that `fn` makes. */
 function callsDuring(fn) {
-  const last = traceSnapshot().calls.at(-1).sequence;
+  const last = traceSnapshotOf(session.open()).calls.at(-1).sequence;
   fn();
-  return traceSnapshot()
+  return traceSnapshotOf(session.open())
     .calls.filter(({ sequence, internal }) => sequence > last && !internal)
     .map(({ call }) => call);
 }
@@ -181,7 +182,7 @@ describe("streams", () => {
       for (let i = 0; i < 1500; i++) array.fill(i, { stream: cuda.defaultStream() });
     });
     expect(calls).not.toContain("cuStreamSynchronize");
-    const waits = traceSnapshot().calls.filter(
+    const waits = traceSnapshotOf(session.open()).calls.filter(
       ({ call, result }) => call === "cuEventQuery" && result === "CUDA_SUCCESS",
     );
     expect(waits.length).toBeGreaterThanOrEqual(3);
@@ -192,12 +193,12 @@ describe("streams", () => {
     const [a, b] = [cuda.createStream({ name: "a" }), cuda.createStream({ name: "b" })];
     const array = cuda.empty("int32", 2 ** 16);
     cuda.synchronize();
-    traceSnapshot();
+    traceSnapshotOf(session.open());
     array.fill(1, { stream: a });
     b.wait(a.record());
     array.fill(2, { stream: b });
     cuda.synchronize();
-    const [first, second] = traceSnapshot().spans.slice(-2);
+    const [first, second] = traceSnapshotOf(session.open()).spans.slice(-2);
     expect([first.streamLabel, second.streamLabel, first.kind]).toEqual(["a", "b", "fill"]);
     expect(first.end).toBeGreaterThan(first.start);
     // The event that ends the first span lies just before the one that was waited for.

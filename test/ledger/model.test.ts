@@ -3,9 +3,9 @@
 import { runInThisContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import * as host from "../../kernel/cuda/host.ts";
-import { currentLedger } from "../../kernel/cuda/session.ts";
 import * as cuda from "../../kernel/index.ts";
+import { notebook } from "../../kernel/notebook/notebook.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { held, onGpu } from "../support/cuda.ts";
 import { Witness } from "./witness.ts";
 
@@ -236,18 +236,18 @@ function interruptAt(nth, body) {
 
 async function runCell({ steps, ending, at }) {
   const stackBefore = [...stack];
-  host.beginCell({ count: ++count, source: JSON.stringify(steps) });
+  notebook.beginCell({ count: ++count, source: JSON.stringify(steps) });
   const body = () => {
     for (const [name, ...operands] of steps) {
       seen.steps++;
       ACTIONS[name][1](...operands);
     }
-    host.finishWork();
+    session.finishWork();
   };
   const interrupted = interruptAt(ending === "interrupt" ? at : -1, body);
   if (interrupted) {
     seen.interrupts++;
-    expect(host.abandonCell()).toBe(true);
+    expect(notebook.abandonCell()).toBe(true);
     for (const resource of [...Object.values(top), ...contexts].filter(Boolean)) {
       const known = facts.get(resource);
       if (known.doubtful) Object.assign(known, { disposed: resource.disposed, doubtful: false });
@@ -257,11 +257,11 @@ async function runCell({ steps, ending, at }) {
   }
   const failed = interrupted || ending === "throw";
   if (failed) stack = stackBefore.filter((context) => !isDead(context));
-  await host.endCell({ failed });
+  await notebook.endCell({ failed });
 }
 
 function expectAgreement(witness) {
-  const ledger = currentLedger();
+  const ledger = session.open();
   expect(witness.complaints).toEqual([]);
   expect(ledger.contexts.stack.map(({ id }) => id)).toEqual(stack.map(({ id }) => id));
   for (const resource of Object.values(top).filter(Boolean)) expect(resource.disposed).toBe(isDead(resource));
@@ -286,9 +286,9 @@ const cell = fc.record({
 });
 
 test("no order of cells crashes, leaks or gives the driver a dead handle", { timeout: 600_000 }, async () => {
-  host.attach(() => Object.entries({ ...top, contexts }));
-  host.onNotice((text) => witness.complaints.push(text));
-  const witness = new Witness(currentLedger().driver);
+  notebook.attach(() => Object.entries({ ...top, contexts }));
+  session.hooks.notice = (text) => witness.complaints.push(text);
+  const witness = new Witness(session.open().driver);
 
   const notebook = fc.asyncProperty(
     fc.noBias(fc.array(cell, { maxLength: 2 * CELLS_PER_NOTEBOOK, size: "max" })),
@@ -310,7 +310,7 @@ test("no order of cells crashes, leaks or gives the driver a dead handle", { tim
   for (let round = 0; seen.steps < STEPS; round++)
     await fc.assert(notebook, { seed: seed * 1e6 + round, numRuns: 1, endOnFailure: true });
 
-  expect(host.shutdown()).toMatchObject({ stuck: false, failures: [] });
+  expect(notebook.shutdown()).toMatchObject({ stuck: false, failures: [] });
   expect([witness.complaints, [...witness.alive], cuda.resources({ internal: true })]).toEqual([[], [], []]);
   for (const [what, times] of Object.entries(seen)) expect(times, what).toBeGreaterThan(10);
   console.log(`${cuda.device().name}: ${JSON.stringify(seen)}`);

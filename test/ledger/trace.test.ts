@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import { NO_CELL } from "../../kernel/ledger/execution.ts";
 import { CallTrace, SUCCESS } from "../../kernel/ledger/trace.ts";
 
 test("repeated launches are each a call of their own, and only the latest 4,096 calls are kept", () => {
-  const trace = new CallTrace(undefined);
+  const trace = new CallTrace({ execution: NO_CELL }, undefined);
   const [queue, work] = [{ id: 1, context: { id: 0 } }, { label: "saxpy" }];
   const launch = (times, grid) => {
     for (let i = 0; i < times; i++) trace.addLaunch(SUCCESS, queue, work, grid, 1, 1, 32, 1, 1, 0);

@@ -4,44 +4,43 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterEach, expect } from "vitest";
-import { peekLedger } from "../../kernel/cuda/session.ts";
 import * as cuda from "../../kernel/index.ts";
-import { release } from "../../kernel/ledger/index.ts";
-import { isUsers } from "../../kernel/ledger/tally.ts";
+import { describe, isExplicit, release } from "../../kernel/ledger/index.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { built } from "../../kernel/support/paths.ts";
 
 export const onGpu = process.env.WARPBOOK_DEVICE === "gpu";
 
 /**
- * Call at the top of a test file. Each test then ends with an empty ledger: whatever it left is released
- * in order, and it fails if that fails or if a fault was never reported. The primary context and loaded
- * modules stay until the file ends, since they are slow to make on a GPU.
+ * Call at the top of a test file. A test then fails if it leaves a resource alive, a context pushed or a
+ * fault unreported. The primary context and kernels' modules stay until the file ends, since they are slow
+ * to make on a GPU.
  */
 export function useCuda() {
-  afterEach(() => {
-    const ledger = peekLedger();
-    if (!ledger) return;
-    const lasting = (r) => r.kind === "module" || (r.kind === "context" && r.primary);
-    try {
-      cuda.synchronize();
-    } finally {
-      ledger.contexts.restore([]);
-      release(
-        [...ledger.live].filter((r) => isUsers(r) && !lasting(r)),
-        "reset",
-      );
-    }
+  afterEach(expectNoLeaks);
+}
+
+export function expectNoLeaks() {
+  const { ledger } = session;
+  if (!ledger) return;
+  const isRawModule = ({ kind, exposed }) => kind === "module" && exposed;
+  const leaked = [...ledger.live].filter((resource) => isExplicit(resource) || isRawModule(resource));
+  try {
+    cuda.synchronize();
+    expect(leaked.map(describe), "leaked").toEqual([]);
+    expect(ledger.contexts.stack.map(describe), "left pushed").toEqual([]);
     expect(ledger.usage).toEqual({ device: 0, pinned: 0 });
-  });
+  } finally {
+    // So that the next test does not fail for this one's leaks.
+    ledger.contexts.restore([]);
+    release(leaked, "reset");
+  }
 }
 
 /** The live resources that a test can have made, without the primary context and modules. */
 export function held() {
-  return cuda.resources().filter(({ kind, id }) => kind !== "module" && !isPrimary(id));
-}
-
-function isPrimary(id) {
-  return [...peekLedger().contexts.all].some((context) => context.id === id && context.primary);
+  const explicit = new Set([...(session.ledger?.live ?? [])].filter(isExplicit).map(({ id }) => id));
+  return cuda.resources().filter(({ id }) => explicit.has(id));
 }
 
 /** Runs `fn` on another device, such as `sim:gtx-260`, and then goes back to the suite's. */

@@ -1,7 +1,7 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { checksEnabled } from "../../kernel/cuda/checks/index.ts";
-import { abandonCell } from "../../kernel/cuda/host.ts";
 import * as cuda from "../../kernel/index.ts";
+import { notebook } from "../../kernel/notebook/notebook.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { displaySymbol } from "../../kernel/support/mime.ts";
 import { useCuda } from "../support/cuda.ts";
 
@@ -64,7 +64,7 @@ test("a fault that nothing waited for fails the exercise and not the cell, even 
       fill.launch(warp, 1, short);
       t.assert(false, "First.");
     });
-    expect([both, checksEnabled()]).toEqual(["First.", false]);
+    expect([both, session.settings.checks]).toEqual(["First.", false]);
     cuda.synchronize();
   } finally {
     cuda.setChecks(true);
@@ -146,7 +146,7 @@ test("a ceiling holds for the sum of the launches that follow it, and needs one"
 test("an interrupted exercise leaves later launches alone", () => {
   const analyze = vi.spyOn(fill, "analyze");
   void attempt((t) => new Promise(() => t.noRaces()));
-  abandonCell();
+  notebook.abandonCell();
   fill.launch(warp, 1, cuda.zeros("float32", 32));
   expect(analyze).not.toHaveBeenCalled();
 });

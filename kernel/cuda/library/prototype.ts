@@ -2,10 +2,10 @@
 import { pointerTo, scalar } from "../../compiler/signatures/builtin-types.ts";
 import { parseDeclarator } from "../../compiler/source/declarator.ts";
 import { spell, tokensOf } from "../../compiler/source/tokens.ts";
-import type { PointerType, ScalarName, ScalarType } from "../../compiler/types.ts";
 import { koffi } from "../../support/koffi.ts";
 import { show } from "../../support/validate.ts";
 import { TYPES } from "../memory/dtypes.ts";
+import type { PointerType, ScalarName, ScalarType } from "../../compiler/index.ts";
 
 export type CType = ScalarType | PointerType | { kind: "stream" } | { kind: "void" };
 

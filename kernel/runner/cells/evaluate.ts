@@ -1,7 +1,7 @@
 import { constants, runInThisContext } from "node:vm";
 import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/types.ts";
 import type { Failure } from "../../support/failure.ts";
-import { followLines, loadCuda, loadedHost } from "../device/load.ts";
+import { followLines, loadCuda, loadedNotebook } from "../device/load.ts";
 import { errorFrom, failureOf } from "../errors/failure.ts";
 import { registerScript } from "../errors/stack.ts";
 import { reportUncaught } from "../errors/uncaught.ts";
@@ -55,7 +55,7 @@ function hostFor(cell: Cell): CellHost {
 /** The final wait of a cell that has failed already: a fault in its work must not hide the first error. */
 export function finishWorkAfter(first: Failure): void {
   try {
-    loadedHost()?.finishWork();
+    loadedNotebook()?.session.finishWork();
   } catch (error) {
     if (failureOf(error).evalue !== first.evalue) reportUncaught("The cell's work also failed", error);
   }
@@ -78,7 +78,7 @@ async function runTypeScript({ script, bindings, maps }: CompiledCell, cell: Cel
     throw thrown;
   });
   settleBindings(true);
-  loadedHost()?.finishWork();
+  loadedNotebook()?.session.finishWork();
   if (result?.value === undefined || isDisplayHandle(result.value)) return;
   publishBundle("execute_result", bundleOf(result.value), { execution_count: cell.count });
 }

@@ -3,7 +3,7 @@ import { critical } from "../../support/critical.ts";
 import type { Failure } from "../../support/failure.ts";
 import { INTERRUPTED } from "../../support/runner-protocol.ts";
 import { announceCellEnd } from "../comms/comms.ts";
-import { beginCell, loadCuda, loadedHost } from "../device/load.ts";
+import { beginCell, loadCuda, loadedNotebook } from "../device/load.ts";
 import { failureOf, showPicture } from "../errors/failure.ts";
 import { reportUncaught } from "../errors/uncaught.ts";
 import { ask, interruptedId, whileLoading } from "../interrupts/main-thread.ts";
@@ -107,7 +107,7 @@ export class Execution implements Cell, Owner {
     setForeground();
     this.#abort?.abort();
     // Work that cannot be stopped is waited for: a second interrupt then replaces the runner.
-    if (loadedHost()?.abandonCell() === false) finishWorkAfter(INTERRUPTED);
+    if (loadedNotebook()?.abandonCell() === false) finishWorkAfter(INTERRUPTED);
     for (const held of heldByUsing()) dispose(held as Partial<Disposable & AsyncDisposable> | null);
     await this.#end();
   }
@@ -143,7 +143,7 @@ export class Execution implements Cell, Owner {
     // In one turn of the event loop, Node reports the rejections that the cell left unhandled.
     await nextTurn();
     if (attempt !== this.#endings) return;
-    const summary = await loadedHost()?.endCell({ failed: this.threw || this.#failure !== undefined });
+    const summary = await loadedNotebook()?.endCell({ failed: this.threw || this.#failure !== undefined });
     if (attempt !== this.#endings) return;
     drawOverdueBars();
     if (summary && preferences.summary) publishAside("summary", summary);

@@ -1,12 +1,12 @@
 // The CUDA library takes longer to load than all the rest of the Jupyter kernel, so the first use of `cuda`
 // loads it. Until then there is no device, and nothing for a cell's end or a shutdown to do.
 import { createRequire } from "node:module";
-import type { CellStart } from "../../cuda/host.ts";
 import { critical } from "../../support/critical.ts";
 import { built } from "../../support/paths.ts";
 import { namedValues } from "../cells/variables.ts";
 import { bundleOf } from "../output/bundle.ts";
 import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
+import type { CellStart } from "../../notebook/index.ts";
 
 type Library = typeof import("./library.ts");
 
@@ -21,16 +21,17 @@ function showNotices(): void {
 }
 
 function adopt(loaded: Library): Library {
-  const { host } = loaded;
-  host.attach(namedValues);
-  host.onNotice((text) => {
+  const { notebook } = loaded;
+  const { hooks } = notebook.session;
+  notebook.attach(namedValues);
+  hooks.notice = (text) => {
     notices.push(text);
     showNotices();
-  });
-  host.onExerciseResult((result) => publishBundle("display_data", bundleOf(asHandle(result))));
-  host.onSimulatorProgress((progress) => loaded.showSimulatorProgress(progress, latest?.start));
-  if (latest) host.beginCell(latest.start);
-  if (latest?.cursor) host.followLines(latest.cursor);
+  };
+  notebook.exercises.show = (result) => publishBundle("display_data", bundleOf(asHandle(result)));
+  hooks.progress = (progress) => loaded.showSimulatorProgress(progress, latest?.start);
+  if (latest) notebook.beginCell(latest.start);
+  if (latest?.cursor) notebook.followLines(latest.cursor);
   library = loaded;
   return loaded;
 }
@@ -43,19 +44,19 @@ export function loadCuda(): Library {
 }
 
 /** The library's side of running cells, if anything has needed the library yet. */
-export function loadedHost(): Library["host"] | undefined {
-  return library?.host;
+export function loadedNotebook(): Library["notebook"] | undefined {
+  return library?.notebook;
 }
 
 export function beginCell(cell: CellStart, hidden: boolean): void {
   latest = { start: cell, hidden };
   showNotices();
-  library?.host.beginCell(cell);
+  library?.notebook.beginCell(cell);
 }
 
 export function followLines(lines: { readonly line: number }): void {
   if (latest) latest.cursor = lines;
-  library?.host.followLines(lines);
+  library?.notebook.followLines(lines);
 }
 
 /** Defines the global `cuda`. */

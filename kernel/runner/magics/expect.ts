@@ -1,8 +1,8 @@
-import * as host from "../../cuda/host.ts";
 import { metadataSymbol } from "../../support/mime.ts";
 import { failureOf, isError, showPicture } from "../errors/failure.ts";
 import { publishBundle } from "../output/publish.ts";
 import { type CellMagic, UsageError, unquoted } from "./magic.ts";
+import { setLastError } from "../../notebook/index.ts";
 
 /** The cell did not throw what `%%expect` named. */
 class ExpectationError extends Error {
@@ -31,13 +31,13 @@ export const expectMagic: CellMagic = async ({ args, cell, runBody }) => {
   const text = unquoted(rest ?? "");
   const wanted = text === "" ? name : `${name} with "${text}"`;
 
-  host.setLastError(undefined);
+  setLastError(undefined);
   const outcome = await runBody().catch((thrown: unknown) => ({ thrown }));
   if (!outcome) throw new ExpectationError(`Expected ${wanted}, but the cell threw nothing.`);
   const { thrown } = outcome;
   const { ename, evalue, traceback } = failureOf(thrown);
   cell.threw = true;
-  host.setLastError(thrown);
+  setLastError(thrown);
   showPicture(thrown);
   const isNamed = isError(thrown) && classNames(thrown).includes(name);
   if (!isNamed || !searchedTexts(thrown).some((each) => each.includes(text))) {

@@ -1,9 +1,8 @@
-import { checksEnabled } from "../../cuda/checks/index.ts";
-import * as host from "../../cuda/host.ts";
 import * as cuda from "../../index.ts";
 import { preferences } from "../cells/execution.ts";
 import { send } from "../process/pipes.ts";
 import { type LineMagic, refuseArguments, UsageError, unquoted } from "./magic.ts";
+import { session } from "../../runtime/index.ts";
 
 /** Has the supervisor repeat a magic in any runner that replaces this one. */
 function remember(name: string, args: string): void {
@@ -17,7 +16,7 @@ export const deviceMagic: LineMagic = ({ args, cell }) => {
   }
   const { name, simulated } = cuda.device();
   cell.notice(
-    `Device: ${name}${simulated && !/simulated/i.test(name) ? " (simulated)" : ""}, chosen as ${host.deviceChoice()}`,
+    `Device: ${name}${simulated && !/simulated/i.test(name) ? " (simulated)" : ""}, chosen as ${session.choice}`,
   );
 };
 
@@ -31,7 +30,7 @@ function toggle(name: string, get: () => boolean, set: (on: boolean) => void): L
   };
 }
 
-export const checksMagic: LineMagic = toggle("checks", checksEnabled, cuda.setChecks);
+export const checksMagic: LineMagic = toggle("checks", () => session.settings.checks, cuda.setChecks);
 
 export const summaryMagic: LineMagic = toggle(
   "summary",

@@ -1,6 +1,6 @@
-import * as host from "../../cuda/host.ts";
 import { publishAside } from "../output/publish.ts";
 import { type CellMagic, refuseArguments } from "./magic.ts";
+import { notebook } from "../../notebook/index.ts";
 
 function formatDuration(ms: number): string {
   if (ms < 0.9995) return `${Math.round(ms * 1000)} µs`;
@@ -17,7 +17,7 @@ export const timeMagic: CellMagic = async ({ args, runBody }) => {
   } finally {
     const wall = formatDuration(performance.now() - start);
     const { user, system } = process.cpuUsage(cpuAtStart);
-    const caveat = host.deviceStatus()?.simulated ? " · simulated device: this is not a GPU's time" : "";
+    const caveat = notebook.deviceStatus()?.simulated ? " · simulated device: this is not a GPU's time" : "";
     publishAside("time", `Wall time ${wall} · CPU time ${formatDuration((user + system) / 1000)}${caveat}`);
   }
 };

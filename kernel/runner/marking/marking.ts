@@ -1,11 +1,9 @@
 // The runner's side of `warpbook grade`, which says before each cell whether the instructor wrote it. Only
 // the exercises of the instructor's cells count, and they go to a file, where no output can pass for them.
 import { appendFileSync } from "node:fs";
-import { type Examiner, setExaminer } from "../../cuda/exercises/exercise.ts";
-import { ExerciseResult } from "../../cuda/exercises/result.ts";
-import { isPoisoned } from "../../cuda/host.ts";
 import type { MarkEntry, MarkingSetup } from "../../teaching/marking-protocol.ts";
 import { Definitions } from "./definitions.ts";
+import { type Examiner, ExerciseResult, notebook } from "../../notebook/index.ts";
 
 /** Defines the global function that `setup.control` names. */
 export function beginMarking(setup: MarkingSetup): void {
@@ -35,11 +33,11 @@ export function beginMarking(setup: MarkingSetup): void {
       saved?.restore();
       saved = undefined;
     }
-    if (isPoisoned()) throw new Error("A fault has ruined the device.");
+    if (notebook.poisoned) throw new Error("A fault has ruined the device.");
     if (to === "student") saved ??= new Definitions(setup.names);
   };
 
-  setExaminer(examiner);
+  notebook.exercises.examiner = examiner;
   // An exercise that the lab does not await still gets to finish. One that an interrupt ended never will.
   const settle = (): Promise<unknown> => {
     const all = Promise.all([...unfinished]);

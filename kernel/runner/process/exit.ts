@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { STUCK_AT_SHUTDOWN } from "../../support/runner-protocol.ts";
-import { loadedHost } from "../device/load.ts";
+import { loadedNotebook } from "../device/load.ts";
 import { listenForGood, reportUncaught } from "../errors/uncaught.ts";
 import { announceExit, announceRelease, isOrphaned } from "../interrupts/main-thread.ts";
 import { setForeground } from "../interrupts/ownership.ts";
@@ -15,7 +15,7 @@ export function leave(status: number = 0): never {
 
 function releaseEverything(): void {
   setForeground();
-  const { stuck, failures } = loadedHost()?.shutdown(announceRelease) ?? { stuck: false, failures: [] };
+  const { stuck, failures } = loadedNotebook()?.shutdown(announceRelease) ?? { stuck: false, failures: [] };
   for (const failure of failures) reportUncaught("While shutting down", failure);
   if (stuck) writeAll(2, Buffer.from(STUCK_AT_SHUTDOWN));
   // The signal goes to this process's group. With no supervisor, nobody else would end its children.

@@ -1,6 +1,5 @@
 // The runner's part of %recover: the checkpoint that the old process saves, and the new one restores.
 import * as cuda from "../../index.ts";
-import { structTypes } from "../../cuda/memory/dtypes.ts";
 import { messageOf } from "../../support/format.ts";
 import {
   allVariables,
@@ -12,6 +11,7 @@ import {
 } from "../cells/variables.ts";
 import type { Manifest, Origin } from "../messages.ts";
 import { reachableObjects, readPlain, writePlain } from "./plain-data.ts";
+import { structTypes } from "../../cuda/index.ts";
 
 /** A value as plain data. */
 type SavedValue =

@@ -1,13 +1,13 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
-import { onNotice } from "../../../kernel/cuda/notices.ts";
 import * as cuda from "../../../kernel/index.ts";
+import { session } from "../../../kernel/runtime/session/session.ts";
 import { corpus, runCase } from "../../support/corpus.ts";
 import { useCuda } from "../../support/cuda.ts";
 
 useCuda();
 const notices: string[] = [];
-onNotice((text) => notices.push(text));
+session.hooks.notice = (text) => notices.push(text);
 
 const bytesOf = (arrays) =>
   arrays.map((array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength).toString("hex"));

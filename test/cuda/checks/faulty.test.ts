@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
-import { onNotice } from "../../../kernel/cuda/notices.ts";
-import { peekLedger } from "../../../kernel/cuda/session.ts";
-import { stopWork } from "../../../kernel/cuda/shutdown.ts";
 import * as cuda from "../../../kernel/index.ts";
+import { session } from "../../../kernel/runtime/session/session.ts";
+import { stopWork } from "../../../kernel/runtime/session/shutdown.ts";
 import { onDevice, onGpu, thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();
@@ -314,9 +313,9 @@ describe("a fault surfaces", () => {
 
   test("as a notice, when its work is stopped before any wait", () => {
     const notices = [];
-    onNotice((text) => notices.push(text));
+    session.hooks.notice = (text) => notices.push(text);
     module.kernel("no_guard").launch({ grid: 1, block: 5 }, a("float32", 4));
-    expect(stopWork(peekLedger(), 20_000, [], false)).toBe(true);
+    expect(stopWork(session.ledger, 20_000, [], false)).toBe(true);
     expect(notices).toEqual([expect.stringContaining("work had failed: no_guard wrote outside `a`")]);
     cuda.synchronize();
   });

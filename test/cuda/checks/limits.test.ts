@@ -1,13 +1,13 @@
 import { afterEach, describe, expect, test } from "vitest";
 import { assemble } from "../../../kernel/compiler/assemble.ts";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
-import { onNotice } from "../../../kernel/cuda/notices.ts";
 import * as cuda from "../../../kernel/index.ts";
+import { session } from "../../../kernel/runtime/session/session.ts";
 import { thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();
 const notices: string[] = [];
-onNotice((text) => notices.push(text));
+session.hooks.notice = (text) => notices.push(text);
 afterEach(() => expect(notices.splice(0)).toEqual([]));
 
 const ONE = { grid: 1, block: 1 };

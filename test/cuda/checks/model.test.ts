@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { peekLedger } from "../../../kernel/cuda/session.ts";
-import { stopWork } from "../../../kernel/cuda/shutdown.ts";
 import * as cuda from "../../../kernel/index.ts";
+import { session } from "../../../kernel/runtime/session/session.ts";
+import { stopWork } from "../../../kernel/runtime/session/shutdown.ts";
 import { onGpu, useCuda } from "../../support/cuda.ts";
 
 useCuda();
@@ -78,7 +78,7 @@ test("the stop flag alone ends loops, in functions and around barriers", () => {
     .kernel("wait");
   kernel.launch({ grid: 2, block: 64 }, cuda.zeros("int32", 1));
   const failures = [];
-  expect(stopWork(peekLedger(), 20_000, failures, false)).toBe(true);
+  expect(stopWork(session.ledger, 20_000, failures, false)).toBe(true);
   expect(failures).toEqual([]);
 });
 
@@ -95,6 +95,6 @@ test.runIf(onGpu)("the stop flag ends loops before a barrier with a thread count
     .kernel("wait");
   const flag = cuda.zeros("int32", 2);
   kernel.launch({ grid: 2, block: 32 }, flag);
-  expect(stopWork(peekLedger(), 20_000, [], false)).toBe(true);
+  expect(stopWork(session.ledger, 20_000, [], false)).toBe(true);
   expect(flag.toArray()).toEqual([0, 0]);
 });

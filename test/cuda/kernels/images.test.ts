@@ -3,9 +3,9 @@ import { fileURLToPath } from "node:url";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { buildImage } from "../../../kernel/compiler/images/build.ts";
 import { readCubin } from "../../../kernel/compiler/images/cubin.ts";
-import { loadImage } from "../../../kernel/cuda/kernels/code.ts";
-import { currentContext } from "../../../kernel/cuda/session.ts";
 import * as cuda from "../../../kernel/index.ts";
+import { loadCubinOrPtx } from "../../../kernel/runtime/modules/loaded-module.ts";
+import { session } from "../../../kernel/runtime/session/session.ts";
 import { onDevice, onGpu, thrownBy, useCuda } from "../../support/cuda.ts";
 
 useCuda();
@@ -85,7 +85,7 @@ describe("loadModule", () => {
   });
 
   test.runIf(onGpu)("a cubin runs", ({ skip }) => {
-    if (currentContext().device.capability !== 90) skip();
+    if (session.context().device.capability !== 90) skip();
     expectToScale(cuda.loadModule(bytes("sm_90.cubin")));
   });
 
@@ -122,7 +122,7 @@ describe("loadModule", () => {
   });
 
   test("an image that is cut short never reaches the driver", () => {
-    const load = vi.spyOn(currentContext().ledger.driver, "cuModuleLoadData");
+    const load = vi.spyOn(session.context().ledger.driver, "cuModuleLoadData");
     for (const whole of [bytes("sm_90.cubin"), bytes("zstd.fatbin")]) {
       for (let length = 4; length < whole.length; length += 53) {
         expect(() => cuda.loadModule(whole.subarray(0, length))).toThrow("cut short or damaged");
@@ -135,7 +135,7 @@ describe("loadModule", () => {
 describe("a compiler that is newer than the driver", () => {
   /** Loads a compiled kernel through a stand-in for a CUDA 12.2 driver, and tells which forms it was offered. */
   function loadOnOldDriver(takesCubins) {
-    const context = currentContext();
+    const context = session.context();
     const image = buildImage(cuda.compile("__global__ void k() {}").kernel("k").ptx, {
       capability: context.device.capability,
     });
@@ -152,7 +152,7 @@ describe("a compiler that is newer than the driver", () => {
     const ledger = { driver: { simulated: false }, call };
     return {
       offered,
-      load: () => loadImage({ ledger, context: { device: { ledger } } }, image),
+      load: () => loadCubinOrPtx({ ledger, context: { device: { ledger } } }, image),
       cubin: `sm_${context.device.capability}`,
     };
   }

@@ -1,10 +1,9 @@
-import type { Signature, TemplateSignature } from "../../../compiler/types.ts";
-import { codeOf, type Module } from "../../../cuda/kernels/module.ts";
-import { listed, overloadName, prototypeOf } from "../../../cuda/kernels/names.ts";
-import { KernelTemplate } from "../../../cuda/kernels/template.ts";
 import type { Cell } from "../../cells/cell.ts";
 import { isVariableName } from "./names.ts";
 import { kernelType } from "./types.ts";
+import type { Signature, TemplateSignature } from "../../../compiler/index.ts";
+import { codeOf, type Module, overloadName, prototypeOf, KernelTemplate } from "../../../cuda/index.ts";
+import { listed } from "../../../support/format.ts";
 
 function documentation(signatures: (Signature | TemplateSignature)[]): string {
   return [

@@ -2,14 +2,14 @@ import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { CompileError, formatDiagnostic, parseLog } from "../../../compiler/diagnostics.ts";
 import { normalizeText } from "../../../compiler/source/tokens.ts";
-import { MAIN_FILE } from "../../../compiler/types.ts";
-import { currentDevice } from "../../../cuda/kernels/source-code.ts";
 import type { DeviceFacts } from "../../../ledger/index.ts";
 import { SetupError } from "../../../toolchain/errors.ts";
 import { findProgram, isExecutable } from "../../../toolchain/programs.ts";
 import type { Cell } from "../../cells/cell.ts";
+import { CompileError, MAIN_FILE } from "../../../compiler/index.ts";
+import { formatDiagnostic, parseLog } from "../../../compiler/diagnostics.ts";
+import { session } from "../../../runtime/index.ts";
 
 export interface WholeProgram {
   text: string;
@@ -154,7 +154,7 @@ async function build(
 export async function runProgram(
   program: WholeProgram,
   cell: Cell,
-  target: ProgramTarget = targetOf(currentDevice()),
+  target: ProgramTarget = targetOf(session.device()),
 ): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "warpbook-"));
   try {
