@@ -1,50 +1,62 @@
 export { CompileError } from "./compiler/diagnostics.ts";
 export type { Signature, TemplateSignature } from "./compiler/types.ts";
 export type { AccessCounts, KernelAnalysis, LineAnalysis } from "./cuda/analysis/report.ts";
-export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";
-export { assertClose, type Tolerance } from "./cuda/memory/assert-close.ts";
-export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
-export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";
-export type { Complex, DType, DTypeName, Element, HostArray, StructDType } from "./cuda/memory/dtypes.ts";
 export { Context, type ContextOptions, createContext } from "./cuda/contexts/context.ts";
-export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts";
-export { context, createEvent, createPool, createStream, defaultStream, empty, pinned, random, register, synchronize, toDevice, zeros } from "./cuda/contexts/factories.ts";
 export { Device, type DeviceAttributes, device, devices } from "./cuda/contexts/device.ts";
+export {
+  context,
+  createEvent,
+  createPool,
+  createStream,
+  defaultStream,
+  empty,
+  pinned,
+  random,
+  register,
+  synchronize,
+  toDevice,
+  zeros,
+} from "./cuda/contexts/factories.ts";
+export { reset, setChecks, setDevice } from "./cuda/contexts/settings.ts";
+export type { Timing } from "./cuda/kernels/benchmark.ts";
+export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";
 export type { Dimensions, LaunchConfig } from "./cuda/kernels/config.ts";
-export { driver } from "./cuda/library/driver.ts";
-export { Event } from "./cuda/streams/event.ts";
-export { Graph } from "./cuda/streams/graph.ts";
-export { type HeatmapOptions, heatmap } from "./cuda/pictures/heatmap.ts";
 export { Kernel, type KernelAttributes, type Occupancy } from "./cuda/kernels/kernel.ts";
-export { KernelTemplate } from "./cuda/kernels/template.ts";
-export type { LibraryArgument } from "./cuda/library/arguments.ts";
-export { type LibraryFunction, loadLibrary } from "./cuda/library/load.ts";
-export { type LoadImageOptions, loadImage } from "./cuda/pictures/image.ts";
-export { load } from "./cuda/npy/load.ts";
 export { loadModule, type ModuleImage } from "./cuda/kernels/load.ts";
 export { Module } from "./cuda/kernels/module.ts";
+export { KernelTemplate } from "./cuda/kernels/template.ts";
+export type { LibraryArgument } from "./cuda/library/arguments.ts";
+export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
+export { driver } from "./cuda/library/driver.ts";
+export { type LibraryFunction, loadLibrary } from "./cuda/library/load.ts";
 export { memoryMap, type ResourceInfo, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
-export type { PinnedOptions, RegisterOptions } from "./cuda/memory/pinned.ts";
-export { type PlotOptions, plot } from "./cuda/pictures/plot.ts";
-export { Pool } from "./cuda/memory/pool.ts";
-export { reset, setChecks, setDevice } from "./cuda/contexts/settings.ts";
-export type { Shape } from "./cuda/memory/shape.ts";
-export { Stream } from "./cuda/streams/stream.ts";
-export type { StreamOptions } from "./cuda/streams/options.ts";
 export { scope } from "./cuda/lifetimes/scope.ts";
+export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";
+export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts";
+export { assertClose, type Tolerance } from "./cuda/memory/assert-close.ts";
+export type { Complex, DType, DTypeName, Element, HostArray, StructDType } from "./cuda/memory/dtypes.ts";
+export type { PinnedOptions, RegisterOptions } from "./cuda/memory/pinned.ts";
+export { Pool } from "./cuda/memory/pool.ts";
+export type { Shape } from "./cuda/memory/shape.ts";
 export { struct } from "./cuda/memory/struct.ts";
+export { load } from "./cuda/npy/load.ts";
+export { type HeatmapOptions, heatmap } from "./cuda/pictures/heatmap.ts";
+export { type LoadImageOptions, loadImage } from "./cuda/pictures/image.ts";
+export { type PlotOptions, plot } from "./cuda/pictures/plot.ts";
+export { Event } from "./cuda/streams/event.ts";
+export { Graph } from "./cuda/streams/graph.ts";
+export type { StreamOptions } from "./cuda/streams/options.ts";
+export { Stream } from "./cuda/streams/stream.ts";
 export { Texture, type TextureOptions, texture } from "./cuda/texture/texture.ts";
-export type { Timing } from "./cuda/kernels/benchmark.ts";
 export { CudaError } from "./driver/errors.ts";
-export type { ContextFlag } from "./ledger/snapshot.ts";
 export { LifetimeError } from "./ledger/describe.ts";
 export type { ResourceKind } from "./ledger/records.ts";
+export type { ContextFlag } from "./ledger/snapshot.ts";
 export type { Conditions } from "./notebook/exercises/conditions.ts";
 export { type ExerciseOptions, exercise } from "./notebook/exercises/exercise.ts";
 export type { ExerciseResult } from "./notebook/exercises/result.ts";
 export { lastError } from "./notebook/last-error.ts";
-export { type Fault, type FaultKind, KernelFault } from "./runtime/checks/fault.ts";
-export type { Trace, TraceOptions } from "./runtime/views/trace.ts";
-
 export type { DriverCall } from "./pictures/models.ts";
 export type { Picture } from "./pictures/picture.ts";
+export { type Fault, type FaultKind, KernelFault } from "./runtime/checks/fault.ts";
+export type { Trace, TraceOptions } from "./runtime/views/trace.ts";

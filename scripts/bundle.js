@@ -1,6 +1,7 @@
 // Node takes longer to load hundreds of small modules than the driver takes to start, so dist/ is bundled.
 // Entries share chunks, and with them state such as the ledger.
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 
 /** What is loaded by path, through package.json or `built()`. Each keeps its place under dist/. */
@@ -22,15 +23,37 @@ const ENTRIES = [
 ];
 
 /** esbuild renames classes, and users see their names. Its own `keepNames` slows every closure down. */
-const keepClassNames = {
-  name: "keep-class-names",
+function keepClassNames(source) {
+  const names = [...source.matchAll(/^(?:export )?(?:abstract )?class (\w+)/gm)].map(([, name]) => name);
+  const naming = names.map((name) => `Object.defineProperty(${name}, "name", { value: "${name}" });`);
+  return [source, ...naming].join("\n");
+}
+
+/** esbuild would load a whole folder for one name of its index, so each name is imported from its own file. */
+function skipIndexes(source, folder) {
+  const throughIndex = /^(import|export) \{([^}]+)\} from "(\.[./]*\w+\/)index\.ts";/gm;
+  return source.replace(throughIndex, (whole, keyword, names, prefix) => {
+    if (prefix.endsWith("kernel/")) return whole;
+    const index = readFileSync(join(folder, prefix, "index.ts"), "utf8").split(";");
+    const values = names.split(",").map((name) => name.trim());
+    const direct = values
+      .filter((name) => name && !name.startsWith("type "))
+      .map((name) => {
+        const exported = new RegExp(`[{,]\\s*${name.split(" ")[0]}\\s*[,}]`);
+        const file = index.find((line) => exported.test(line))?.match(/from "\.\/(.+)"/)[1];
+        return `${keyword} { ${name} } from "${prefix}${file ?? "index.ts"}";`;
+      });
+    return direct.join(" ");
+  });
+}
+
+const adjustSources = {
+  name: "adjust-sources",
   setup(bundler) {
-    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
-      const source = await readFile(path, "utf8");
-      const names = [...source.matchAll(/^(?:export )?(?:abstract )?class (\w+)/gm)].map(([, name]) => name);
-      const naming = names.map((name) => `Object.defineProperty(${name}, "name", { value: "${name}" });`);
-      return { contents: [source, ...naming].join("\n"), loader: "ts" };
-    });
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: keepClassNames(skipIndexes(readFileSync(path, "utf8"), dirname(path))),
+      loader: "ts",
+    }));
   },
 };
 
@@ -48,6 +71,6 @@ export async function bundle(root, fingerprint) {
     format: "esm",
     target: "node20.12",
     define: { BUILD_FINGERPRINT: JSON.stringify(fingerprint) },
-    plugins: [keepClassNames],
+    plugins: [adjustSources],
   });
 }

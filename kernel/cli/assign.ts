@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { InputError } from "../client/errors.ts";
+import { InputError } from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
 import { plural } from "../support/format.ts";
 

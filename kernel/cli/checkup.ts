@@ -3,11 +3,16 @@ import { join } from "node:path";
 import { formatBytes, messageOf } from "../support/format.ts";
 import { type DriverFacts, formatCudaVersion, type TrialFacts } from "../support/machine.ts";
 import { packageVersion, warpbookHome } from "../support/paths.ts";
-import { type Bundle, COMPILER_BUNDLES, JUPYTERLAB_BUNDLE } from "../toolchain/bundles.ts";
-import { canInstall, WHAT_TO_INSTALL } from "../toolchain/clients.ts";
-import { locateCompiler } from "../toolchain/compiler.ts";
-import { locateJupyterLab } from "../toolchain/jupyter.ts";
-import { findProgram } from "../toolchain/programs.ts";
+import {
+  type Bundle,
+  COMPILER_BUNDLES,
+  canInstall,
+  findProgram,
+  JUPYTERLAB_BUNDLE,
+  locateCompiler,
+  locateJupyterLab,
+  WHAT_TO_INSTALL,
+} from "../toolchain/index.ts";
 import { dataFolders, kernelspecIn } from "./jupyter-files.ts";
 import { compilerTarget, probeDriver, probeLaunch, wantsSimulator } from "./machine.ts";
 

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { SetupError } from "../toolchain/errors.ts";
+import { SetupError } from "../toolchain/index.ts";
 import { userDataFolder } from "./jupyter-files.ts";
 
 /** Where `install` and `uninstall` act. */

@@ -1,12 +1,9 @@
 import { availableParallelism, totalmem } from "node:os";
 import { dirname, resolve } from "node:path";
-import { InputError } from "../client/errors.ts";
-import { checkWritable, writeAtomically } from "../client/write.ts";
+import { checkWritable, InputError, writeAtomically } from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
-import { abridge, csvLine } from "../teaching/csv.ts";
-import { gradeSubmission, prepareScheme, type Scheme } from "../teaching/grade.ts";
-import { readLab } from "../teaching/lab.ts";
-import type { Mark } from "../teaching/marks.ts";
+import type { Mark } from "../teaching/index.ts";
+import { abridge, csvLine, gradeSubmission, prepareScheme, readLab, type Scheme } from "../teaching/index.ts";
 import type { GradeFlags } from "./grade.ts";
 import { needsCompiler, prepareCompiler } from "./machine.ts";
 import { abortOnSignals } from "./signals.ts";

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { CERTIFICATES_AT_LAUNCH, parkCertificates } from "../support/certificates.ts";
 import { KERNELSPEC } from "../support/kernelspec.ts";
 import { built, packageRoot } from "../support/paths.ts";
-import { splitPath } from "../toolchain/programs.ts";
+import { splitPath } from "../toolchain/index.ts";
 
 const PREBUILT_EXTENSION = join(packageRoot, "extensions", "jupyterlab", "labextension");
 

@@ -7,8 +7,7 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import { SIGNALS } from "../support/signal-actions.ts";
-import { SetupError } from "../toolchain/errors.ts";
-import { findJupyterLab } from "../toolchain/jupyter.ts";
+import { findJupyterLab, SetupError } from "../toolchain/index.ts";
 import { placeJupyterFiles, userDataFolder } from "./jupyter-files.ts";
 import { prepareCompiler } from "./machine.ts";
 

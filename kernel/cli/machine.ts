@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { messageOf } from "../support/format.ts";
 import type { DriverFacts, TrialFacts } from "../support/machine.ts";
 import { built } from "../support/paths.ts";
-import { type CompilerTarget, installCompiler, locateCompiler } from "../toolchain/compiler.ts";
+import { type CompilerTarget, installCompiler, locateCompiler } from "../toolchain/index.ts";
 
 const PROBE_TIMEOUT_S = 120;
 

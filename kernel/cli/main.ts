@@ -1,6 +1,6 @@
 import { CommanderError } from "commander";
-import { InputError, KernelLostError } from "../client/errors.ts";
-import { SetupError } from "../toolchain/errors.ts";
+import { InputError, KernelLostError } from "../client/index.ts";
+import { SetupError } from "../toolchain/index.ts";
 import { createCommandLine } from "./command-line.ts";
 
 const BAD_USAGE_OR_INPUT = 2;

@@ -1,8 +1,7 @@
 // probe.js driver|trial writes its findings to fd 3 as JSON. The command line asks through this process,
 // because a broken driver can crash or hang whoever loads it.
 import { writeSync } from "node:fs";
-import { readAttributes } from "../driver/index.ts";
-import { openNativeDriver } from "../driver/native/open.ts";
+import { openNativeDriver, readAttributes } from "../driver/index.ts";
 import { messageOf } from "../support/format.ts";
 import { type DriverFacts, type GpuFacts, loadedCudaLibraries, type TrialFacts } from "../support/machine.ts";
 

@@ -1,13 +1,24 @@
 import { basename, dirname, resolve } from "node:path";
-import { checkResults, ranOutOfOrder } from "../client/check.ts";
-import { InputError, KernelLostError } from "../client/errors.ts";
-import { type CellResult, isFailure, runNotebook, runnableCells } from "../client/execute.ts";
-import { type ServerAddress, serverAddress } from "../client/hub.ts";
-import type { Notebook } from "../client/notebook.ts";
-import { checkParameterName, injectParameters } from "../client/parameters.ts";
-import { readNotebook } from "../client/read.ts";
-import { startKernel } from "../client/start.ts";
-import { checkWritable, writeAtomically, writeNotebook } from "../client/write.ts";
+import type { Notebook } from "../client/index.ts";
+import {
+  type CellResult,
+  checkParameterName,
+  checkResults,
+  checkWritable,
+  InputError,
+  injectParameters,
+  isFailure,
+  KernelLostError,
+  ranOutOfOrder,
+  readNotebook,
+  runNotebook,
+  runnableCells,
+  type ServerAddress,
+  serverAddress,
+  startKernel,
+  writeAtomically,
+  writeNotebook,
+} from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
 import { plural } from "../support/format.ts";
 import { needsCompiler, prepareCompiler } from "./machine.ts";

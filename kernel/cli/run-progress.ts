@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { Verdict } from "../client/check.ts";
-import { type CodeCell, textOf } from "../client/notebook.ts";
+import type { Verdict } from "../client/index.ts";
+import { type CodeCell, textOf } from "../client/index.ts";
 import { plural } from "../support/format.ts";
 
 const TITLE_COLUMNS = 70;

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, type ParseOptionsResult } from "commander";
-import type { Parameter } from "../client/parameters.ts";
+import type { Parameter } from "../client/index.ts";
 
 export interface RunFlags {
   output?: string;

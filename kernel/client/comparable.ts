@@ -1,7 +1,7 @@
 // A cell's outputs as lines of text, without what two honest runs may disagree on.
 import { stripVTControlCharacters } from "node:util";
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 import { type CodeCell, notesOn, textOf } from "./notebook.ts";
 
 const NUMBER = String.raw`(?:NaN|Infinity|\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?)`;

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { IOutput } from "@jupyterlab/nbformat";
-import { OutputRecorder } from "../protocol/outputs.ts";
-import { isJsonObject, type Json } from "../protocol/wire.ts";
+import { isJsonObject, type Json, OutputRecorder } from "../protocol/index.ts";
+import { KERNELSPEC } from "../support/kernelspec.ts";
 import { InputError, KernelLostError } from "./errors.ts";
 import { executeContent, type KernelClient, within } from "./kernel.ts";
-import { type CodeCell, codeCells, hasTag, KERNELSPEC, type Notebook } from "./notebook.ts";
+import { type CodeCell, codeCells, hasTag, type Notebook } from "./notebook.ts";
 
 /** How long each interrupt gets to work. The second replaces a runner that is stuck in native code. */
 const INTERRUPT_MS = [2_000, 8_000];

@@ -5,7 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { IOutput } from "@jupyterlab/nbformat";
 import { Marked } from "marked";
 import xss from "xss";
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 import { type Cell, joinText, type Notebook, notesOn, textOf } from "./notebook.ts";
 
 // The package is CommonJS, and its types do not describe its default export.

@@ -1,4 +1,4 @@
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 
 /** Takes the IOPub messages that a request causes, also those that come after its reply. */
 export type OutputListener = (type: string, content: Json) => void;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { IAttachments, IOutput } from "@jupyterlab/nbformat";
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 
 interface BaseCell {
   id?: string;

@@ -1,17 +1,11 @@
 import { readFileSync } from "node:fs";
 import type { IAttachments, IOutput } from "@jupyterlab/nbformat";
-import { isJsonObject, type Json } from "../protocol/wire.ts";
+import { isJsonObject, type Json } from "../protocol/index.ts";
 import { messageOf } from "../support/format.ts";
+import { KERNELSPEC } from "../support/kernelspec.ts";
 import { CONFLICT_MARKERS, decodeJson } from "./decode.ts";
 import { InputError } from "./errors.ts";
-import {
-  type Cell,
-  FIRST_MINOR_WITH_IDS,
-  joinText,
-  KERNELSPEC,
-  type Notebook,
-  newCellId,
-} from "./notebook.ts";
+import { type Cell, FIRST_MINOR_WITH_IDS, joinText, type Notebook, newCellId } from "./notebook.ts";
 
 const READ_FAILURES: Record<string, string> = {
   ENOENT: "does not exist",

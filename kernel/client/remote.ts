@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Kernel, KernelAPI, KernelConnection, ServerConnection } from "@jupyterlab/services";
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 import { messageOf } from "../support/format.ts";
+import { KERNELSPEC } from "../support/kernelspec.ts";
 import { InputError, KernelLostError } from "./errors.ts";
 import { findServer, type ServerAddress } from "./hub.ts";
 import { type ExecuteContent, type KernelClient, type OutputListener, within } from "./kernel.ts";
-import { KERNELSPEC } from "./notebook.ts";
 
 const START_MS = 120_000;
 const SHUTDOWN_MS = 30_000;

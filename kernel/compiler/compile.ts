@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
-import { parsePtx } from "../ptx/parser.ts";
-import { printPtx } from "../ptx/printer.ts";
+import { parsePtx, printPtx } from "../ptx/index.ts";
 import { DiskCache } from "./cache.ts";
 import { CompileError } from "./diagnostics.ts";
 import { EXPRESSION_FILE } from "./explain.ts";
@@ -15,7 +14,7 @@ import { isConstant } from "./source/host-code.ts";
 import { areCurrent, type Dependencies } from "./source/includes.ts";
 import { isOnDevice, qualifiedName } from "./source/outline.ts";
 import { type Translation, Translator } from "./translate.ts";
-import type { Program, Source, Target, ValueType } from "./types.ts";
+import type { Compilation, Source, Target, ValueType } from "./types.ts";
 
 interface Stored<T> {
   dependencies: Dependencies;
@@ -70,7 +69,7 @@ function translateProbing(
   }
 }
 
-function programOf(translator: Translator, expressions: string[]): Program {
+function compilationOf(translator: Translator, expressions: string[]): Compilation {
   const { unit, headers } = translator;
   const { ptx, symbols, warnings, probed } = translateProbing(translator, expressions);
   let known: Layouts | undefined;
@@ -103,15 +102,15 @@ function programOf(translator: Translator, expressions: string[]): Program {
 }
 
 /** Compiles a source, host code set aside. Throws a `CompileError`. */
-export function compileSource(source: Source, target: Target): Program {
-  return cached("program", source, target, (translator) => programOf(translator, []));
+export function compileSource(source: Source, target: Target): Compilation {
+  return cached("program", source, target, (translator) => compilationOf(translator, []));
 }
 
 /** Compiles a source with one specialization, such as `reduce<float, 256>`, which is then its only kernel. */
-export function compileSpecialization(source: Source, target: Target, expression: string): Program {
+export function compileSpecialization(source: Source, target: Target, expression: string): Compilation {
   return cached(["specialization", expression], source, target, (translator) => {
     try {
-      return programOf(translator, [expression]);
+      return compilationOf(translator, [expression]);
     } catch (error) {
       if (!(error instanceof CompileError) || error.diagnostics[0].file !== EXPRESSION_FILE) throw error;
       const [{ message, notes }] = error.diagnostics;

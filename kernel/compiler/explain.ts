@@ -1,4 +1,4 @@
-import type { CompilerFiles } from "../toolchain/compiler.ts";
+import type { CompilerFiles } from "../toolchain/index.ts";
 import type { Diagnostic } from "./diagnostics.ts";
 import { deviceWordIn } from "./source/host-code.ts";
 import { type Declaration, nameOf, qualifiedName } from "./source/outline.ts";

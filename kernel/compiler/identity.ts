@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { packageVersion } from "../support/paths.ts";
-import { type CompilerFiles, findCompiler } from "../toolchain/compiler.ts";
+import { type CompilerFiles, findCompiler } from "../toolchain/index.ts";
 import { digest } from "./cache.ts";
 import type { Target } from "./types.ts";
 

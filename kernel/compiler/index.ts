@@ -1,11 +1,31 @@
-import { compileSource } from "./compile.ts";
-
-export { type Assembly, assemble, type Usage } from "./assemble.ts";
-export { compileSource } from "./compile.ts";
-export { CompileError, type Diagnostic } from "./diagnostics.ts";
-export * from "./types.ts";
-
-/** The PTX of a text whose local headers are in the working folder. */
-export function compilePtx(text: string, options: string[] = [], capability: number = 90): string {
-  return compileSource({ text, options, headers: {}, folder: process.cwd() }, { capability }).ptx;
-}
+export { AssemblerError, assemble } from "./assemble.ts";
+export { compileSource, compileSpecialization, variableTypes } from "./compile.ts";
+export { CompileError, formatDiagnostic, parseLog } from "./diagnostics.ts";
+export { buildImage, type Image, simulatedUsage } from "./images/build.ts";
+export { EM_CUDA, readCubin } from "./images/cubin.ts";
+export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";
+export { imageOf } from "./images/image-of.ts";
+export { readText } from "./native.ts";
+export { pointerTo, scalar } from "./signatures/builtin-types.ts";
+export { demangle, withConstFirst } from "./signatures/demangle.ts";
+export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
+export { parseDeclarator } from "./source/declarator.ts";
+export { normalizeText, spell, tokensOf } from "./source/tokens.ts";
+export {
+  type ArrayType,
+  type Compilation,
+  type Field,
+  type HandleType,
+  MAIN_FILE,
+  type OpaqueType,
+  type PointerType,
+  type ScalarName,
+  type ScalarType,
+  type Signature,
+  type Source,
+  type StructType,
+  type Target,
+  type TemplateSignature,
+  type ValueType,
+  type Variable,
+} from "./types.ts";

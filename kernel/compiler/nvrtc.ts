@@ -1,8 +1,8 @@
 import { messageOf } from "../support/format.ts";
 import { koffi } from "../support/koffi.ts";
 import { keepingSignalActions } from "../support/signal-actions.ts";
-import type { CompilerFiles } from "../toolchain/compiler.ts";
-import { SetupError } from "../toolchain/errors.ts";
+import type { CompilerFiles } from "../toolchain/index.ts";
+import { SetupError } from "../toolchain/index.ts";
 import { type NativeFunction, readBytes, readText } from "./native.ts";
 import { MAIN_FILE } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { CompilerFiles } from "../toolchain/compiler.ts";
+import type { CompilerFiles } from "../toolchain/index.ts";
 import { CompileError } from "./diagnostics.ts";
 
 /** The user's options, sorted by who needs them. */

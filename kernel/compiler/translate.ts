@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { type CompilerFiles, withCurand } from "../toolchain/compiler.ts";
+import { type CompilerFiles, withCurand } from "../toolchain/index.ts";
 import { CompileError, type Diagnostic, formatDiagnostic, parseLog } from "./diagnostics.ts";
 import { explain, HOST_ONLY } from "./explain.ts";
 import { Headers } from "./headers.ts";

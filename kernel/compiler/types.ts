@@ -142,7 +142,7 @@ export interface Target {
 export const MAIN_FILE = "cell.cu";
 
 /** A compiled source. Plain data: it survives JSON. */
-export interface Program {
+export interface Compilation {
   /** As NVRTC wrote it, with line information. */
   ptx: string;
   kernels: Signature[];

@@ -5,7 +5,7 @@ import { profileOf } from "../simulator/index.ts";
 import { messageOf } from "../support/format.ts";
 import { formatCudaVersion, loadedCudaLibraries } from "../support/machine.ts";
 import { packageVersion } from "../support/paths.ts";
-import { locateCompiler } from "../toolchain/compiler.ts";
+import { locateCompiler } from "../toolchain/index.ts";
 import type { ProcessFacts, ReportedDevice, ReportedLedger } from "./report-record.ts";
 
 const MOST = { live: 500, released: 50, calls: 200, devices: 8 };

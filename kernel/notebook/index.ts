@@ -1,9 +1,7 @@
-export { Conditions } from "./exercises/conditions.ts";
-export { type ExerciseOptions, exercise } from "./exercises/exercise.ts";
 export type { Examiner } from "./exercises/exercises.ts";
 export { ExerciseResult } from "./exercises/result.ts";
 export { processFacts } from "./facts.ts";
-export { lastError, setLastError } from "./last-error.ts";
+export { setLastError } from "./last-error.ts";
 export { type CellStart, notebook } from "./notebook.ts";
 export { memoryVersion, panelState } from "./panel-state.ts";
 export type { Report, ReportedDevice } from "./report-record.ts";

@@ -1,5 +1,5 @@
-import { buildMap } from "../pictures/map/build.ts";
-import type { PanelState } from "../pictures/panel.ts";
+import type { PanelState } from "../pictures/index.ts";
+import { buildMap } from "../pictures/index.ts";
 import { memoryOf, session } from "../runtime/index.ts";
 import { notebook } from "./notebook.ts";
 

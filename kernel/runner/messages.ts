@@ -1,8 +1,7 @@
 // What the supervisor and the runner say to each other, as lines of JSON on pipes.
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { CompiledCell, Declaration, MagicCall, MagicInfo, SplitCell } from "../language/types.ts";
-import type { CommType } from "../protocol/interpreter.ts";
-import type { Json } from "../protocol/wire.ts";
+import type { CompiledCell, Declaration, MagicCall, MagicInfo, SplitCell } from "../language/index.ts";
+import type { CommType, Json } from "../protocol/index.ts";
 import type { Failure } from "../support/failure.ts";
 
 /** A cell as it really ran. */

@@ -1,20 +1,18 @@
-export { type Fault, type FaultKind, KernelFault } from "./checks/fault.ts";
+export { type Fault, KernelFault } from "./checks/fault.ts";
 export { sourceName } from "./checks/source.ts";
 export { type Endpoint, endpointOf, pieces } from "./copies/endpoint.ts";
 export { fill, fillOnHost } from "./copies/fill.ts";
 export { noteDownload } from "./copies/overwrite.ts";
-export { awaitPending, beginSynchronous, reportFaults } from "./copies/pending.ts";
+export { awaitPending, reportFaults } from "./copies/pending.ts";
 export { transfer, transferQuietly } from "./copies/transfer.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch } from "./launch/limits.ts";
 export { LoadedKernel } from "./launch/loaded-kernel.ts";
 export { ParameterBlock, type Reference } from "./launch/parameters.ts";
-export { allocateDeviceMemory, freeDeviceMemory, likelyPitch, makingRoom } from "./memory/device.ts";
-export { checkHostRoom } from "./memory/host-room.ts";
-export { bufferOf, bytesOf, detachViews, requireAttached, resourceBehind } from "./memory/host-views.ts";
+export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";
+export { bufferOf, bytesOf, requireAttached, resourceBehind } from "./memory/host-views.ts";
 export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";
-export { checkCeiling } from "./memory/limit.ts";
 export { allocatePinned, HOST_FLAGS, HOST_TRAITS, registerBytes, registrable } from "./memory/pinned.ts";
 export { createPoolResource, PoolResource } from "./memory/pool.ts";
 export { canReach, requireReach } from "./memory/reach.ts";
@@ -25,7 +23,6 @@ export { chooseImage, codeOfImage } from "./modules/images.ts";
 export { unloadModule } from "./modules/loaded-module.ts";
 export { ObjectCode } from "./modules/object-code.ts";
 export { targetOf } from "./modules/target.ts";
-export { openReplica } from "./session/backend.ts";
 export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
 export { guardAgainstReset } from "./session/foreign-reset.ts";
 export { Scope } from "./session/scopes.ts";
@@ -35,7 +32,7 @@ export { recoverFromInterrupt, type ShutdownReport, shutDown } from "./session/s
 export { abortCapture, endCapture, refuseDuringCapture } from "./streams/capture.ts";
 export { awaitEvent, elapsedMs, queryEvent, recordEvent, waitForEvent } from "./streams/events.ts";
 export { beginCapture, GraphResource, instantiate, launchGraph } from "./streams/graphs.ts";
-export { requireFit, rowPitchOf, TEXTURE_LAYOUTS, type TextureLayout } from "./textures/layouts.ts";
+export { requireFit, TEXTURE_LAYOUTS, type TextureLayout } from "./textures/layouts.ts";
 export {
   createCudaArray,
   createSurface,

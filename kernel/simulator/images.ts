@@ -1,5 +1,5 @@
-import type { PtxModule } from "../ptx/ast.ts";
-import { PtxSyntaxError, parsePtx } from "../ptx/parser.ts";
+import type { PtxModule } from "../ptx/index.ts";
+import { PtxSyntaxError, parsePtx } from "../ptx/index.ts";
 import type { Limits } from "./profiles/profile.ts";
 import { refuse } from "./refusal.ts";
 

@@ -1,15 +1,8 @@
 import { writeSync } from "node:fs";
 import { CU, type LaunchDescriptor, type ResultName } from "../driver/index.ts";
 import type { Observation } from "./analysis/observation.ts";
-import {
-  addressOf,
-  type DeviceFault,
-  type Heap,
-  type Launch,
-  type LaunchHost,
-  type LaunchState,
-  offsetOf,
-} from "./engine/index.ts";
+import { addressOf, offsetOf } from "./engine/index.ts";
+import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState } from "./engine/types.ts";
 import type { Machine } from "./machine.ts";
 import type { Allocation } from "./memory/space.ts";
 import type { Context, Kernel } from "./objects.ts";

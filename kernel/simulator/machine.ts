@@ -7,7 +7,8 @@ import {
 } from "../driver/index.ts";
 import { Analyzer } from "./analysis/analyzer.ts";
 import { ShadowMemory } from "./analysis/shadow.ts";
-import { Engine, type Image, type Texture } from "./engine/index.ts";
+import { Engine } from "./engine/index.ts";
+import type { Image, Texture } from "./engine/types.ts";
 import { Handles } from "./handles.ts";
 import { HostSide } from "./memory/host.ts";
 import { AddressSpace, CAPACITY_BYTES } from "./memory/space.ts";

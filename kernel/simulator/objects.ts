@@ -1,8 +1,8 @@
 // What handles stand for.
 
 import type { ArrayDescriptor } from "../driver/index.ts";
-import type { PtxFunction, PtxModule } from "../ptx/ast.ts";
-import type { EngineKernel, EngineModule, Heap, Image } from "./engine/index.ts";
+import type { PtxFunction, PtxModule } from "../ptx/index.ts";
+import type { EngineKernel, EngineModule, Heap, Image } from "./engine/types.ts";
 import type { Allocation } from "./memory/space.ts";
 import type { Limits } from "./profiles/profile.ts";
 import type { Operation, Queue, Work } from "./scheduler.ts";

@@ -1,5 +1,5 @@
 import { CU, type Dim3 } from "../driver/index.ts";
-import { alignUp } from "../ptx/types.ts";
+import { alignUp } from "../ptx/index.ts";
 import type { Kernel } from "./objects.ts";
 import type { Limits } from "./profiles/profile.ts";
 

@@ -1,5 +1,5 @@
 import { CU } from "../driver/index.ts";
-import type { Image } from "./engine/index.ts";
+import type { Image } from "./engine/types.ts";
 import type { DeviceProfile } from "./profiles/profile.ts";
 import { requireValid } from "./refusal.ts";
 

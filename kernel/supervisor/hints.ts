@@ -1,4 +1,4 @@
-import type { Origin } from "../runner/messages.ts";
+import type { Origin } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 
 /** What a cell that is not TypeScript looks like, and what to say to whoever wrote it. */

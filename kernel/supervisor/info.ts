@@ -1,4 +1,4 @@
-import type { Json } from "../protocol/wire.ts";
+import type { Json } from "../protocol/index.ts";
 import { packageVersion } from "../support/paths.ts";
 
 /** Warpbook's share of `kernel_info_reply`. */

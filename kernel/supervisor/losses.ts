@@ -1,4 +1,4 @@
-import type { Origin } from "../runner/messages.ts";
+import type { Origin } from "../runner/index.ts";
 import { type Failure, plainFailure } from "../support/failure.ts";
 import type { Exit } from "./runner-process.ts";
 

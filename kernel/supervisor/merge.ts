@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import type { StreamName } from "../protocol/outlet.ts";
+import type { StreamName } from "../protocol/index.ts";
 
 /** Where a mark stood in a stream. */
 const MARK = null;

@@ -1,8 +1,14 @@
-import { isComplete } from "../language/completeness.ts";
-import type { CommType, ExecuteOutcome, ExecuteRequest, Interpreter } from "../protocol/interpreter.ts";
-import type { Outlet } from "../protocol/outlet.ts";
-import type { Json, Message } from "../protocol/wire.ts";
-import type { Done, Origin, Question, Task } from "../runner/messages.ts";
+import { isComplete } from "../language/index.ts";
+import type {
+  CommType,
+  ExecuteOutcome,
+  ExecuteRequest,
+  Interpreter,
+  Json,
+  Message,
+  Outlet,
+} from "../protocol/index.ts";
+import type { Done, Origin, Question, Task } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { withHint } from "./hints.ts";

@@ -1,11 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { relative } from "node:path";
-import { CellCompiler } from "../language/compile.ts";
-import { CellSyntaxError } from "../language/errors.ts";
-import { normalizeSource, splitCell } from "../language/magics.ts";
-import { compileModule } from "../language/module.ts";
-import type { MagicInfo, SplitCell } from "../language/types.ts";
-import type { CompiledModule, PreparedCell } from "../runner/messages.ts";
+import type { MagicInfo, SplitCell } from "../language/index.ts";
+import {
+  CellCompiler,
+  CellSyntaxError,
+  compileModule,
+  normalizeSource,
+  splitCell,
+} from "../language/index.ts";
+import type { CompiledModule, PreparedCell } from "../runner/index.ts";
 import { type Failure, plainFailure } from "../support/failure.ts";
 import { decodeText } from "../support/text.ts";
 

@@ -1,7 +1,6 @@
-import { bundleSize } from "../protocol/outlet.ts";
-import { OutputRecorder } from "../protocol/outputs.ts";
-import type { Json } from "../protocol/wire.ts";
-import type { RanCell } from "../runner/messages.ts";
+import type { Json } from "../protocol/index.ts";
+import { bundleSize, OutputRecorder } from "../protocol/index.ts";
+import type { RanCell } from "../runner/index.ts";
 
 /** Past this, the outputs of the oldest cells are forgotten. */
 const KEPT_BYTES = 64 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Done, Manifest, Origin, Task } from "../runner/messages.ts";
+import type { Done, Manifest, Origin, Task } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { listByCell, placeOf } from "./losses.ts";
 

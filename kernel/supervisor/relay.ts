@@ -1,7 +1,5 @@
-import type { ExecuteRequest } from "../protocol/interpreter.ts";
-import type { Outlet, StreamName } from "../protocol/outlet.ts";
-import type { Json } from "../protocol/wire.ts";
-import type { Event } from "../runner/messages.ts";
+import type { ExecuteRequest, Json, Outlet, StreamName } from "../protocol/index.ts";
+import type { Event } from "../runner/index.ts";
 import { type AsideKind, aside, metadataSymbol } from "../support/mime.ts";
 
 export function showAside(outlet: Outlet, kind: AsideKind, text: string): void {

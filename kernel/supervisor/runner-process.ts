@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
-import type { StreamName } from "../protocol/outlet.ts";
-import type { Event, Order, Request } from "../runner/messages.ts";
+import type { StreamName } from "../protocol/index.ts";
+import type { Event, Order, Request } from "../runner/index.ts";
 import { jsonLineReader } from "../support/lines.ts";
 import { built } from "../support/paths.ts";
 import { EVENT_FD, REQUEST_FD, SHUTDOWN_DEADLINE_MS, WATCHDOG_FD } from "../support/runner-protocol.ts";

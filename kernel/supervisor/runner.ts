@@ -1,6 +1,6 @@
-import type { MagicInfo } from "../language/types.ts";
-import type { StreamName } from "../protocol/outlet.ts";
-import type { CommRequest, Done, Event, Origin, Question, Request, RunRequest } from "../runner/messages.ts";
+import type { MagicInfo } from "../language/index.ts";
+import type { StreamName } from "../protocol/index.ts";
+import type { CommRequest, Done, Event, Origin, Question, Request, RunRequest } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { messageOf } from "../support/format.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";

@@ -1,7 +1,5 @@
 import { basename } from "node:path";
-import { log } from "../protocol/channels.ts";
-import { ConnectionError, readConnectionFile } from "../protocol/connection.ts";
-import { Server } from "../protocol/server.ts";
+import { ConnectionError, log, readConnectionFile, Server } from "../protocol/index.ts";
 import { Notebook } from "./notebook.ts";
 import type { RunnerProcess } from "./runner-process.ts";
 

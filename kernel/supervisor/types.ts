@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LanguageService } from "../language/service.ts";
-import type { MagicInfo } from "../language/types.ts";
-import { log } from "../protocol/channels.ts";
+import type { LanguageService, MagicInfo } from "../language/index.ts";
+import { log } from "../protocol/index.ts";
 import { messageOf } from "../support/format.ts";
 
 /** Checking competes with the cell for the CPU, so a quick cell gets to finish first. The first check loads TypeScript. */

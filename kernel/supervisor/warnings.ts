@@ -1,4 +1,4 @@
-import type { ExecuteRequest } from "../protocol/interpreter.ts";
+import type { ExecuteRequest } from "../protocol/index.ts";
 import { showAside } from "./relay.ts";
 
 /** Enough for a reader, when a client runs far ahead of the checker. */

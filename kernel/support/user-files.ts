@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../support/format.ts";
+import { messageOf } from "./format.ts";
 import { show } from "./validate.ts";
 
 const REASONS: Record<string, string> = {

@@ -1,7 +1,6 @@
 import MagicString from "magic-string";
-import { InputError } from "../client/errors.ts";
-import { type Cell, hasTag, type Notebook } from "../client/notebook.ts";
-import type { Json } from "../protocol/wire.ts";
+import { type Cell, hasTag, InputError, type Notebook } from "../client/index.ts";
+import type { Json } from "../protocol/index.ts";
 import { lineAt } from "../support/text.ts";
 import { type ExerciseCall, hiddenOptionsIn } from "./exercises.ts";
 import { LAB_VERSION, type Lab, type LabCell, ownMetadata } from "./lab.ts";

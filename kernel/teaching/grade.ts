@@ -1,5 +1,4 @@
-import { InputError, KernelLostError } from "../client/errors.ts";
-import { readNotebook } from "../client/read.ts";
+import { InputError, KernelLostError, readNotebook } from "../client/index.ts";
 import { hasAnswer, isStudentCopy, type Lab, readCells } from "./lab.ts";
 import { type Mark, markOf } from "./marks.ts";
 import { type Plan, planMarking } from "./plan.ts";

@@ -1,8 +1,6 @@
-import { InputError } from "../client/errors.ts";
-import { type Cell, hasTag, type Notebook } from "../client/notebook.ts";
-import { readNotebook } from "../client/read.ts";
-import { normalizeSource } from "../language/magics.ts";
-import { isJsonObject, type Json } from "../protocol/wire.ts";
+import { type Cell, hasTag, InputError, type Notebook, readNotebook } from "../client/index.ts";
+import { normalizeSource } from "../language/index.ts";
+import { isJsonObject, type Json } from "../protocol/index.ts";
 import { type Constants, type ExerciseCall, exercisesIn, noteConstants } from "./exercises.ts";
 import { type Span, solutionsIn } from "./solutions.ts";
 import { NO_CODE, namesDefinedBy, parseCode, type Syntax } from "./syntax.ts";

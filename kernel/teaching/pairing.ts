@@ -1,6 +1,6 @@
 // Works out which of a submission's cells are which of the lab's. Ids may be missing, or all new, and
 // cells may have been added, deleted, moved or copied.
-import { hasTag } from "../client/notebook.ts";
+import { hasTag } from "../client/index.ts";
 import { studentSource } from "./assign.ts";
 import type { LabCell, ReadCell } from "./lab.ts";
 

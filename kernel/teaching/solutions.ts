@@ -1,4 +1,4 @@
-import { InputError } from "../client/errors.ts";
+import { InputError } from "../client/index.ts";
 import { lineAt } from "../support/text.ts";
 
 /** A part of a cell's text. */

@@ -1,7 +1,6 @@
 import { tsPlugin } from "@sveltejs/acorn-typescript";
 import { type Comment, type ModuleDeclaration, Parser, type Statement as PlainStatement } from "acorn";
-import { identifiersBoundBy } from "../language/bound-names.ts";
-import { splitCell } from "../language/magics.ts";
+import { identifiersBoundBy, splitCell } from "../language/index.ts";
 import type { Span } from "./solutions.ts";
 
 class TypeScriptParser extends Parser.extend(tsPlugin()) {

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { imageOf } from "../../kernel/compiler/images/program.ts";
+import { imageOf } from "../../kernel/compiler/images/image-of.ts";
 import { assemble, CompileError, compileSource } from "../../kernel/compiler/index.ts";
 import { standIns } from "../../kernel/compiler/stand-ins.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { compilePtx } from "../../kernel/compiler/index.ts";
 import * as cuda from "../../kernel/index.ts";
 import { held, thrownBy, useCuda } from "../support/cuda.ts";
+import { compilePtx } from "../support/ptx.ts";
 
 useCuda();
 

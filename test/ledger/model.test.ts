@@ -290,7 +290,7 @@ test("no order of cells crashes, leaks or gives the driver a dead handle", { tim
   session.hooks.notice = (text) => witness.complaints.push(text);
   const witness = new Witness(session.open().driver);
 
-  const notebook = fc.asyncProperty(
+  const property = fc.asyncProperty(
     fc.noBias(fc.array(cell, { maxLength: 2 * CELLS_PER_NOTEBOOK, size: "max" })),
     async (cells) => {
       try {
@@ -308,7 +308,7 @@ test("no order of cells crashes, leaks or gives the driver a dead handle", { tim
   );
   const seed = Number(process.env.WARPBOOK_MODEL_SEED ?? 1);
   for (let round = 0; seen.steps < STEPS; round++)
-    await fc.assert(notebook, { seed: seed * 1e6 + round, numRuns: 1, endOnFailure: true });
+    await fc.assert(property, { seed: seed * 1e6 + round, numRuns: 1, endOnFailure: true });
 
   expect(notebook.shutdown()).toMatchObject({ stuck: false, failures: [] });
   expect([witness.complaints, [...witness.alive], cuda.resources({ internal: true })]).toEqual([[], [], []]);

@@ -3,7 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
-import { compilePtx } from "../../kernel/compiler/index.ts";
 import { CU, DEVICE_ATTRIBUTES } from "../../kernel/driver/index.ts";
 import {
   CAPACITY_BYTES,
@@ -14,6 +13,7 @@ import {
   type SimulatorOptions,
 } from "../../kernel/simulator/index.ts";
 import { gpu, onGpu, Probe, pack, simulator } from "../driver/probes/probe.ts";
+import { compilePtx } from "../support/ptx.ts";
 
 const NON_BLOCKING = CU.CU_STREAM_NON_BLOCKING;
 const MiB = 2 ** 20;

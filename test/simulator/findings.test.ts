@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
-import { compilePtx } from "../../kernel/compiler/index.ts";
 import { createSimulator } from "../../kernel/simulator/index.ts";
 import { pack } from "../driver/probes/probe.ts";
+import { compilePtx } from "../support/ptx.ts";
 
 const source = readFileSync(new URL("analysis.cu", import.meta.url), "utf8");
 const BYTES = 4 * 4096;

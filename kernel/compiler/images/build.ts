@@ -1,9 +1,5 @@
-import type { PtxModule } from "../../ptx/ast.ts";
-import { addChecks, withoutChecks } from "../../ptx/checks/index.ts";
-import type { CheckPlan } from "../../ptx/checks/plan.ts";
-import { checkedName } from "../../ptx/checks/rewrite.ts";
-import { parsePtx } from "../../ptx/parser.ts";
-import { printPtx } from "../../ptx/printer.ts";
+import type { CheckPlan, PtxModule } from "../../ptx/index.ts";
+import { addChecks, checkedName, parsePtx, printPtx, withoutChecks } from "../../ptx/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { AssemblerError, type Assembly, assemble, type Usage } from "../assemble.ts";
 import { DiskCache } from "../cache.ts";

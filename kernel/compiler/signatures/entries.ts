@@ -1,5 +1,5 @@
-import type { Initializer, PtxFunction, PtxModule, Variable as PtxVariable } from "../../ptx/ast.ts";
-import { layOut, variableBytes } from "../../ptx/types.ts";
+import type { Initializer, PtxFunction, PtxModule, Variable as PtxVariable } from "../../ptx/index.ts";
+import { layOut, variableBytes } from "../../ptx/index.ts";
 import type { OpaqueType, Signature, Variable } from "../types.ts";
 import { typeSpelled } from "./builtin-types.ts";
 import { demangle } from "./demangle.ts";

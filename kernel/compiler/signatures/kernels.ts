@@ -1,4 +1,4 @@
-import type { PtxFunction, Statement } from "../../ptx/ast.ts";
+import type { PtxFunction, Statement } from "../../ptx/index.ts";
 import type { DeclaredParameter } from "../source/declarator.ts";
 import { type Declaration, qualifiedName } from "../source/outline.ts";
 import { splitList } from "../source/split.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { lineAt } from "../../support/text.ts";
-import type { CompilerFiles } from "../../toolchain/compiler.ts";
+import type { CompilerFiles } from "../../toolchain/index.ts";
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Options } from "../options.ts";
 import { MAIN_FILE, type Source } from "../types.ts";

@@ -26,7 +26,7 @@ export function analyze(
   refuseDuringCapture(context, "analyze()", "Move it out of capture().");
   context.wait();
   const ledger = session.replica(context.device).open();
-  const { files } = code.program;
+  const { files } = code.compilation;
   const run = (): KernelAnalysis => {
     try {
       const replica = ledger.contexts.current();

@@ -71,7 +71,7 @@ export class Copies {
 
   #addVariables(code: ObjectCode): void {
     // One that starts with addresses, such as a table of functions, is right only as its own module set it.
-    for (const { name, symbol, bytes } of code.program.variables.filter(
+    for (const { name, symbol, bytes } of code.compilation.variables.filter(
       ({ holdsAddresses }) => !holdsAddresses,
     )) {
       const [original, copy] = [this.#source, this.#target].map((context) => {

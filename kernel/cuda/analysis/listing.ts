@@ -1,5 +1,5 @@
 import { MAIN_FILE } from "../../compiler/index.ts";
-import type { Picture } from "../../pictures/picture.ts";
+import type { Picture } from "../../pictures/index.ts";
 import type { KernelFault } from "../../runtime/index.ts";
 import { escapeMarkup, formatCount, plural } from "../../support/format.ts";
 import { displaySymbol, metadataSymbol } from "../../support/mime.ts";

@@ -1,6 +1,6 @@
 import type { Signature } from "../../compiler/index.ts";
 import type { Touch } from "../../driver/index.ts";
-import type { AccessPattern, AccessSite } from "../../pictures/models.ts";
+import type { AccessPattern, AccessSite } from "../../pictures/index.ts";
 import { sourceName } from "../../runtime/index.ts";
 import { regionOf } from "../memory/array.ts";
 import type { ArrayRegion } from "../memory/dtypes.ts";

@@ -1,8 +1,7 @@
 import { inspect } from "node:util";
 import { MAIN_FILE } from "../../compiler/index.ts";
 import type { LineCounts } from "../../driver/index.ts";
-import type { AccessPattern } from "../../pictures/models.ts";
-import type { Picture } from "../../pictures/picture.ts";
+import type { AccessPattern, Picture } from "../../pictures/index.ts";
 import type { Fault, KernelFault } from "../../runtime/index.ts";
 import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
 import { accessPicture } from "../pictures/access.ts";

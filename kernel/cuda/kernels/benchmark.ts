@@ -33,7 +33,7 @@ function writableRanges({ args }: Launcher, code: ObjectCode, queue: Queue): Ran
     return [{ resource: region.resource, address: region.address, bytes: region.layout.extent }];
   });
   const loaded = code.loadedIn(queue.context);
-  const variables = code.program.variables
+  const variables = code.compilation.variables
     .filter(({ space }) => space === "global")
     .map(({ symbol, bytes }) => ({ resource: loaded, address: loaded.addressOf(symbol), bytes }));
   return [...arrays, ...variables].filter(({ bytes }) => bytes > 0);

@@ -1,4 +1,4 @@
-import type { Program } from "../../compiler/index.ts";
+import type { Compilation } from "../../compiler/index.ts";
 import { compileCode, session } from "../../runtime/index.ts";
 import { plural } from "../../support/format.ts";
 import { checkOptions, show } from "../../support/validate.ts";
@@ -21,7 +21,7 @@ function requireText(value: unknown, name: string): string {
   return value;
 }
 
-function setAsideNotice({ setAside, kernels, templates }: Program): string {
+function setAsideNotice({ setAside, kernels, templates }: Compilation): string {
   const more = setAside.length > MOST_NAMES ? ` and ${plural(setAside.length - MOST_NAMES, "other")}` : "";
   const nothingLeft = kernels.length + templates.length === 0 ? " There is no __global__ function." : "";
   return `Host code set aside: ${setAside.slice(0, MOST_NAMES).join(", ")}${more}.${nothingLeft}`;
@@ -49,7 +49,7 @@ export function compile(source: string, settings?: CompileOptions): Module {
     folder: process.cwd(),
   };
   const code = compileCode(session.device(), whole);
-  for (const warning of code.program.warnings) session.hooks.notice(`Warning: ${warning}`);
-  if (code.program.setAside.length > 0) session.hooks.notice(setAsideNotice(code.program));
+  for (const warning of code.compilation.warnings) session.hooks.notice(`Warning: ${warning}`);
+  if (code.compilation.setAside.length > 0) session.hooks.notice(setAsideNotice(code.compilation));
   return new Module(code, whole);
 }

@@ -59,7 +59,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
 
   /** Its module's PTX, without checks. Empty for a cubin. */
   get ptx(): string {
-    return this.#code.program.ptx;
+    return this.#code.compilation.ptx;
   }
 
   /**

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
-import { compileSpecialization } from "../../compiler/compile.ts";
 import type { Signature, Source } from "../../compiler/index.ts";
+import { compileSpecialization } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import { compileCode, type ObjectCode, session } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
@@ -71,7 +71,7 @@ export class Module {
   }
 
   toString(): string {
-    const { kernels, templates, variables } = this.#code.program;
+    const { kernels, templates, variables } = this.#code.compilation;
     const lines = [
       ...[...kernels, ...templates].map((signature) => `__global__ ${prototypeOf(signature)}`),
       ...variables.map(({ name, space }) => `${space === "const" ? "__constant__" : "__device__"} ${name}`),
@@ -84,7 +84,7 @@ export class Module {
   }
 
   #find(name: string): Kernel {
-    const { kernels, templates } = this.#code.program;
+    const { kernels, templates } = this.#code.compilation;
     const found = matching(name, kernels, (signature) =>
       spellingsOf(signature, name.trimEnd().endsWith(")")),
     );
@@ -120,11 +120,11 @@ export class Module {
       (_, target) => compileSpecialization(source, target, expression),
       this.#code,
     );
-    const [signature] = code.program.kernels;
+    const [signature] = code.compilation.kernels;
     if (!signature)
       throw this.#miss(`\`${expression}\` is not a kernel`, "Only a __global__ function can be launched.");
     // An explicit instantiation is in the module already, under whatever spelling.
-    const existing = this.#code.program.kernels.find(({ symbol }) => symbol === signature.symbol);
+    const existing = this.#code.compilation.kernels.find(({ symbol }) => symbol === signature.symbol);
     if (existing) return this.#kernelOf(this.#code, existing);
     if (!this.#kernels.has(signature.symbol)) this.#specializations.push(code);
     return this.#kernelOf(code, signature);

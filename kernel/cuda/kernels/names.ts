@@ -1,5 +1,5 @@
 import type { Signature, TemplateSignature } from "../../compiler/index.ts";
-import { demangle, withConstFirst } from "../../compiler/signatures/demangle.ts";
+import { demangle, withConstFirst } from "../../compiler/index.ts";
 
 function squeezed(name: string): string {
   return name.replace(/\s+/g, "").replace(/^::/, "");

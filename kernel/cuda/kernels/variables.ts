@@ -1,5 +1,5 @@
-import { variableTypes } from "../../compiler/compile.ts";
 import type { Source, ValueType, Variable } from "../../compiler/index.ts";
+import { variableTypes } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import type { ContextResource } from "../../ledger/index.ts";
 import { type ObjectCode, session, targetOf } from "../../runtime/index.ts";
@@ -52,7 +52,7 @@ export class Variables {
   }
 
   array(name: string): DeviceArray {
-    const { variables } = this.#code.program;
+    const { variables } = this.#code.compilation;
     const found = matching(name, variables, (variable) => [variable.name, variable.symbol]);
     if (found.length !== 1) {
       const names = listed((found.length > 0 ? found : variables).map((variable) => variable.name));
@@ -86,7 +86,7 @@ export class Variables {
   /** Types cost another compilation, so they wait until a variable is asked for. */
   #typeOf({ symbol }: Variable, { device }: ContextResource): ValueType | undefined {
     if (!this.#source) return undefined;
-    const symbols = this.#code.program.variables.map((variable) => variable.symbol);
+    const symbols = this.#code.compilation.variables.map((variable) => variable.symbol);
     this.#types ??= variableTypes(this.#source, targetOf(device), symbols);
     return this.#types[symbol];
   }

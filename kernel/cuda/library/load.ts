@@ -4,7 +4,7 @@ import { messageOf, plural } from "../../support/format.ts";
 import { type Koffi, koffi } from "../../support/koffi.ts";
 import { pathOf } from "../../support/user-files.ts";
 import { show } from "../../support/validate.ts";
-import { findCudaLibrary } from "../../toolchain/libraries.ts";
+import { findCudaLibrary } from "../../toolchain/index.ts";
 import { converterFor, koffiType, type LibraryArgument } from "./arguments.ts";
 import { type Callee, callLibrary } from "./call.ts";
 import { type Prototype, parsePrototype } from "./prototype.ts";

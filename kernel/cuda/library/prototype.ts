@@ -1,11 +1,10 @@
 // C prototypes, as people copy them from a header, read with the grammar and the type names of kernels.
-import { pointerTo, scalar } from "../../compiler/signatures/builtin-types.ts";
-import { parseDeclarator } from "../../compiler/source/declarator.ts";
-import { spell, tokensOf } from "../../compiler/source/tokens.ts";
+
+import type { PointerType, ScalarName, ScalarType } from "../../compiler/index.ts";
+import { parseDeclarator, pointerTo, scalar, spell, tokensOf } from "../../compiler/index.ts";
 import { koffi } from "../../support/koffi.ts";
 import { show } from "../../support/validate.ts";
 import { TYPES } from "../memory/dtypes.ts";
-import type { PointerType, ScalarName, ScalarType } from "../../compiler/index.ts";
 
 export type CType = ScalarType | PointerType | { kind: "stream" } | { kind: "void" };
 

@@ -1,5 +1,5 @@
 import { isUsers, type ResourceKind, snapshotOf, traceSnapshotOf } from "../../ledger/index.ts";
-import type { Picture } from "../../pictures/picture.ts";
+import type { Picture } from "../../pictures/index.ts";
 import {
   memoryMapOf,
   session,

@@ -1,7 +1,5 @@
-import { drawAccess } from "../../pictures/access/draw.ts";
-import { accessText } from "../../pictures/access/words.ts";
-import type { AccessPattern } from "../../pictures/models.ts";
-import { Picture, sourceOf } from "../../pictures/picture.ts";
+import type { AccessPattern } from "../../pictures/index.ts";
+import { accessText, drawAccess, Picture, sourceOf } from "../../pictures/index.ts";
 
 /** Which thread touches which element, for `kernel.analyze`. */
 export function accessPicture(pattern: AccessPattern): Picture {

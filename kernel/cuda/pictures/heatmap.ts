@@ -1,6 +1,4 @@
-import { drawHeatmap, heatmapText, reduceMatrix } from "../../pictures/heatmap.ts";
-import { Picture, sourceOf } from "../../pictures/picture.ts";
-import { dotted } from "../../pictures/text.ts";
+import { dotted, drawHeatmap, heatmapText, Picture, reduceMatrix, sourceOf } from "../../pictures/index.ts";
 import { countOf, session } from "../../runtime/index.ts";
 import { checkOptions, finiteNumber } from "../../support/validate.ts";
 import { readShape, type Shape } from "../memory/shape.ts";

@@ -1,8 +1,12 @@
 import { readFileSync } from "node:fs";
-import { decodeImage } from "../../pictures/images/decode.ts";
-import { type Channels, MAX_PIXELS, withChannels } from "../../pictures/images/pixels.ts";
-import { encodePng } from "../../pictures/images/png.ts";
-import { Picture } from "../../pictures/picture.ts";
+import {
+  type Channels,
+  decodeImage,
+  encodePng,
+  MAX_PIXELS,
+  Picture,
+  withChannels,
+} from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { pathOf, withFile } from "../../support/user-files.ts";
 import { checkOptions, wholeNumber } from "../../support/validate.ts";

@@ -1,7 +1,12 @@
-import { Picture, sourceOf } from "../../pictures/picture.ts";
-import { type Chart, chartText, type Series } from "../../pictures/plot/chart.ts";
-import { drawChart } from "../../pictures/plot/draw.ts";
-import { shorten } from "../../pictures/text.ts";
+import {
+  type Chart,
+  chartText,
+  drawChart,
+  Picture,
+  type Series,
+  shorten,
+  sourceOf,
+} from "../../pictures/index.ts";
 import { checkOptions, flag, show } from "../../support/validate.ts";
 
 export interface PlotOptions<Row> {

@@ -1,5 +1,5 @@
 import { type CallRecord, formatAddress, type Ledger } from "../../ledger/index.ts";
-import type { DriverCall } from "../../pictures/models.ts";
+import type { DriverCall } from "../../pictures/index.ts";
 import { Unmet } from "./attempt.ts";
 
 export interface ObservedCall extends DriverCall {

@@ -28,17 +28,17 @@ function spansOf(blocks: Block[], reaches: Reach[]): Span[] {
 
 /** A bracket under each stretch of a row that one pool owns. */
 function drawPools(scene: Scene, placed: PlacedTile[]): void {
-  const stretches: { pool: string; box: Box }[] = [];
+  const pooled: { pool: string; box: Box }[] = [];
   let previous: Tile | undefined;
   for (const { tile, bar } of placed) {
     const pool = tile.block?.pool;
-    const last = stretches.at(-1);
+    const last = pooled.at(-1);
     if (last && pool !== undefined && previous?.block?.pool === pool && previous.row === tile.row) {
       last.box.width = bar.x + bar.width - last.box.x;
-    } else if (pool !== undefined) stretches.push({ pool, box: { ...bar } });
+    } else if (pool !== undefined) pooled.push({ pool, box: { ...bar } });
     if (tile.block) previous = tile;
   }
-  for (const { pool, box } of stretches) {
+  for (const { pool, box } of pooled) {
     const y = box.y + box.height + 26;
     const right = box.x + box.width - 1;
     const label = scene.text(box.x + 12, y + 3.5, pool, {

@@ -1,4 +1,4 @@
-// The pass that adds checks to PTX. `kernel/cuda` has the host's side, and layout.ts the memory that the two share.
+// The pass that adds checks to PTX. `kernel/runtime/checks` has the host's side, and layout.ts the memory that the two share.
 //
 // 1. Data flow ties each address to its origin, a parameter or a variable (flows.ts, origins.ts). Where the origin
 //    varies, its bounds travel in registers (bounds.ts). Where it is unknown, they are looked up (search.ts).

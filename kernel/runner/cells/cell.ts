@@ -1,4 +1,4 @@
-import type { Declaration } from "../../language/types.ts";
+import type { Declaration } from "../../language/index.ts";
 import type { RanCell } from "../messages.ts";
 
 /** One execution of a cell, as magics see it. */

@@ -1,5 +1,5 @@
 import { constants, runInThisContext } from "node:vm";
-import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/types.ts";
+import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/index.ts";
 import type { Failure } from "../../support/failure.ts";
 import { followLines, loadCuda, loadedNotebook } from "../device/load.ts";
 import { errorFrom, failureOf } from "../errors/failure.ts";

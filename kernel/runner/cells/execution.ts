@@ -1,4 +1,4 @@
-import type { Declaration } from "../../language/types.ts";
+import type { Declaration } from "../../language/index.ts";
 import { critical } from "../../support/critical.ts";
 import type { Failure } from "../../support/failure.ts";
 import { INTERRUPTED } from "../../support/runner-protocol.ts";

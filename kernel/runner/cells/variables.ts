@@ -1,4 +1,4 @@
-import type { Binding, SplitCell } from "../../language/types.ts";
+import type { Binding, SplitCell } from "../../language/index.ts";
 
 /** A cell that can be run again to make a definition, with no other effect. */
 export interface Recipe {

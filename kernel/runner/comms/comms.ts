@@ -1,4 +1,4 @@
-import type { Json } from "../../protocol/wire.ts";
+import type { Json } from "../../protocol/index.ts";
 import { loadCuda } from "../device/load.ts";
 import { reportUncaught } from "../errors/uncaught.ts";
 import { whileLoading } from "../interrupts/main-thread.ts";

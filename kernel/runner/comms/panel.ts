@@ -1,5 +1,5 @@
-import type { CommTarget } from "./comms.ts";
 import { memoryVersion, panelState } from "../../notebook/index.ts";
+import type { CommTarget } from "./comms.ts";
 
 const POLL_MS = 300;
 /** The panel rests this many times as long as it worked, so that a huge ledger does not slow cells. */

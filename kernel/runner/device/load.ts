@@ -1,12 +1,12 @@
 // The CUDA library takes longer to load than all the rest of the Jupyter kernel, so the first use of `cuda`
 // loads it. Until then there is no device, and nothing for a cell's end or a shutdown to do.
 import { createRequire } from "node:module";
+import type { CellStart } from "../../notebook/index.ts";
 import { critical } from "../../support/critical.ts";
 import { built } from "../../support/paths.ts";
 import { namedValues } from "../cells/variables.ts";
 import { bundleOf } from "../output/bundle.ts";
 import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
-import type { CellStart } from "../../notebook/index.ts";
 
 type Library = typeof import("./library.ts");
 

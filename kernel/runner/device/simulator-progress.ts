@@ -1,5 +1,5 @@
-import { demangle } from "../../compiler/signatures/demangle.ts";
-import { checkedName } from "../../ptx/checks/rewrite.ts";
+import { demangle } from "../../compiler/index.ts";
+import { checkedName } from "../../ptx/index.ts";
 import type { LaunchProgress } from "../../simulator/index.ts";
 import { ProgressBar } from "../output/progress.ts";
 

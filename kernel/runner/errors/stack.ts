@@ -1,5 +1,5 @@
 import { pathToFileURL } from "node:url";
-import type { CompiledCell } from "../../language/types.ts";
+import type { CompiledCell } from "../../language/index.ts";
 import { built } from "../../support/paths.ts";
 import { originalPosition } from "../../support/positions.ts";
 

@@ -4,7 +4,7 @@ import { Session } from "node:inspector";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { TraceFile } from "../../ledger/trace-file.ts";
+import { TraceFile } from "../../ledger/index.ts";
 import { whileOutsideCritical } from "../../support/critical.ts";
 import { jsonLineReader } from "../../support/lines.ts";
 import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../../support/runner-protocol.ts";

@@ -1,10 +1,10 @@
+import { compile } from "../../cuda/index.ts";
+import { session } from "../../runtime/index.ts";
 import { readCudaArguments } from "./cuda/arguments.ts";
 import { defineKernels, defineModule } from "./cuda/definitions.ts";
 import type { CellMagic } from "./magic.ts";
-import { compile } from "../../cuda/index.ts";
-import { session } from "../../runtime/index.ts";
 
-/** `%%cuda`: compiles the cell and defines its kernels, stores it as a header, or runs it as a program. */
+/** `%%cuda`: compiles the cell and defines its kernels, stores it as a header, or runs it as a compilation. */
 export const cudaMagic: CellMagic = async ({ args, body, cell }) => {
   const { header, module, main, options, programArguments } = readCudaArguments(args);
   const { headers } = session.settings;

@@ -1,8 +1,8 @@
+import { setLastError } from "../../notebook/index.ts";
 import { metadataSymbol } from "../../support/mime.ts";
 import { failureOf, isError, showPicture } from "../errors/failure.ts";
 import { publishBundle } from "../output/publish.ts";
 import { type CellMagic, UsageError, unquoted } from "./magic.ts";
-import { setLastError } from "../../notebook/index.ts";
 
 /** The cell did not throw what `%%expect` named. */
 class ExpectationError extends Error {

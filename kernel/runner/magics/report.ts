@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import { processFacts, type Report } from "../../notebook/index.ts";
 import { replaceFile } from "../../support/files.ts";
 import { messageOf, plural } from "../../support/format.ts";
 import { type NotebookWithReport, REPORT_VERSION } from "../../support/report.ts";
@@ -13,7 +14,6 @@ import { reportBundle } from "./report/markdown.ts";
 import { reportNotebook } from "./report/notebook.ts";
 import { orderWarnings } from "./report/order.ts";
 import { Redactor } from "./report/privacy.ts";
-import { processFacts, type Report } from "../../notebook/index.ts";
 
 const MOST_ERRORS = 3;
 const LONGEST_ERROR = 2000;

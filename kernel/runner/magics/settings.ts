@@ -1,8 +1,8 @@
 import * as cuda from "../../index.ts";
+import { session } from "../../runtime/index.ts";
 import { preferences } from "../cells/execution.ts";
 import { send } from "../process/pipes.ts";
 import { type LineMagic, refuseArguments, UsageError, unquoted } from "./magic.ts";
-import { session } from "../../runtime/index.ts";
 
 /** Has the supervisor repeat a magic in any runner that replaces this one. */
 function remember(name: string, args: string): void {

@@ -1,4 +1,4 @@
-import type { MagicInfo } from "../../language/types.ts";
+import type { MagicInfo } from "../../language/index.ts";
 import type { CellMagic, LineMagic } from "./magic.ts";
 
 export interface MagicEntry<Magic> {

@@ -1,6 +1,6 @@
+import { notebook } from "../../notebook/index.ts";
 import { publishAside } from "../output/publish.ts";
 import { type CellMagic, refuseArguments } from "./magic.ts";
-import { notebook } from "../../notebook/index.ts";
 
 function formatDuration(ms: number): string {
   if (ms < 0.9995) return `${Math.round(ms * 1000)} µs`;

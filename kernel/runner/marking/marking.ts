@@ -1,9 +1,9 @@
 // The runner's side of `warpbook grade`, which says before each cell whether the instructor wrote it. Only
 // the exercises of the instructor's cells count, and they go to a file, where no output can pass for them.
 import { appendFileSync } from "node:fs";
-import type { MarkEntry, MarkingSetup } from "../../teaching/marking-protocol.ts";
-import { Definitions } from "./definitions.ts";
 import { type Examiner, ExerciseResult, notebook } from "../../notebook/index.ts";
+import type { MarkEntry, MarkingSetup } from "../../teaching/index.ts";
+import { Definitions } from "./definitions.ts";
 
 /** Defines the global function that `setup.control` names. */
 export function beginMarking(setup: MarkingSetup): void {

@@ -1,4 +1,4 @@
-import type { Json } from "../../protocol/wire.ts";
+import type { Json } from "../../protocol/index.ts";
 import { type AsideKind, aside, type MimeBundle, metadataSymbol } from "../../support/mime.ts";
 import type { DisplayHandle } from "../globals.ts";
 import { send } from "../process/pipes.ts";

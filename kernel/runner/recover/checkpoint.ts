@@ -1,4 +1,6 @@
 // The runner's part of %recover: the checkpoint that the old process saves, and the new one restores.
+
+import { structTypes } from "../../cuda/index.ts";
 import * as cuda from "../../index.ts";
 import { messageOf } from "../../support/format.ts";
 import {
@@ -11,7 +13,6 @@ import {
 } from "../cells/variables.ts";
 import type { Manifest, Origin } from "../messages.ts";
 import { reachableObjects, readPlain, writePlain } from "./plain-data.ts";
-import { structTypes } from "../../cuda/index.ts";
 
 /** A value as plain data. */
 type SavedValue =

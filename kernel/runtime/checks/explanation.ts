@@ -1,4 +1,4 @@
-import type { Overrun } from "../../pictures/models.ts";
+import type { Overrun } from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Fault, Index3 } from "./fault.ts";
 

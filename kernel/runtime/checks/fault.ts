@@ -1,4 +1,4 @@
-import type { Picture } from "../../pictures/picture.ts";
+import type { Picture } from "../../pictures/index.ts";
 
 export type FaultKind =
   "out-of-bounds" | "misaligned" | "assert" | "trap" | "race" | "uninitialized" | "barrier";

@@ -1,7 +1,7 @@
 import type { Signature, ValueType, Variable } from "../../compiler/index.ts";
 import type { Queue, Resource } from "../../ledger/index.ts";
-import { APPENDED, NULL_PAGE_BYTES } from "../../ptx/checks/layout.ts";
-import type { CheckPlan, KernelPlan } from "../../ptx/checks/plan.ts";
+import type { CheckPlan, KernelPlan } from "../../ptx/index.ts";
+import { APPENDED, NULL_PAGE_BYTES } from "../../ptx/index.ts";
 import type { Reference } from "../launch/parameters.ts";
 import type { Region } from "../memory/region.ts";
 import type { Session } from "../session/session.ts";

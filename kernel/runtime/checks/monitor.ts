@@ -1,7 +1,7 @@
 import { performance } from "node:perf_hooks";
 import { CU } from "../../driver/index.ts";
 import type { ContextResource } from "../../ledger/index.ts";
-import { STATE } from "../../ptx/checks/layout.ts";
+import { STATE } from "../../ptx/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { sessionOf } from "../session/session-of.ts";
 import type { CheckedKernel } from "./kernel.ts";

@@ -1,7 +1,6 @@
 import { describe, formatContents, inPlace, type Ledger, type Resource } from "../../ledger/index.ts";
-import { NULL_PAGE_BYTES, ORIGIN } from "../../ptx/checks/layout.ts";
-import type { BoundedVariable } from "../../ptx/checks/plan.ts";
-import { alignUp } from "../../ptx/types.ts";
+import type { BoundedVariable } from "../../ptx/index.ts";
+import { alignUp, NULL_PAGE_BYTES, ORIGIN } from "../../ptx/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
 import type { Layout } from "../memory/layout.ts";
 import type { CheckedKernel, Pointer } from "./kernel.ts";

@@ -1,4 +1,4 @@
-import type { Site } from "../../ptx/checks/plan.ts";
+import type { Site } from "../../ptx/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
 import { type Explanation, formatIndex, VERBS } from "./explanation.ts";
 import type { Fault } from "./fault.ts";

@@ -5,7 +5,7 @@ import {
   RECORD_COUNT,
   readShape,
   THREADS_PER_BLOCK,
-} from "../../ptx/checks/layout.ts";
+} from "../../ptx/index.ts";
 import type { Index3 } from "./fault.ts";
 
 /** What the device recorded about one launch, site and array. */

@@ -1,6 +1,6 @@
 import type { Finding } from "../../driver/index.ts";
 import type { Ledger } from "../../ledger/index.ts";
-import { FAULT_BUDGET, ORIGIN } from "../../ptx/checks/layout.ts";
+import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import { memoryMapOf } from "../views/memory-map.ts";
 import type { Explanation } from "./explanation.ts";

@@ -1,6 +1,6 @@
 import { CU, detach } from "../../driver/index.ts";
 import { type ContextResource, poll, type Queue, type Resource } from "../../ledger/index.ts";
-import { STATE } from "../../ptx/checks/layout.ts";
+import { STATE } from "../../ptx/index.ts";
 import { RECORDS_BYTES } from "./records.ts";
 
 /** A whole block of the driver's, so that no array lies beside it, and an unchecked overrun rarely reaches it. */

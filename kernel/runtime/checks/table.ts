@@ -1,6 +1,5 @@
 import type { ContextResource, Ledger, Resource } from "../../ledger/index.ts";
-import { STATE, TABLE } from "../../ptx/checks/layout.ts";
-import { alignUp } from "../../ptx/types.ts";
+import { alignUp, STATE, TABLE } from "../../ptx/index.ts";
 import { LoadedModule } from "../modules/loaded-module.ts";
 import { type DeviceState, TABLES } from "./state.ts";
 

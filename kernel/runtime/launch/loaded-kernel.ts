@@ -1,6 +1,6 @@
 import type { Signature } from "../../compiler/index.ts";
 import type { ContextResource, Queue } from "../../ledger/index.ts";
-import type { CheckPlan } from "../../ptx/checks/plan.ts";
+import type { CheckPlan } from "../../ptx/index.ts";
 import { CheckedKernel } from "../checks/kernel.ts";
 import type { LoadedModule } from "../modules/loaded-module.ts";
 import { Mirror } from "../modules/mirror.ts";
@@ -21,14 +21,14 @@ class CheckedLaunch {
   readonly #pointers: (Reference | undefined)[];
 
   constructor(
-    { program, cell }: ObjectCode,
+    { compilation, cell }: ObjectCode,
     module: LoadedModule,
     plan: CheckPlan,
     signature: Signature,
     args: ParameterBlock,
   ) {
     const { entry, parameterBytes, pointers } = plan.kernels[signature.symbol];
-    const { files, variables } = program;
+    const { files, variables } = compilation;
     const fn = module.function(entry as string);
     const parameters = new Uint8Array(new ArrayBuffer(parameterBytes));
     this.entry = new Entry(module, fn, signature, true);

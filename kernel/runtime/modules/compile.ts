@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { imageOf } from "../../compiler/images/program.ts";
-import { compileSource, type Program, type Source, type Target } from "../../compiler/index.ts";
+import { type Compilation, compileSource, imageOf, type Source, type Target } from "../../compiler/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
 import { ObjectCode } from "./object-code.ts";
 import { targetOf } from "./target.ts";
@@ -12,16 +11,20 @@ import { targetOf } from "./target.ts";
 export function compileCode(
   device: DeviceFacts,
   source: Source,
-  compile: (source: Source, target: Target) => Program = compileSource,
+  compile: (source: Source, target: Target) => Compilation = compileSource,
   base?: ObjectCode,
 ): ObjectCode {
   const first = targetOf(device);
-  const program = compile(source, first);
+  const compilation = compile(source, first);
   const code = new ObjectCode(
-    program,
+    compilation,
     (other) => {
       const target = targetOf(other);
-      return imageOf(isDeepStrictEqual(target, first) ? program : compile(source, target), source, target);
+      return imageOf(
+        isDeepStrictEqual(target, first) ? compilation : compile(source, target),
+        source,
+        target,
+      );
     },
     device.ledger.session.execution.count,
     base,

@@ -1,15 +1,23 @@
-import { AssemblerError } from "../../compiler/assemble.ts";
-import { buildImage, type Image } from "../../compiler/images/build.ts";
-import { EM_CUDA, readCubin } from "../../compiler/images/cubin.ts";
-import { FATBIN_MAGIC, type FatbinMember, readFatbin } from "../../compiler/images/fatbin.ts";
-import type { Program } from "../../compiler/index.ts";
-import { readText } from "../../compiler/native.ts";
-import { entriesOf, entrySignature, variablesOf } from "../../compiler/signatures/entries.ts";
-import { normalizeText } from "../../compiler/source/tokens.ts";
+import type { Compilation } from "../../compiler/index.ts";
+import {
+  AssemblerError,
+  buildImage,
+  EM_CUDA,
+  entriesOf,
+  entrySignature,
+  FATBIN_MAGIC,
+  type FatbinMember,
+  type Image,
+  normalizeText,
+  readCubin,
+  readFatbin,
+  readText,
+  variablesOf,
+} from "../../compiler/index.ts";
 import type { CudaError } from "../../driver/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
-import type { PtxModule } from "../../ptx/ast.ts";
-import { parsePtx } from "../../ptx/parser.ts";
+import type { PtxModule } from "../../ptx/index.ts";
+import { parsePtx } from "../../ptx/index.ts";
 import { formatBytes, messageOf } from "../../support/format.ts";
 import { badImage, describeDevice } from "./bad-images.ts";
 import { ObjectCode } from "./object-code.ts";
@@ -107,7 +115,7 @@ function fromPtx(ptx: string, { version }: PtxModule, device: DeviceFacts): Imag
 }
 
 /** PTX comes first, since only it can be checked. A cubin beside it serves where that PTX does not assemble. */
-function choose(bytes: Buffer, device: DeviceFacts): { program: Program; image: Image } {
+function choose(bytes: Buffer, device: DeviceFacts): { compilation: Compilation; image: Image } {
   const { form, members } = membersOf(bytes);
   const usable = members
     .filter((member) => runsOn(member, device))
@@ -118,25 +126,25 @@ function choose(bytes: Buffer, device: DeviceFacts): { program: Program; image: 
   if (ptxMember) {
     const ptx = normalizeText(readText(ptxMember.read()));
     const module = parse(ptx);
-    const program = {
+    const compilation = {
       ...NO_SOURCE,
       ptx,
       kernels: entriesOf(module).map(entrySignature),
       variables: variablesOf(module),
     };
     const image = fromPtx(ptx, module, device);
-    if (image.cubin || !cubinMember) return { program, image };
+    if (image.cubin || !cubinMember) return { compilation, image };
   }
   if (!cubinMember) throw noneRuns(form, members, device);
   const cubin = cubinMember.read();
   const { kernels, variables } = readCubin(cubin);
   return {
-    program: { ...NO_SOURCE, ptx: "", kernels, variables },
+    compilation: { ...NO_SOURCE, ptx: "", kernels, variables },
     image: { ptx: "", cubin, unchecked: "it is a cubin, and checks need PTX" },
   };
 }
 
-export function chooseImage(bytes: Buffer, device: DeviceFacts): { program: Program; image: Image } {
+export function chooseImage(bytes: Buffer, device: DeviceFacts): { compilation: Compilation; image: Image } {
   try {
     return choose(bytes, device);
   } catch (error) {
@@ -153,5 +161,5 @@ export function chooseImage(bytes: Buffer, device: DeviceFacts): { program: Prog
 export function codeOfImage(bytes: Buffer, device: DeviceFacts): ObjectCode {
   const first = chooseImage(bytes, device);
   const build = (other: DeviceFacts): Image => (other === device ? first : chooseImage(bytes, other)).image;
-  return new ObjectCode(first.program, build, device.ledger.session.execution.count);
+  return new ObjectCode(first.compilation, build, device.ledger.session.execution.count);
 }

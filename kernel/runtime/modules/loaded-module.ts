@@ -1,5 +1,4 @@
-import type { Image } from "../../compiler/images/build.ts";
-import type { Variable } from "../../compiler/index.ts";
+import type { Image, Variable } from "../../compiler/index.ts";
 import { CudaError, STICKY_ERRORS } from "../../driver/index.ts";
 import { type ContextResource, Resource } from "../../ledger/index.ts";
 import { explainRefusedImage } from "./bad-images.ts";

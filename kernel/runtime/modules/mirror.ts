@@ -13,12 +13,12 @@ export class Mirror {
   readonly #pairs: { own: bigint; shared: bigint; bytes: number; writable: boolean }[];
 
   static of(code: ObjectCode, context: ContextResource): Mirror | undefined {
-    const { base, program } = code;
+    const { base, compilation } = code;
     // The first mention is the declaration.
     const isUsed = (symbol: string): boolean =>
-      program.ptx.split(new RegExp(`(?<![\\w$.%"])${symbol}(?![\\w$])`), 3).length > 2;
-    const pairs = program.variables.flatMap((own): [Variable, Variable][] => {
-      const shared = base?.program.variables.find(
+      compilation.ptx.split(new RegExp(`(?<![\\w$.%"])${symbol}(?![\\w$])`), 3).length > 2;
+    const pairs = compilation.variables.flatMap((own): [Variable, Variable][] => {
+      const shared = base?.compilation.variables.find(
         ({ name, bytes }) => name === own.name && bytes === own.bytes,
       );
       return shared && !own.holdsAddresses && isUsed(own.symbol) ? [[own, shared]] : [];

@@ -1,5 +1,4 @@
-import type { Image } from "../../compiler/images/build.ts";
-import type { Program } from "../../compiler/index.ts";
+import type { Compilation, Image } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
 import { LoadedModule, loadCubinOrPtx } from "./loaded-module.ts";
 import { targetOf } from "./target.ts";
@@ -9,7 +8,7 @@ import { targetOf } from "./target.ts";
  * again after a reset, and unloaded when nothing can reach it.
  */
 export class ObjectCode {
-  readonly program: Program;
+  readonly compilation: Compilation;
   /** The execution count of the cell that has its source; 0 outside a notebook. */
   readonly cell: number;
   /** For a specialization: the module of its template, which has the variables. */
@@ -22,8 +21,13 @@ export class ObjectCode {
   readonly #images = new Map<string, Image>();
   readonly #loaded = new Map<ContextResource, LoadedModule>();
 
-  constructor(program: Program, build: (device: DeviceFacts) => Image, cell: number, base?: ObjectCode) {
-    this.program = program;
+  constructor(
+    compilation: Compilation,
+    build: (device: DeviceFacts) => Image,
+    cell: number,
+    base?: ObjectCode,
+  ) {
+    this.compilation = compilation;
     this.#build = build;
     this.base = base;
     this.cell = base?.cell ?? cell;
@@ -32,7 +36,9 @@ export class ObjectCode {
   get name(): string {
     const names = [
       ...new Set(
-        [...this.program.kernels, ...(this.base ? [] : this.program.templates)].map(({ name }) => name),
+        [...this.compilation.kernels, ...(this.base ? [] : this.compilation.templates)].map(
+          ({ name }) => name,
+        ),
       ),
     ];
     return (names.length > 3 ? [...names.slice(0, 3), "…"] : names).join(", ") || "no kernels";
@@ -78,13 +84,13 @@ export class ObjectCode {
     const { ledger, device } = context;
     const image = this.imageFor(device);
     ledger.drainDevice(device);
-    const loaded = new LoadedModule(context, this.name, this.program.variables, image);
+    const loaded = new LoadedModule(context, this.name, this.compilation.variables, image);
     ledger.enter(loaded, () => loadCubinOrPtx(loaded, image));
     loaded.owner = this;
     ledger.memoryVersion++;
     if (ledger.driver.simulated) return loaded;
     // The driver loads a function when it is first asked for, which would wait for running kernels. Now there are none.
-    for (const { symbol } of this.program.kernels) {
+    for (const { symbol } of this.compilation.kernels) {
       loaded.function(symbol);
       const checked = image.plan?.kernels[symbol]?.entry;
       if (checked) loaded.function(checked);

@@ -1,6 +1,5 @@
-import { simulatedUsage } from "../../compiler/images/build.ts";
-import { CudaError, type Driver } from "../../driver/index.ts";
-import { openNativeDriver } from "../../driver/native/open.ts";
+import { simulatedUsage } from "../../compiler/index.ts";
+import { CudaError, type Driver, openNativeDriver } from "../../driver/index.ts";
 import { createSimulator, type DeviceProfile, loadProfile, profileOf } from "../../simulator/index.ts";
 import { show } from "../../support/validate.ts";
 import { OLDEST_CAPABILITY } from "../modules/target.ts";

@@ -1,7 +1,6 @@
 import { type Ledger, snapshotOf } from "../../ledger/index.ts";
-import { mapPicture } from "../../pictures/map/picture.ts";
-import type { MemoryState, Overrun } from "../../pictures/models.ts";
-import type { Picture } from "../../pictures/picture.ts";
+import type { MemoryState, Overrun, Picture } from "../../pictures/index.ts";
+import { mapPicture } from "../../pictures/index.ts";
 import { memoryState } from "./memory-state.ts";
 
 /** Memory as it stands. It makes no context. */

@@ -1,7 +1,7 @@
 // From the ledger's records to what the map draws.
 
 import { formatContents, type LedgerSnapshot, type ResourceRecord } from "../../ledger/index.ts";
-import type { Allocation, ContextSummary, MemoryKind, MemoryState } from "../../pictures/models.ts";
+import type { Allocation, ContextSummary, MemoryKind, MemoryState } from "../../pictures/index.ts";
 
 /** The step in which the driver packs allocations. */
 const ALIGNMENT = 512;

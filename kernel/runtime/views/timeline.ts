@@ -1,8 +1,6 @@
 import type { LedgerSnapshot } from "../../ledger/index.ts";
-import type { History, Life } from "../../pictures/models.ts";
-import { Picture, sourceOf } from "../../pictures/picture.ts";
-import { drawTimeline } from "../../pictures/timeline/draw.ts";
-import { timelineText } from "../../pictures/timeline/words.ts";
+import type { History, Life } from "../../pictures/index.ts";
+import { drawTimeline, Picture, sourceOf, timelineText } from "../../pictures/index.ts";
 import { memoryKindOf } from "./memory-state.ts";
 
 function historyOf({ simulated, cells, contexts, resources, forgotten }: LedgerSnapshot): History {

@@ -1,7 +1,6 @@
 import type { TraceSnapshot } from "../../ledger/index.ts";
-import type { DriverCall, TraceState } from "../../pictures/models.ts";
-import { Picture, sourceOf } from "../../pictures/picture.ts";
-import { drawTrace, traceText } from "../../pictures/trace/draw.ts";
+import type { DriverCall, TraceState } from "../../pictures/index.ts";
+import { drawTrace, Picture, sourceOf, traceText } from "../../pictures/index.ts";
 import { checkOptions, flag, wholeNumber } from "../../support/validate.ts";
 
 export interface TraceOptions {

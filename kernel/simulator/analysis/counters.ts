@@ -1,5 +1,5 @@
 import type { LineCounts, Measurement, Touch } from "../../driver/index.ts";
-import { LANE_MASK, SHARED_FLAG, SITE_SHIFT, type Site } from "../engine/index.ts";
+import { LANE_MASK, SHARED_FLAG, SITE_SHIFT, type Site } from "../engine/observer.ts";
 import { keyOf } from "./findings.ts";
 import { type Locator, lineOf } from "./locator.ts";
 import { sectorsOf, wavefrontsOf } from "./requests.ts";

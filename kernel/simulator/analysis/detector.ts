@@ -1,4 +1,4 @@
-import type { PtxModule } from "../../ptx/ast.ts";
+import type { PtxModule } from "../../ptx/index.ts";
 import {
   LANE_MASK,
   type ObservedLaunch,
@@ -6,7 +6,7 @@ import {
   SITE_SHIFT,
   type Site,
   UNCHANGED_FLAG,
-} from "../engine/index.ts";
+} from "../engine/observer.ts";
 import type { AddressSpace } from "../memory/space.ts";
 import { type FastPath, fastPathOver, NO_FAST_PATH, siteCode } from "./fast-path.ts";
 import { intentOf } from "./intent.ts";

@@ -1,4 +1,4 @@
-import { LANE_MASK, SHARED_FLAG, SITE_SHIFT } from "../engine/index.ts";
+import { LANE_MASK, SHARED_FLAG, SITE_SHIFT } from "../engine/observer.ts";
 import { instantiate } from "../engine/wasm.ts";
 import { READ, WRITE } from "./roles.ts";
 import {

@@ -1,6 +1,7 @@
 import type { Finding, SourceLine, ThreadAt } from "../../driver/index.ts";
-import type { PtxModule } from "../../ptx/ast.ts";
-import type { Site, ThreadPosition } from "../engine/index.ts";
+import type { PtxModule } from "../../ptx/index.ts";
+import type { Site } from "../engine/observer.ts";
+import type { ThreadPosition } from "../engine/types.ts";
 import type { AddressSpace } from "../memory/space.ts";
 import type { Sighting, Suspect } from "./detector.ts";
 import { type Locator, lineOf } from "./locator.ts";

@@ -1,6 +1,5 @@
-import type { Instruction, Operand, PtxFunction, PtxModule } from "../../ptx/ast.ts";
-import { flatten } from "../../ptx/flatten.ts";
-import { inputsOf, itemsOf, namesIn, resultsOf } from "../../ptx/instructions.ts";
+import type { Instruction, Operand, PtxFunction, PtxModule } from "../../ptx/index.ts";
+import { flatten, inputsOf, itemsOf, namesIn, resultsOf } from "../../ptx/index.ts";
 
 /** Where an access does more than the source means by it. Both are keyed by lines of the PTX. */
 export interface Intent {

@@ -1,5 +1,7 @@
 import type { Access, AccessKind, Dim3, LaunchDescriptor, Place, SourceLine } from "../../driver/index.ts";
-import { addressOf, type CodePosition, type ObservedLaunch, type Site } from "../engine/index.ts";
+import { addressOf } from "../engine/index.ts";
+import type { ObservedLaunch, Site } from "../engine/observer.ts";
+import type { CodePosition } from "../engine/types.ts";
 import { volume } from "../occupancy.ts";
 
 const ACCESS_KINDS: Partial<Record<Site["kind"], AccessKind>> = { load: "read", store: "write" };

@@ -1,6 +1,7 @@
 import type { LaunchDescriptor } from "../../driver/index.ts";
-import type { PtxModule } from "../../ptx/ast.ts";
-import type { DeviceFault, ObservedLaunch, Observer, ThreadPosition } from "../engine/index.ts";
+import type { PtxModule } from "../../ptx/index.ts";
+import type { ObservedLaunch, Observer } from "../engine/observer.ts";
+import type { DeviceFault, ThreadPosition } from "../engine/types.ts";
 import type { AddressSpace } from "../memory/space.ts";
 import { volume } from "../occupancy.ts";
 import type { Counters } from "./counters.ts";

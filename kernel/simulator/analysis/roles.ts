@@ -1,4 +1,4 @@
-import type { Site } from "../engine/index.ts";
+import type { Site } from "../engine/observer.ts";
 
 // What an instruction is to the race detector. Numbers, since the hot loop keeps one per site in a typed array.
 export const READ = 0;

@@ -1,4 +1,4 @@
-import { addressOf, viewOf } from "../../driver/views.ts";
+import { addressOf, viewOf } from "../../driver/index.ts";
 import { Arena } from "../engine/arena.ts";
 import { MEMORY_END } from "../engine/index.ts";
 import { createMemory, type WasmMemory } from "../engine/wasm.ts";

@@ -1,5 +1,5 @@
-import type { Instruction, PtxFunction, PtxModule } from "../../ptx/ast.ts";
-import { inputsOf, namesIn, resultsOf } from "../../ptx/instructions.ts";
+import type { Instruction, PtxFunction, PtxModule } from "../../ptx/index.ts";
+import { inputsOf, namesIn, resultsOf } from "../../ptx/index.ts";
 import { originalCode } from "./intent.ts";
 
 /**

@@ -1,5 +1,5 @@
 import { CU } from "../../driver/index.ts";
-import { alignUp } from "../../ptx/types.ts";
+import { alignUp } from "../../ptx/index.ts";
 import { addressOf, offsetOf } from "../engine/index.ts";
 import type { Machine } from "../machine.ts";
 import type { Allocation, MemoryKind } from "../memory/space.ts";

@@ -1,5 +1,6 @@
-import type { PtxFunction, PtxModule, Statement } from "../../ptx/ast.ts";
-import { addressOf, LoadError } from "../engine/index.ts";
+import type { PtxFunction, PtxModule, Statement } from "../../ptx/index.ts";
+import { addressOf } from "../engine/index.ts";
+import { LoadError } from "../engine/types.ts";
 import { readImage } from "../images.ts";
 import type { Machine } from "../machine.ts";
 import type { Allocation } from "../memory/space.ts";

@@ -4,7 +4,8 @@ import {
   type ResourceDescriptor,
   type TextureDescriptor,
 } from "../../driver/index.ts";
-import { type AddressMode, addressOf, type Image, offsetOf, type Texture } from "../engine/index.ts";
+import { addressOf, offsetOf } from "../engine/index.ts";
+import type { AddressMode, Image, Texture } from "../engine/types.ts";
 import type { Machine } from "../machine.ts";
 import type { Allocation } from "../memory/space.ts";
 import type { Limits } from "../profiles/profile.ts";

@@ -1,4 +1,4 @@
-import { alignUp } from "../../ptx/types.ts";
+import { alignUp } from "../../ptx/index.ts";
 
 /** Hands out parts of a range, lowest first, so that few pages get touched. */
 export class Arena {

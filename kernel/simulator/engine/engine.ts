@@ -1,4 +1,4 @@
-import type { PtxModule } from "../../ptx/ast.ts";
+import type { PtxModule } from "../../ptx/index.ts";
 import { Arena } from "./arena.ts";
 import { addressOf, DeviceMemory, offsetOf } from "./memory.ts";
 import { LoadedModule } from "./module.ts";

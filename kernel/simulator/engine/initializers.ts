@@ -1,6 +1,5 @@
-import type { Initializer, Variable } from "../../ptx/ast.ts";
-import { floatValue } from "../../ptx/constants.ts";
-import { typeBytes, variableBytes } from "../../ptx/types.ts";
+import type { Initializer, Variable } from "../../ptx/index.ts";
+import { floatValue, typeBytes, variableBytes } from "../../ptx/index.ts";
 import { floatBits } from "./translate/wat.ts";
 
 type AddressResolver = (name: string, generic: boolean) => bigint;

@@ -1,5 +1,5 @@
-import type { PtxFunction } from "../../ptx/ast.ts";
-import { layOut, variableBytes } from "../../ptx/types.ts";
+import type { PtxFunction } from "../../ptx/index.ts";
+import { layOut, variableBytes } from "../../ptx/index.ts";
 import { MAX_PARAMETER_BYTES } from "./layout.ts";
 import type { LoadedModule } from "./module.ts";
 import { GridLaunch } from "./run/launch.ts";

@@ -1,8 +1,5 @@
-import type { Instruction, PtxFunction, PtxModule, Variable } from "../../ptx/ast.ts";
-import { type FlatBody, flatten } from "../../ptx/flatten.ts";
-import { callParts, namesIn } from "../../ptx/instructions.ts";
-import { userLocation } from "../../ptx/locations.ts";
-import { variableBytes } from "../../ptx/types.ts";
+import type { Instruction, PtxFunction, PtxModule, Variable } from "../../ptx/index.ts";
+import { callParts, type FlatBody, flatten, namesIn, userLocation, variableBytes } from "../../ptx/index.ts";
 import { initialAddresses, initialize } from "./initializers.ts";
 import { LoadedKernel } from "./kernel.ts";
 import { addressOf, offsetOf } from "./memory.ts";

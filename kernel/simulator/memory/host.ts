@@ -1,5 +1,5 @@
 import type { HostMemory } from "../../driver/index.ts";
-import { addressOf as nativeAddress, viewOf } from "../../driver/views.ts";
+import { addressOf as nativeAddress, viewOf } from "../../driver/index.ts";
 import { addressOf, type DeviceMemory, MEMORY_END, offsetOf } from "../engine/index.ts";
 import type { Context } from "../objects.ts";
 import { requireValid } from "../refusal.ts";

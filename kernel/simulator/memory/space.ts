@@ -1,4 +1,4 @@
-import { alignUp } from "../../ptx/types.ts";
+import { alignUp } from "../../ptx/index.ts";
 import { Arena } from "../engine/arena.ts";
 import { type DeviceMemory, MEMORY_END, MEMORY_START } from "../engine/index.ts";
 import type { Context } from "../objects.ts";

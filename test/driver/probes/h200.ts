@@ -1,8 +1,9 @@
 // The steps behind test/fixtures/driver-h200.json, under its names.
 
 import { writeSync } from "node:fs";
-import { assemble, CompileError, compilePtx } from "../../../kernel/compiler/index.ts";
+import { assemble, CompileError } from "../../../kernel/compiler/index.ts";
 import { CU, type Driver, readAttributes } from "../../../kernel/driver/index.ts";
+import { compilePtx } from "../../support/ptx.ts";
 import { type Groups, type Probe, pack, ptxOf } from "./probe.ts";
 
 const FLOAT = CU.CU_AD_FORMAT_FLOAT;

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
-import { assemble, compilePtx } from "../../../kernel/compiler/index.ts";
+import { assemble } from "../../../kernel/compiler/index.ts";
 import { CU, CudaError, type Driver } from "../../../kernel/driver/index.ts";
 import { openNativeDriver } from "../../../kernel/driver/native/open.ts";
 import { createSimulator, type SimulatorOptions } from "../../../kernel/simulator/index.ts";
+import { compilePtx } from "../../support/ptx.ts";
 
 export const onGpu = process.env.WARPBOOK_DEVICE === "gpu";
 

@@ -1,9 +1,9 @@
 // Whole kernels that are held to a GPU's results: those that stress the simulator, and the corpus of ordinary ones.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compilePtx } from "../../../kernel/compiler/index.ts";
 import { CU } from "../../../kernel/driver/index.ts";
 import { packageRoot } from "../../../kernel/support/paths.ts";
+import { compilePtx } from "../../support/ptx.ts";
 import { bytesOf, type ImageArgument, type Run } from "./device.ts";
 import type { Tolerance } from "./forms.ts";
 import { seededRandom } from "./operands.ts";

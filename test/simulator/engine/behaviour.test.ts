@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterEach, describe, expect, test } from "vitest";
-import { compilePtx } from "../../../kernel/compiler/index.ts";
+import { compilePtx } from "../../support/ptx.ts";
 import { kernelOf, load, run, start, workspaceMark } from "./support.ts";
 
 const source = readFileSync(new URL("behaviour.cu", import.meta.url), "utf8");

@@ -1,5 +1,6 @@
 import { parsePtx } from "../../../kernel/ptx/parser.ts";
-import { addressOf, Engine, MEMORY_START, type Observer } from "../../../kernel/simulator/engine/index.ts";
+import { addressOf, Engine, MEMORY_START } from "../../../kernel/simulator/engine/index.ts";
+import type { Observer } from "../../../kernel/simulator/engine/observer.ts";
 
 const engine = new Engine();
 const HEAP_BYTES = 4096;

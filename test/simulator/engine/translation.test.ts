@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { compilePtx } from "../../../kernel/compiler/index.ts";
 import { PtxSyntaxError } from "../../../kernel/ptx/parser.ts";
-import { LoadError } from "../../../kernel/simulator/engine/index.ts";
+import { LoadError } from "../../../kernel/simulator/engine/types.ts";
+import { compilePtx } from "../../support/ptx.ts";
 import { FORMS } from "../differential/forms.ts";
 import { kernelOf, load, run, start } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { compilePtx } from "../../../kernel/compiler/index.ts";
 import type { Driver } from "../../../kernel/driver/index.ts";
 import { pack } from "../../driver/probes/probe.ts";
+import { compilePtx } from "../../support/ptx.ts";
 
 const copy = (stride: number, offset: number) => ({
   kernel: "strided_copy",

@@ -1,9 +1,9 @@
+import type { Signature, TemplateSignature } from "../../../compiler/index.ts";
+import { codeOf, KernelTemplate, type Module, overloadName, prototypeOf } from "../../../cuda/index.ts";
+import { listed } from "../../../support/format.ts";
 import type { Cell } from "../../cells/cell.ts";
 import { isVariableName } from "./names.ts";
 import { kernelType } from "./types.ts";
-import type { Signature, TemplateSignature } from "../../../compiler/index.ts";
-import { codeOf, type Module, overloadName, prototypeOf, KernelTemplate } from "../../../cuda/index.ts";
-import { listed } from "../../../support/format.ts";
 
 function documentation(signatures: (Signature | TemplateSignature)[]): string {
   return [
@@ -14,13 +14,13 @@ function documentation(signatures: (Signature | TemplateSignature)[]): string {
 }
 
 export function defineModule(name: string, module: Module, cell: Cell): void {
-  const { kernels, templates } = codeOf(module).program;
+  const { kernels, templates } = codeOf(module).compilation;
   cell.define({ name, type: "cuda.Module", doc: documentation([...kernels, ...templates]) }, module);
 }
 
 /** Defines a variable for each kernel and template that can have one, and says how to reach the others. */
 export function defineKernels(module: Module, cell: Cell): void {
-  const { kernels, templates, setAside } = codeOf(module).program;
+  const { kernels, templates, setAside } = codeOf(module).compilation;
   // Where host code was set aside, that notice has said so.
   if (kernels.length + templates.length + setAside.length === 0) {
     cell.notice(

@@ -2,14 +2,17 @@ import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { normalizeText } from "../../../compiler/source/tokens.ts";
+import {
+  CompileError,
+  formatDiagnostic,
+  MAIN_FILE,
+  normalizeText,
+  parseLog,
+} from "../../../compiler/index.ts";
 import type { DeviceFacts } from "../../../ledger/index.ts";
-import { SetupError } from "../../../toolchain/errors.ts";
-import { findProgram, isExecutable } from "../../../toolchain/programs.ts";
-import type { Cell } from "../../cells/cell.ts";
-import { CompileError, MAIN_FILE } from "../../../compiler/index.ts";
-import { formatDiagnostic, parseLog } from "../../../compiler/diagnostics.ts";
 import { session } from "../../../runtime/index.ts";
+import { findProgram, isExecutable, SetupError } from "../../../toolchain/index.ts";
+import type { Cell } from "../../cells/cell.ts";
 
 export interface WholeProgram {
   text: string;

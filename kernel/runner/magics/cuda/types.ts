@@ -1,5 +1,5 @@
-import { isKeyword } from "./names.ts";
 import type { PointerType, ScalarType, Signature, StructType, ValueType } from "../../../compiler/index.ts";
+import { isKeyword } from "./names.ts";
 
 // What each C++ type takes, as TypeScript, for completion and type warnings.
 

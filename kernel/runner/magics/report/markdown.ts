@@ -1,8 +1,8 @@
+import type { CallRecord, Place, ResourceRecord } from "../../../ledger/index.ts";
+import type { Report, ReportedDevice } from "../../../notebook/index.ts";
 import { formatBytes, formatCount, plural } from "../../../support/format.ts";
 import { aside, type MimeBundle } from "../../../support/mime.ts";
 import { REPORT_MIME } from "../../../support/report.ts";
-import type { Report, ReportedDevice } from "../../../notebook/index.ts";
-import type { CallRecord, Place, ResourceRecord } from "../../../ledger/index.ts";
 
 const SHOWN = { resources: 20, calls: 20 };
 

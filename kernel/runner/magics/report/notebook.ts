@@ -1,5 +1,6 @@
 // The notebook that `%report FILE` writes.
 import type { IOutput } from "@jupyterlab/nbformat";
+import type { Report } from "../../../notebook/index.ts";
 import { KERNELSPEC } from "../../../support/kernelspec.ts";
 import { metadataSymbol } from "../../../support/mime.ts";
 import { REPORT_MIME } from "../../../support/report.ts";
@@ -7,7 +8,6 @@ import { INTERRUPTED } from "../../../support/runner-protocol.ts";
 import type { RanCell } from "../../messages.ts";
 import { reportBundle } from "./markdown.ts";
 import type { Redactor } from "./privacy.ts";
-import type { Report } from "../../../notebook/index.ts";
 
 /** These name a device or a file of the reporter's, and would win over the `--device` of a replay. */
 const LOCAL_DEVICE = /^([ \t]*)(%device[ \t]+["'`]?(?:auto|gpu|sim:.*[./]).*)/gim;

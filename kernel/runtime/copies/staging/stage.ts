@@ -1,8 +1,7 @@
 // The driver copies ordinary memory through pinned buffers of its own, with one thread, and that thread is
 // the limit. Here several threads fill one buffer while the other travels.
 
-import { CU, CudaError, detach } from "../../../driver/index.ts";
-import { addressOf } from "../../../driver/views.ts";
+import { addressOf, CU, CudaError, detach } from "../../../driver/index.ts";
 import type { ContextResource, Queue, Resource } from "../../../ledger/index.ts";
 import { critical } from "../../../support/critical.ts";
 import { sessionOf } from "../../session/session-of.ts";

@@ -1,6 +1,5 @@
-import type { Operand, PtxFunction, Variable } from "../../../ptx/ast.ts";
-import { callParts } from "../../../ptx/instructions.ts";
-import { alignUp, variableBytes } from "../../../ptx/types.ts";
+import type { Operand, PtxFunction, Variable } from "../../../ptx/index.ts";
+import { alignUp, callParts, variableBytes } from "../../../ptx/index.ts";
 import { FRAME } from "../layout.ts";
 import type { Ending } from "../translate/code.ts";
 import type { FunctionContext, Handlers, Lowering } from "../translate/lowering.ts";

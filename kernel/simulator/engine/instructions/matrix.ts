@@ -1,4 +1,4 @@
-import type { Operand } from "../../../ptx/ast.ts";
+import type { Operand } from "../../../ptx/index.ts";
 import { ROUNDINGS } from "../numbers/formats.ts";
 import {
   ELEMENTS,

@@ -1,4 +1,4 @@
-import type { Operand } from "../../../ptx/ast.ts";
+import type { Operand } from "../../../ptx/index.ts";
 import { LOCAL_WINDOW, MAX_PARAMETER_BYTES, PARAMETERS, SHARED_WINDOW } from "../layout.ts";
 import { ADDRESS_BASE } from "../memory.ts";
 import { type Site, UNCHANGED_FLAG } from "../observer.ts";

@@ -1,4 +1,4 @@
-import type { AddressOperand, Operand } from "../../../ptx/ast.ts";
+import type { AddressOperand, Operand } from "../../../ptx/index.ts";
 import { THREAD } from "../layout.ts";
 import { offsetOf } from "../memory.ts";
 import { type Machine, ThreadFault } from "../run/machine.ts";

@@ -1,6 +1,6 @@
 // How a warp's registers hold a matrix, and the product of such matrices.
 
-import { floatValue } from "../../../ptx/constants.ts";
+import { floatValue } from "../../../ptx/index.ts";
 import { WARP_SIZE } from "../layout.ts";
 import { fma } from "../numbers/exact.ts";
 import {

@@ -1,4 +1,4 @@
-import { alignUp } from "../../../ptx/types.ts";
+import { alignUp } from "../../../ptx/index.ts";
 import { formatBytes } from "../../../support/format.ts";
 import { CONTROL, PARAMETERS, THREAD } from "../layout.ts";
 import { addressOf, type DeviceMemory, PAGE_BYTES } from "../memory.ts";

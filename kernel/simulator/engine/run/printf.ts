@@ -1,6 +1,6 @@
 // A driver formats device `printf` with the host's C library, so the simulator does too.
 
-import { alignUp } from "../../../ptx/types.ts";
+import { alignUp } from "../../../ptx/index.ts";
 import { koffi } from "../../../support/koffi.ts";
 
 /** How to reach the packed arguments, and the strings that they point to. */

@@ -1,6 +1,5 @@
-import type { Instruction, PtxFunction } from "../../../ptx/ast.ts";
-import type { FlatBody } from "../../../ptx/flatten.ts";
-import { alignUp } from "../../../ptx/types.ts";
+import type { FlatBody, Instruction, PtxFunction } from "../../../ptx/index.ts";
+import { alignUp } from "../../../ptx/index.ts";
 import { lowerReturn } from "../instructions/calls.ts";
 import { branchTarget } from "../instructions/control.ts";
 import { handlerFor } from "../instructions/index.ts";

@@ -1,6 +1,5 @@
-import type { Instruction, NameOperand, Operand } from "../../../ptx/ast.ts";
-import { floatValue } from "../../../ptx/constants.ts";
-import type { FlatBody } from "../../../ptx/flatten.ts";
+import type { FlatBody, Instruction, NameOperand, Operand } from "../../../ptx/index.ts";
+import { floatValue } from "../../../ptx/index.ts";
 import { THREAD } from "../layout.ts";
 import { addressOf } from "../memory.ts";
 import { SITE_SHIFT, type Site } from "../observer.ts";

@@ -1,7 +1,14 @@
-import type { Instruction, PtxFunction, Variable } from "../../../ptx/ast.ts";
-import { Declarations, type FlatBody } from "../../../ptx/flatten.ts";
-import { namesIn, resultsOf } from "../../../ptx/instructions.ts";
-import { alignUp, layOut, variableAlign, variableBytes } from "../../../ptx/types.ts";
+import type { Instruction, PtxFunction, Variable } from "../../../ptx/index.ts";
+import {
+  alignUp,
+  Declarations,
+  type FlatBody,
+  layOut,
+  namesIn,
+  resultsOf,
+  variableAlign,
+  variableBytes,
+} from "../../../ptx/index.ts";
 import { FRAME, PARAMETERS } from "../layout.ts";
 import type { Register } from "./code.ts";
 import { TYPES, type WasmType } from "./types.ts";

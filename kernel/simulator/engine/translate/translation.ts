@@ -1,6 +1,5 @@
-import type { PtxFunction, Variable } from "../../../ptx/ast.ts";
-import { namesIn } from "../../../ptx/instructions.ts";
-import { alignUp, variableAlign, variableBytes } from "../../../ptx/types.ts";
+import type { PtxFunction, Variable } from "../../../ptx/index.ts";
+import { alignUp, namesIn, variableAlign, variableBytes } from "../../../ptx/index.ts";
 import { THREAD } from "../layout.ts";
 import type { LoadedModule } from "../module.ts";
 import { SHARED_START, type SharedVariable, type Site } from "../observer.ts";

@@ -1,12 +1,10 @@
-import { flatten } from "../../ptx/flatten.ts";
-import { userLocation } from "../../ptx/locations.ts";
-import { parsePtx } from "../../ptx/parser.ts";
+import { flatten, parsePtx, userLocation } from "../../ptx/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { AssemblerError } from "../assemble.ts";
 import { CompileError, type Diagnostic } from "../diagnostics.ts";
 import { readOptions } from "../options.ts";
 import { demangle } from "../signatures/demangle.ts";
-import type { Program, Source, Target } from "../types.ts";
+import type { Compilation, Source, Target } from "../types.ts";
 import { buildImage, type Image } from "./build.ts";
 
 const HINTS: [problem: RegExp, hint: string][] = [
@@ -19,7 +17,7 @@ const HINTS: [problem: RegExp, hint: string][] = [
 ];
 
 /** The assembler speaks of symbols, hexadecimal sizes and lines of the PTX. */
-function inSourceTerms({ problems }: AssemblerError, { ptx, files }: Program): Diagnostic[] {
+function inSourceTerms({ problems }: AssemblerError, { ptx, files }: Compilation): Diagnostic[] {
   const module = parsePtx(ptx);
   const code = module.items.flatMap((item) =>
     item.kind === "function" && item.body ? flatten(item).code : [],
@@ -43,10 +41,10 @@ function inSourceTerms({ problems }: AssemblerError, { ptx, files }: Program): D
 }
 
 /** The image of a compiled source. What the assembler refuses is a `CompileError` at the source's lines. */
-export function imageOf(program: Program, source: Source, target: Target): Image {
+export function imageOf(compilation: Compilation, source: Source, target: Target): Image {
   try {
-    return buildImage(program.ptx, target, readOptions(source.options, source.folder));
+    return buildImage(compilation.ptx, target, readOptions(source.options, source.folder));
   } catch (error) {
-    throw error instanceof AssemblerError ? new CompileError(inSourceTerms(error, program)) : error;
+    throw error instanceof AssemblerError ? new CompileError(inSourceTerms(error, compilation)) : error;
   }
 }

@@ -1,0 +1,29 @@
+export { drawAccess } from "./access/draw.ts";
+export { accessText } from "./access/words.ts";
+export { drawHeatmap, heatmapText, reduceMatrix } from "./heatmap.ts";
+export { decodeImage } from "./images/decode.ts";
+export { type Channels, MAX_PIXELS, withChannels } from "./images/pixels.ts";
+export { encodePng } from "./images/png.ts";
+export { buildMap } from "./map/build.ts";
+export { mapPicture } from "./map/picture.ts";
+export type {
+  AccessPattern,
+  AccessSite,
+  Allocation,
+  ContextSummary,
+  DriverCall,
+  History,
+  Life,
+  MemoryKind,
+  MemoryState,
+  Overrun,
+  TraceState,
+} from "./models.ts";
+export type { PanelState } from "./panel.ts";
+export { Picture, sourceOf } from "./picture.ts";
+export { type Chart, chartText, type Series } from "./plot/chart.ts";
+export { drawChart } from "./plot/draw.ts";
+export { dotted, shorten } from "./text.ts";
+export { drawTimeline } from "./timeline/draw.ts";
+export { timelineText } from "./timeline/words.ts";
+export { drawTrace, traceText } from "./trace/draw.ts";

@@ -1,0 +1,36 @@
+export type {
+  AddressOperand,
+  Initializer,
+  Instruction,
+  NameOperand,
+  Operand,
+  PtxFunction,
+  PtxModule,
+  Statement,
+  Variable,
+} from "./ast.ts";
+export { addChecks, withoutChecks } from "./checks/index.ts";
+export {
+  APPENDED,
+  FAULT_BUDGET,
+  MISALIGNED,
+  NULL_PAGE_BYTES,
+  ORIGIN,
+  PIECE_BITS,
+  RECORD,
+  RECORD_COUNT,
+  readShape,
+  STATE,
+  TABLE,
+  THREADS_PER_BLOCK,
+} from "./checks/layout.ts";
+export type { BoundedVariable, CheckPlan, KernelPlan, Site } from "./checks/plan.ts";
+export { checkedName } from "./checks/rewrite.ts";
+export { floatValue } from "./constants.ts";
+export { Declarations, type FlatBody, flatten } from "./flatten.ts";
+export { callParts, inputsOf, itemsOf, namesIn, resultsOf } from "./instructions.ts";
+export { userLocation } from "./locations.ts";
+export { parsePtx } from "./parser.ts";
+export { printPtx } from "./printer.ts";
+export { PtxSyntaxError } from "./scanner.ts";
+export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";

@@ -1,0 +1,15 @@
+export type {
+  CommRequest,
+  CompiledModule,
+  Done,
+  Event,
+  Manifest,
+  Order,
+  Origin,
+  PreparedCell,
+  Question,
+  RanCell,
+  Request,
+  RunRequest,
+  Task,
+} from "./messages.ts";
