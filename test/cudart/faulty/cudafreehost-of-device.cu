@@ -1,0 +1,6 @@
+// expect: warning d_x
+int main() {
+  float *d_x;
+  cudaMalloc(&d_x, 256);
+  cudaFreeHost(d_x); // here
+}

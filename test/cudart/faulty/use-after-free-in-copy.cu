@@ -1,0 +1,10 @@
+// expect: warning d_y
+__global__ void fill(int *y) { y[threadIdx.x] = 1; }
+
+int main() {
+  int h_y[32], *d_y;
+  cudaMalloc(&d_y, sizeof h_y);
+  fill<<<1, 32>>>(d_y);
+  cudaFree(d_y);
+  cudaMemcpy(h_y, d_y, sizeof h_y, cudaMemcpyDeviceToHost); // here
+}
