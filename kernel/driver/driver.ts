@@ -198,7 +198,16 @@ export interface DriverCalls {
   cuSurfObjectDestroy(surface: bigint): void;
 }
 
-export interface Driver extends DriverCalls {
+/** Calls that change how fast work runs, and no result. The simulator has none of them. */
+export interface HintCalls {
+  /** `device` is -1 for the host. */
+  cuMemPrefetchAsync(address: bigint, bytes: number, device: number, stream: bigint): void;
+  cuMemAdvise(address: bigint, bytes: number, advice: number, device: number): void;
+  cuCtxGetStreamPriorityRange(): [least: number, greatest: number];
+  cuStreamCreateWithPriority(flags: number, priority: number): bigint;
+}
+
+export interface Driver extends DriverCalls, Partial<HintCalls> {
   /** A simulator works only inside queries and blocking calls, so poll it without sleeping. */
   readonly simulated: boolean;
   readonly analysis?: Analysis;

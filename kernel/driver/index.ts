@@ -25,7 +25,7 @@ export type {
   TextureDescriptor,
 } from "./descriptors.ts";
 export { readAttributes } from "./device.ts";
-export type { Driver, DriverCalls } from "./driver.ts";
+export type { Driver, DriverCalls, HintCalls } from "./driver.ts";
 export { CudaError, STICKY_ERRORS } from "./errors.ts";
 export { openNativeDriver } from "./native/open.ts";
 export { RESULT_CODES, type ResultName } from "./results.ts";

@@ -44,16 +44,19 @@ export class ContextResource extends Resource {
     return this.ledger.enter(new Resource(this.ledger, this, spec), create);
   }
 
-  createQueue(options: { name?: string; internal?: boolean; flags?: number } = {}): Queue {
+  createQueue(options: { name?: string; internal?: boolean; flags?: number; priority?: number } = {}): Queue {
     const { ledger } = this;
-    const { name, internal, flags = CU.CU_STREAM_NON_BLOCKING } = options;
+    const { name, internal, flags = CU.CU_STREAM_NON_BLOCKING, priority } = options;
     const destroy = (): void => {
       this.queues.delete(queue);
       ledger.call(queue, "cuStreamDestroy", queue.handle);
     };
     const queue = new Queue(this, { kind: "stream", name, internal, destroy });
     return ledger.enter(queue, () => {
-      const handle = ledger.call(queue, "cuStreamCreate", flags);
+      const handle =
+        priority && !ledger.driver.simulated
+          ? ledger.call(queue, "cuStreamCreateWithPriority", flags, priority)
+          : ledger.call(queue, "cuStreamCreate", flags);
       this.queues.add(queue);
       return handle;
     });

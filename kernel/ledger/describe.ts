@@ -54,26 +54,28 @@ export function labelOf(resource: Resource): string {
     if (resource.name !== undefined) return `context \`${resource.name}\``;
   }
   if (resource === resource.context.defaultQueue) return "default stream";
-  return resource.name === undefined ? `${NOUNS[resource.kind]} #${resource.id}` : `\`${resource.name}\``;
+  const noun = resource.origin && resource.contents ? "allocation" : NOUNS[resource.kind];
+  return resource.name === undefined ? `${noun} #${resource.id}` : `\`${resource.name}\``;
 }
 
 /** `` `flow` (64 × float32, from cell 3) ``. It looks variables up, so keep it off hot paths. */
 export function describe(resource: Resource): string {
   resource.ledger.session.refreshNames();
-  const facts = [whatItIs(resource), resource.createdIn.count > 0 && `from cell ${resource.createdIn.count}`];
+  const { createdIn, origin = createdIn.count > 0 && `cell ${createdIn.count}` } = resource;
+  const facts = [whatItIs(resource), origin && `from ${origin}`];
   const known = facts.filter(Boolean).join(", ");
   return known ? `${labelOf(resource)} (${known})` : labelOf(resource);
 }
 
-function whatItIs({ contents, bytes, kind, name }: Resource): string {
-  if (contents) return formatContents(contents);
+function whatItIs({ contents, bytes, kind, name, origin }: Resource): string {
+  if (contents && !origin) return formatContents(contents);
   if (bytes > 0) return formatBytes(bytes);
   return name === undefined || kind === "context" ? "" : NOUNS[kind];
 }
 
 const CAUSES: Record<ReleaseCause, (fate: Fate) => string> = {
   dispose: () => "by dispose() or the end of its `using` block",
-  driver: () => "through cuda.driver",
+  driver: ({ by }) => (by ? `by ${by}` : "through cuda.driver"),
   scope: () => "at the end of its cuda.scope(), which keeps only what its function returns",
   unreachable: () => "because nothing could reach it any more",
   reset: () => "by %reset or cuda.reset()",

@@ -1,3 +1,4 @@
+import type { HintCalls } from "../driver/index.ts";
 import { CudaError, type Driver, type DriverCalls, STICKY_ERRORS } from "../driver/index.ts";
 import { enterCritical, leaveCritical } from "../support/critical.ts";
 import { Contexts } from "./contexts.ts";
@@ -14,9 +15,10 @@ import { Tally, type Usage } from "./tally.ts";
 import { CallTrace, SUCCESS } from "./trace.ts";
 import type { TraceFile } from "./trace-file.ts";
 
-export type CallName = keyof DriverCalls;
-type Args<Name extends CallName> = Parameters<DriverCalls[Name]>;
-type Result<Name extends CallName> = ReturnType<DriverCalls[Name]>;
+export type CallName = keyof Calls;
+type Calls = DriverCalls & HintCalls;
+type Args<Name extends CallName> = Parameters<Calls[Name]>;
+type Result<Name extends CallName> = ReturnType<Calls[Name]>;
 
 export interface LedgerOptions {
   /** The device whose primary context is the default. */
@@ -132,7 +134,7 @@ export class Ledger {
   ): Result<Name> {
     enterCritical();
     try {
-      const result: Result<Name> = Reflect.apply(this.driver[name], this.driver, args);
+      const result: Result<Name> = Reflect.apply(this.driver[name] as Calls[Name], this.driver, args);
       this.trace.add(name, SUCCESS, resource, args, result);
       return result;
     } catch (error) {

@@ -31,6 +31,8 @@ export interface Fate extends Place {
   cause: ReleaseCause;
   /** For "dependency", the resource that took this one with it: its context, pool or memory. */
   with?: string;
+  /** If C++ code released it: the call and its place, as in `cudaFree at line 60`. */
+  by?: string;
 }
 
 export type MemoryTrait =

@@ -33,6 +33,8 @@ export class Resource {
   /** Whether `name` was chosen by the caller, so that no variable's name replaces it. */
   readonly named: boolean;
   name: string | undefined;
+  /** If C++ code made it: the call and its place, as in `cudaMalloc at line 41`. */
+  origin: string | undefined = undefined;
   bytes: number;
   contents: Contents | undefined;
   needs: readonly Resource[];

@@ -14,6 +14,8 @@ export interface Usage {
 export class Tally {
   readonly execution: Execution;
   readonly record: CellRecord;
+  /** What the programs that it ran did, in words for the summary. They have ledgers of their own. */
+  readonly programs: string[] = [];
 
   constructor(execution: Execution, usage: Usage) {
     this.execution = execution;

@@ -11,6 +11,7 @@ import {
 import { formatBytes, formatCount, plural, stemOf } from "../support/format.ts";
 
 const MOST_NAMES = 6;
+const MOST_PROGRAMS = 2;
 
 /** `x, y, 2 streams (7.6 MiB)`. */
 function list(resources: Resource[]): string {
@@ -63,6 +64,9 @@ export function summarize(ledger: Ledger, before: Before): string | undefined {
     released.length > 0 && `− ${list(released)}`,
     temporaries > 0 && `${formatCount(temporaries)} made and released`,
     record.launches > 0 && plural(record.launches, "launch", "launches"),
+    ...ledger.tally.programs.slice(0, MOST_PROGRAMS),
+    ledger.tally.programs.length > MOST_PROGRAMS &&
+      plural(ledger.tally.programs.length - MOST_PROGRAMS, "more run"),
   ].filter(Boolean);
   const { stack } = ledger.contexts;
   const moved =

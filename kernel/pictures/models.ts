@@ -94,6 +94,8 @@ export interface Execution {
 
 export interface History {
   simulated: boolean;
+  /** A program's history has a column for each step, whose `cell` is a line of its source. */
+  unit?: "line";
   executions: Execution[];
   lives: Life[];
   /** Released resources that are no longer remembered. */

@@ -121,6 +121,11 @@ export const PROTOTYPES = {
   cuTexObjectDestroy: "cuTexObjectDestroy(uint64)",
   cuSurfObjectCreate: "cuSurfObjectCreate(out handle, void*)",
   cuSurfObjectDestroy: "cuSurfObjectDestroy(uint64)",
+
+  cuMemPrefetchAsync: "cuMemPrefetchAsync(uint64, uint64, int, void*)",
+  cuMemAdvise: "cuMemAdvise(uint64, uint64, uint, int)",
+  cuCtxGetStreamPriorityRange: "cuCtxGetStreamPriorityRange(out int, out int)",
+  cuStreamCreateWithPriority: "cuStreamCreateWithPriority(out handle, uint, int)",
 } as const;
 
 export type CallName = keyof typeof PROTOTYPES;

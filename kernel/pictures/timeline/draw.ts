@@ -140,7 +140,10 @@ function legendOf({ executions, lives }: History): LegendEntry[] {
 export function drawTimeline(history: History): Scene {
   const shown = recent(history);
   const { executions } = shown;
-  const scene = startScene("Timeline", "what was alive, cell by cell", { simulated: history.simulated });
+  const unit = history.unit ?? "cell";
+  const scene = startScene("Timeline", `what was alive, ${unit} by ${unit}`, {
+    simulated: history.simulated,
+  });
   if (shown.lives.length === 0) {
     paragraph(scene, NOTHING_YET);
     return endScene(scene);
@@ -149,7 +152,7 @@ export function drawTimeline(history: History): Scene {
   const { rows, omittedContexts } = rowsOf(shown.lives);
   const top = scene.bottom;
   const behind = scene.shapes.length;
-  scene.text(MARGIN, top + 15, "cell", BODY);
+  scene.text(MARGIN, top + 15, unit, BODY);
   const labels = executions.map(({ cell }, index): [number, string] => [
     at(index, 0.5),
     String(cell ?? "all"),

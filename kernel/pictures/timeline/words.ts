@@ -8,7 +8,7 @@ export const NOTHING_YET = "Nothing has used the device yet.";
 export function notesOf(history: History, shown: History, omittedContexts: number): string[] {
   const earlier = history.executions.length - shown.executions.length;
   const left = [
-    earlier > 0 && plural(earlier, "earlier execution"),
+    earlier > 0 && plural(earlier, history.unit ? "earlier step" : "earlier execution"),
     omittedContexts > 0 && plural(omittedContexts, "context"),
     history.forgotten > 0 && `${plural(history.forgotten, "resource")} released long ago`,
   ].filter(Boolean);
@@ -18,8 +18,10 @@ export function notesOf(history: History, shown: History, omittedContexts: numbe
 export function timelineText(history: History): string {
   const shown = recent(history);
   if (shown.lives.length === 0) return NOTHING_YET;
+  const unit = history.unit ?? "cell";
   const { rows, omittedContexts } = rowsOf(shown.lives);
-  const cellAt = (index: number): string => (index < 0 ? "earlier" : `cell ${shown.executions[index].cell}`);
+  const cellAt = (index: number): string =>
+    index < 0 ? "earlier" : `${unit} ${shown.executions[index].cell}`;
   const hasCells = shown.executions[0].cell !== undefined;
   const lives = rows.map((row) => {
     const spans = spansOf(row).map(({ born, died }) => {
@@ -36,7 +38,7 @@ export function timelineText(history: History): string {
   ]);
   return [
     `Timeline${history.simulated ? " (simulated device)" : ""}`,
-    ...table([["cell", "launches", "faults", "device", "pinned"], ...totals], [0, 1, 2, 3, 4]),
+    ...table([[unit, "launches", "faults", "device", "pinned"], ...totals], [0, 1, 2, 3, 4]),
     ...table(lives, [1]),
     ...notesOf(history, shown, omittedContexts),
   ].join("\n");

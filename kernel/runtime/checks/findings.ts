@@ -2,6 +2,8 @@ import type { Access, Finding, Place, ThreadAt } from "../../driver/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import { type Explanation, formatIndex, VERBS } from "./explanation.ts";
 import type { Fault } from "./fault.ts";
+import type { Words } from "./host-code.ts";
+import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import {
   addressPointee,
@@ -45,14 +47,15 @@ function unwrittenAdvice(
   { space }: Place,
   { resource, start, elementBytes }: Pointee,
   index: number,
+  words: Words,
 ): string {
   if (space === "shared")
     return "Shared memory starts with leftovers: write it, and __syncthreads(), before reading.";
   const { pitch = 0, rowBytes = 0 } = resource?.contents ?? {};
   const offset = Number(start - (resource?.address ?? start)) + index * elementBytes;
   return pitch > rowBytes && offset % pitch >= rowBytes
-    ? `That is in the padding after row ${formatCount(Math.floor(offset / pitch))}: rows are ${formatCount(pitch)} bytes apart, so index with the array's \`pitch\`.`
-    : "cuda.empty() leaves memory as it finds it; cuda.zeros() clears it.";
+    ? `That is in the padding after row ${formatCount(Math.floor(offset / pitch))}: rows are ${formatCount(pitch)} bytes apart, so index with ${words.pitch}.`
+    : words.unwritten;
 }
 
 function raceAdvice(earlier: Access, later: Access, { space }: Place): string {
@@ -95,7 +98,12 @@ export function explainFinding(finding: Finding, kernel: CheckedKernel, position
     };
   }
   const { place } = finding;
-  const { target, index } = locate({ kernel, sources, ...at, elementBytes: place.bytes }, place, parameters);
+  const words = wordsFor(kernel.entry);
+  const { target, index } = locate(
+    { kernel, launch: common.launch, sources, ...at, elementBytes: place.bytes },
+    place,
+    parameters,
+  );
   const known = target.kind !== "stray";
   const label = known ? target.label : "memory from malloc";
   const element = known ? ` element ${formatIndex([index, 0, 0])}` : " it";
@@ -106,7 +114,7 @@ export function explainFinding(finding: Finding, kernel: CheckedKernel, position
       fault,
       headline: `${signature.name} read ${label} where nothing had been written`,
       evidence: [quote, `${plural(count, "read")}; the first is by ${who(at)}, of${element}.`],
-      advice: [unwrittenAdvice(place, target, index)],
+      advice: [unwrittenAdvice(place, target, index, words)],
     };
   }
   const { earlier } = finding;
@@ -131,7 +139,7 @@ export function explainFinding(finding: Finding, kernel: CheckedKernel, position
       raceAdvice(earlier, finding.at, place),
       ...(place.space === "shared"
         ? []
-        : ["If either order will do, make the pointer volatile, or launch with `checks: false`."]),
+        : [`If either order will do, make the pointer volatile, or ${words.uncheck}.`]),
     ],
   };
 }

@@ -1,11 +1,13 @@
 import type { Signature, ValueType, Variable } from "../../compiler/index.ts";
 import type { Queue, Resource } from "../../ledger/index.ts";
 import type { CheckPlan, KernelPlan } from "../../ptx/index.ts";
-import { APPENDED, NULL_PAGE_BYTES } from "../../ptx/index.ts";
-import type { Reference } from "../launch/parameters.ts";
+import { APPENDED } from "../../ptx/index.ts";
+import type { Bounds, Reference } from "../launch/parameters.ts";
+import { UNBOUNDED } from "../launch/parameters.ts";
 import type { Region } from "../memory/region.ts";
 import type { Session } from "../session/session.ts";
 import { sessionOf } from "../session/session-of.ts";
+import type { HostCode } from "./host-code.ts";
 import { Monitor } from "./monitor.ts";
 import { tagOf } from "./origin.ts";
 import { hasUnknownMemory } from "./table.ts";
@@ -23,6 +25,7 @@ export interface CheckedEntry {
   cell: number;
   /** The parameter block that all its launches use. */
   parameters: Uint8Array;
+  host: HostCode | undefined;
 }
 
 /** A place in a kernel's arguments that its code uses as a pointer. */
@@ -30,11 +33,13 @@ export interface Pointer {
   /** As the source would write it: `x`, `grid.cells`, `lists.items[2]`. */
   name: string;
   type: ValueType;
+  /** Which parameter it is, or is part of. */
+  parameter: number;
 }
 
 const WORD = 2 ** 32;
 
-function pointerAt(name: string, type: ValueType, offset: number): Pointer {
+function pointerAt(name: string, type: ValueType, offset: number): Omit<Pointer, "parameter"> {
   if (type.kind === "array") {
     const index = Math.floor(offset / type.element.bytes);
     return pointerAt(`${name}[${index}]`, type.element, offset % type.element.bytes);
@@ -52,7 +57,7 @@ export class CheckedKernel {
   readonly #session: Session;
   readonly #monitor: Monitor;
   readonly #words: Uint32Array;
-  readonly #bounded: (Region | undefined)[] = [];
+  readonly #bounded: (Region | Bounds | undefined)[] = [];
 
   constructor(entry: CheckedEntry) {
     const { module, plan, signature, parameters } = entry;
@@ -60,9 +65,12 @@ export class CheckedKernel {
     this.entry = entry;
     this.plan = plan.kernels[signature.symbol];
     this.pointers = this.plan.pointers.map((offset) => {
-      const parameter =
-        signature.parameters.findLast((each) => each.offset <= offset) ?? signature.parameters[0];
-      return pointerAt(parameter.name, parameter.type, offset - parameter.offset);
+      const parameter = Math.max(
+        signature.parameters.findLastIndex((each) => each.offset <= offset),
+        0,
+      );
+      const { name, type, offset: start } = signature.parameters[parameter];
+      return { ...pointerAt(name, type, offset - start), parameter };
     });
     this.#session = sessionOf(module);
     this.#monitor = Monitor.of(module.context);
@@ -83,18 +91,21 @@ export class CheckedKernel {
     words[(appendedAt + APPENDED.launch) / 4] = launch;
     for (let index = 0; index < pointers.length; index++) {
       const region = references[index]?.region;
+      const given = region ?? references[index]?.bounds;
       // A loop passes the same arrays again and again, and their bounds are in the block already.
-      if (region !== undefined && region === this.#bounded[index]) continue;
+      if (given !== undefined && given === this.#bounded[index]) continue;
       this.#bounded[index] = undefined;
       const low = words[pointers[index] >> 2];
       const high = words[(pointers[index] >> 2) + 1];
       if (region !== undefined)
         this.#bound(index, high * WORD + low, region.layout.extent, tagOf(region.resource.id));
+      else if (given !== undefined && this.pointers[index].type.bytes >= 8)
+        this.#boundAs(index, given as Bounds);
       else if (low === 0 && high === 0 && this.pointers[index].type.kind !== "scalar")
         this.#bound(index, 0, 0, 0);
-      else if (high === 0 || this.pointers[index].type.bytes < 8) this.#unbound(index);
+      else if (high === 0 || this.pointers[index].type.bytes < 8) this.#boundAs(index, UNBOUNDED);
       else this.#boundAddress(index, high * WORD + low);
-      this.#bounded[index] = region;
+      this.#bounded[index] = given;
     }
     if (queue.capture === undefined) this.#ready();
     else this.#readyAtReplays(queue, launch);
@@ -159,11 +170,10 @@ export class CheckedKernel {
     if (found && !another) this.#bound(index, Number(found.address), found.bytes, tagOf(found.id));
     else if (released && !hasUnknownMemory(ledger))
       this.#bound(index, Number(released.address), 0, tagOf(released.id));
-    else this.#unbound(index);
+    else this.#boundAs(index, UNBOUNDED);
   }
 
-  /** For a number that may be an offset, or lead to memory that is not ours. */
-  #unbound(index: number): void {
-    this.#bound(index, NULL_PAGE_BYTES, 2 ** 62, 0);
+  #boundAs(index: number, { start, bytes, owner }: Bounds): void {
+    this.#bound(index, start, bytes, owner ? tagOf(owner.id) : 0);
   }
 }

@@ -2,7 +2,9 @@ import { describe, formatContents, inPlace, type Ledger, type Resource } from ".
 import type { BoundedVariable } from "../../ptx/index.ts";
 import { alignUp, NULL_PAGE_BYTES, ORIGIN } from "../../ptx/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { ALLOCATION_STEP } from "../memory/device.ts";
 import type { Layout } from "../memory/layout.ts";
+import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel, Pointer } from "./kernel.ts";
 import { readOrigin } from "./origin.ts";
 import { type Sources, sourceName } from "./source.ts";
@@ -10,8 +12,8 @@ import { isReachable } from "./table.ts";
 
 /** The memory that an access was meant for. */
 export interface Pointee {
-  /** `dynamic` is shared memory that the launch sizes; `stray` is no memory at all. */
-  kind: "array" | "variable" | "dynamic" | "heap" | "null" | "released" | "stray";
+  /** `dynamic` is shared memory that the launch sizes; `stray` is no memory at all; `host` is the host's ordinary memory. */
+  kind: "array" | "variable" | "dynamic" | "heap" | "null" | "released" | "stray" | "host";
   name?: string;
   /** `` `flow` (64 × float32, from cell 3) `` */
   label: string;
@@ -25,6 +27,7 @@ export interface Pointee {
 /** What is known of an access when its target is looked for. */
 export interface FaultSite {
   kernel: CheckedKernel;
+  launch: number;
   sources: Sources;
   file: string;
   line: number;
@@ -41,21 +44,19 @@ const SPACE_NAMES: Record<BoundedVariable["space"], string> = {
   heap: "heap",
 };
 
-/** The driver rounds sizes up to this. */
-const ALLOCATION_STEP = 512;
-
 /** An unknown pointer that is further than this from any array has nothing to do with it. */
 const NEARBY_BYTES = 2 ** 20;
 
-function elementBytesOf({ contents }: Resource): number {
-  return (contents as Layout | undefined)?.type.bytes ?? 1;
+/** What C++ code allocates has no type, so its elements are taken to be as wide as the access. */
+function elementBytesOf({ contents, origin }: Resource, accessed: number): number {
+  return origin ? accessed : ((contents as Layout | undefined)?.type.bytes ?? 1);
 }
 
-export function wholeArray(resource: Resource): Pointee {
+function wholeArray(resource: Resource, accessed: number): Pointee {
   const label = describe(resource);
   const kind = resource.alive ? "array" : "released";
   const { name, address: start, bytes } = resource;
-  return { kind, name, label, start, bytes, elementBytes: elementBytesOf(resource), resource };
+  return { kind, name, label, start, bytes, elementBytes: elementBytesOf(resource, accessed), resource };
 }
 
 function nullPointer(name: string | undefined, elementBytes: number): Pointee {
@@ -70,22 +71,33 @@ function pointeeBytes({ type }: Pointer): number | undefined {
 
 /** What the host passed for one of a kernel's pointers. */
 export function argumentPointee(
-  { kernel, elementBytes: accessed }: FaultSite,
+  { kernel, launch, elementBytes: accessed }: FaultSite,
   origin: number,
   start: bigint,
   end: bigint,
 ): Pointee {
   const { ledger } = kernel.module;
   const { pointer: index, matches, isArray } = readOrigin(origin);
-  const pointer = kernel.pointers[index];
+  const declared = kernel.pointers[index];
+  const pointer = {
+    ...declared,
+    name: kernel.entry.host?.argumentAt(launch, declared.parameter) ?? declared.name,
+  };
+  if (!isArray && start !== 0n && start === end) {
+    const label = `\`${pointer.name}\`, which points to host memory`;
+    return { kind: "host", name: pointer.name, label, start, bytes: 0, elementBytes: accessed };
+  }
   if (!isArray) return nullPointer(pointer.name, pointeeBytes(pointer) ?? accessed);
   const resource = [...ledger.history.toArray(), ...ledger.live].findLast(matches);
   const bytes = Number(end - start);
-  if (resource && bytes === 0 && resource.bytes > 0 && !resource.alive) return wholeArray(resource);
+  if (resource && bytes === 0 && resource.bytes > 0 && !resource.alive) return wholeArray(resource, accessed);
+  // A pointer between two allocations that touch is given the bounds of both.
+  if (resource && start < resource.address) return wholeArray(resource, accessed);
 
   ledger.session.refreshNames();
   const allocation = resource?.kind === "module" ? undefined : resource;
-  const elementBytes = pointeeBytes(pointer) ?? (allocation ? elementBytesOf(allocation) : accessed);
+  const elementBytes =
+    pointeeBytes(pointer) ?? (allocation ? elementBytesOf(allocation, accessed) : accessed);
   const name = allocation?.name ?? pointer.name;
   const dtype = (pointer.type.kind === "pointer" && pointer.type.element) || allocation?.contents?.dtype;
   const contents = dtype ? formatContents({ dtype, shape: [bytes / elementBytes] }) : formatBytes(bytes);
@@ -144,11 +156,11 @@ export function addressPointee(ledger: Ledger, address: bigint, elementBytes: nu
     each.address <= address && address < Number(each.address) + alignUp(each.bytes, ALLOCATION_STEP);
   const found = ledger.addresses.at(address);
   const holder = found?.alive ? found : (live.find(padded) ?? found);
-  if (holder) return wholeArray(holder);
+  if (holder) return wholeArray(holder, elementBytes);
   // Overruns are far more common than underruns.
   const cost = (each: Resource): number => distance(each) * (each.address > address ? 16 : 1);
   const [nearest] = live.filter((each) => distance(each) <= NEARBY_BYTES).sort((a, b) => cost(a) - cost(b));
-  if (nearest) return wholeArray(nearest);
+  if (nearest) return wholeArray(nearest, elementBytes);
   const label = `a pointer to 0x${BigInt.asUintN(64, address).toString(16)}, where there is no array`;
   return { kind: "stray", label, start: address, bytes: 0, elementBytes };
 }
@@ -179,7 +191,12 @@ export function recordedPointee(
 }
 
 /** `` `terrain` and 7 more arrays ``: what lies between two addresses, besides the target. Undefined if nothing does. */
-export function neighbours(ledger: Ledger, target: Pointee, from: bigint, to: bigint): string | undefined {
+export function neighbours(
+  { module: { ledger }, entry }: CheckedKernel,
+  target: Pointee,
+  from: bigint,
+  to: bigint,
+): string | undefined {
   const end = target.start + BigInt(target.bytes);
   const hit = [...ledger.live]
     .filter((each) => isReachable(each) && each.address < to && each.address + BigInt(each.bytes) > from)
@@ -194,10 +211,11 @@ export function neighbours(ledger: Ledger, target: Pointee, from: bigint, to: bi
   if (!nearest) return undefined;
   const name = nearest.name ? `\`${nearest.name}\`` : describe(nearest);
   const first = nearest === target.resource ? `the rest of ${nearest.name ? name : "that array"}` : name;
-  return hit.length === 1 ? first : `${first} and ${plural(hit.length - 1, "more array")}`;
+  return hit.length === 1 ? first : `${first} and ${plural(hit.length - 1, `more ${wordsFor(entry).array}`)}`;
 }
 
 /** When a released array went. */
 export function releaseOf({ resource }: Pointee): string {
-  return `It was released${resource?.fate ? inPlace(resource.fate) : ""}, but a pointer to it was kept.`;
+  const fate = resource?.fate;
+  return `It was released${fate?.by ? ` by ${fate.by}` : fate ? inPlace(fate) : ""}, but a pointer to it was kept.`;
 }

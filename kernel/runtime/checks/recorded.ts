@@ -2,6 +2,8 @@ import type { Site } from "../../ptx/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
 import { type Explanation, formatIndex, VERBS } from "./explanation.ts";
 import type { Fault } from "./fault.ts";
+import type { Words } from "./host-code.ts";
+import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { neighbours, type Pointee, recordedPointee, releaseOf } from "./pointees.ts";
 import { type FaultRecord, volume } from "./records.ts";
@@ -23,6 +25,7 @@ interface OverrunFacts {
   target: Pointee;
   index: number;
   length: number;
+  words: Words;
 }
 
 const SKIPPED: Record<Access, string> = {
@@ -54,10 +57,10 @@ const HINTS: ((facts: OverrunFacts) => string | false)[] = [
     index < -Math.max(NEAR, length) &&
     index >= -(2 ** 31) &&
     "The index is far below zero: did an `int` overflow, or was it never set?",
-  ({ target, record }) =>
+  ({ target, record, words }) =>
     target.kind === "dynamic" &&
     record.highest >= 0n &&
-    `The launch gave it ${formatBytes(target.bytes)}, and it needs at least ${formatBytes(Number(record.highest) + record.align)}: set \`sharedBytes\`.`,
+    `The launch gave it ${formatBytes(target.bytes)}, and it needs at least ${formatBytes(Number(record.highest) + record.align)}: ${words.setSharedBytes}.`,
   ({ index }) =>
     index < 0 && "The index is negative: does a thread at the edge reach for a neighbour that is not there?",
   ({ record, index, length, target }) =>
@@ -112,10 +115,9 @@ function consequence(
   to: bigint,
 ): string {
   const verb = access === "read" ? "read" : "overwritten";
-  if (target.kind === "null" || target.kind === "stray")
-    return "Unchecked, this would have ruined the process.";
+  if (/^(null|stray|host)$/.test(target.kind)) return "Unchecked, this would have ruined the process.";
   if (target.kind === "released") return releaseOf(target);
-  const hit = target.kind === "array" && neighbours(kernel.module.ledger, target, from, to);
+  const hit = target.kind === "array" && neighbours(kernel, target, from, to);
   if (hit) return `Unchecked, this would have ${verb} ${hit}.`;
   return `Unchecked, this would have ${verb} whatever lies there, or ruined the process.`;
 }
@@ -124,7 +126,7 @@ function explainAccess(recorded: Recorded, base: Explanation, site: Site, source
   const { record, kernel } = recorded;
   const access = site.action as Access;
   const { target, base: origin } = recordedPointee(
-    { kernel, sources, ...site, elementBytes: record.elementBytes },
+    { kernel, launch: record.launch, sources, ...site, elementBytes: record.elementBytes },
     record,
   );
   const offset = Number(origin + record.offset - target.start);
@@ -157,8 +159,12 @@ function explainAccess(recorded: Recorded, base: Explanation, site: Site, source
     };
   }
   const [from, to] = [origin + record.lowest, origin + record.highest + BigInt(record.align)];
-  const bounded = !/^(null|stray|released)$/.test(target.kind);
-  const hint = bounded && HINTS.map((each) => each({ record, target, index, length })).find(Boolean);
+  const bounded = !/^(null|stray|released|host)$/.test(target.kind);
+  const facts = { record, target, index, length, words: wordsFor(kernel.entry) };
+  const hint = bounded
+    ? HINTS.map((each) => each(facts)).find(Boolean)
+    : target.kind === "host" &&
+      "Give the kernel memory from cudaMalloc, and copy with cudaMemcpy; or use cudaMallocManaged.";
   const arrayStart = Number(target.start);
   const reach = { arrayStart, arrayEnd: arrayStart + target.bytes, from: Number(from), to: Number(to) };
   const where =
@@ -214,7 +220,7 @@ export function explainRecord(recorded: Recorded): Explanation {
     advice: [
       "Unchecked, this would have ruined the process. The launch was stopped, so its results are incomplete.",
       ...(uncooperative
-        ? ["A kernel that synchronises its grid must be launched with `cooperative: true`."]
+        ? [`A kernel that synchronises its grid must be launched with ${wordsFor(kernel.entry).cooperative}.`]
         : []),
     ],
   };

@@ -38,8 +38,15 @@ function explainRecords({ records, kernels, replays }: FaultBatch): Explanation[
       explanation.advice.push(
         `One thread faulted ${formatCount(FAULT_BUDGET)} times, so the launch was stopped.`,
       );
-    return explanation;
+    return withLaunchPlace(explanation, kernel);
   });
+}
+
+/** A TypeScript cell's error has its own place. A C++ program's faults come together at its end. */
+function withLaunchPlace(explanation: Explanation, { entry }: CheckedKernel): Explanation {
+  const place = entry.host?.launchedAt(explanation.launch);
+  if (place) explanation.evidence.push(`Launched at ${place}.`);
+  return explanation;
 }
 
 /** `y[i] += x` reads and writes one element, which is one mistake. */
@@ -77,7 +84,9 @@ export function kernelFault(
   const faulty = new Set(recorded.map(({ launch }) => launch));
   const found = findings
     .filter(({ finding, kernel }) => !faulty.has(kernel.launchOf(finding.parameters)))
-    .map(({ finding, kernel }, position) => explainFinding(finding, kernel, position));
+    .map(({ finding, kernel }, position) =>
+      withLaunchPlace(explainFinding(finding, kernel, position), kernel),
+    );
   const ordered = [...withoutReadsBeforeWrites(recorded), ...found].sort(
     (a, b) => a.launch - b.launch || a.position - b.position,
   );

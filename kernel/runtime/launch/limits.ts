@@ -160,15 +160,23 @@ const RULES = [
 ];
 
 /** Why the driver would refuse this launch, with the arithmetic; undefined if it would not. */
-export function diagnoseLaunch(geometry: Geometry, entry: Entry): CudaError | undefined {
+export function launchRefusal(geometry: Geometry, entry: Entry): Refusal | undefined {
   for (const rule of RULES) {
     const refusal = rule(geometry, entry);
-    if (refusal)
-      return new CudaError(
-        refusal[0],
-        "cuLaunchKernel",
-        `${entry.signature.name} cannot be launched: ${refusal[1]}\n  ${refusal[2]}`,
-      );
+    if (refusal) return refusal;
   }
   return undefined;
+}
+
+/** As `launchRefusal`, as an error. */
+export function diagnoseLaunch(geometry: Geometry, entry: Entry): CudaError | undefined {
+  const [code, problem, remedy] = launchRefusal(geometry, entry) ?? [];
+  return (
+    code &&
+    new CudaError(
+      code,
+      "cuLaunchKernel",
+      `${entry.signature.name} cannot be launched: ${problem}\n  ${remedy}`,
+    )
+  );
 }

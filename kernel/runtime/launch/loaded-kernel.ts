@@ -21,7 +21,7 @@ class CheckedLaunch {
   readonly #pointers: (Reference | undefined)[];
 
   constructor(
-    { compilation, cell }: ObjectCode,
+    { compilation, cell, host }: ObjectCode,
     module: LoadedModule,
     plan: CheckPlan,
     signature: Signature,
@@ -35,7 +35,17 @@ class CheckedLaunch {
     this.parameters = parameters;
     this.#words = new Int32Array(parameters.buffer);
     this.#args = args;
-    this.#checks = new CheckedKernel({ module, fn, plan, signature, files, cell, variables, parameters });
+    this.#checks = new CheckedKernel({
+      module,
+      fn,
+      plan,
+      signature,
+      files,
+      cell,
+      variables,
+      parameters,
+      host,
+    });
     this.#pointers = pointers.map((offset) => args.references.find((one) => one.offset === offset));
   }
 

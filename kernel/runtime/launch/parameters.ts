@@ -1,5 +1,16 @@
 import type { Resource } from "../../ledger/index.ts";
+import { NULL_PAGE_BYTES } from "../../ptx/index.ts";
 import type { Region } from "../memory/region.ts";
+
+/** What a bare pointer may reach. Without an `owner` and any bytes, it leads to the host's own memory. */
+export interface Bounds {
+  readonly start: number;
+  readonly bytes: number;
+  readonly owner: Resource | undefined;
+}
+
+/** For a number that may be an offset, or lead to memory that is not ours. */
+export const UNBOUNDED: Bounds = { start: NULL_PAGE_BYTES, bytes: 2 ** 62, owner: undefined };
 
 /** A place in the parameter block that can hold a pointer or a texture, and what it holds now. `region` gives a pointer its bounds. */
 export interface Reference {
@@ -8,6 +19,8 @@ export interface Reference {
   readonly writable: boolean;
   resource: Resource | undefined;
   region: Region | undefined;
+  /** In place of a region, for a pointer that may lie anywhere in its allocation. */
+  bounds: Bounds | undefined;
 }
 
 /** One kernel's arguments, at their C offsets. Made once, and reused by every launch. */
@@ -23,7 +36,7 @@ export class ParameterBlock {
   }
 
   addReference(offset: number, writable: boolean): Reference {
-    const reference = { offset, writable, resource: undefined, region: undefined };
+    const reference = { offset, writable, resource: undefined, region: undefined, bounds: undefined };
     this.references.push(reference);
     return reference;
   }

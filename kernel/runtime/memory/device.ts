@@ -6,6 +6,9 @@ import { Layout } from "./layout.ts";
 import { checkCeiling } from "./limit.ts";
 import type { PoolResource } from "./pool.ts";
 
+/** The driver rounds sizes up to this. */
+export const ALLOCATION_STEP = 512;
+
 export function freeDeviceMemory(resource: Resource): void {
   detachViews(resource);
   if (resource.handle !== 0n) resource.ledger.call(resource, "cuMemFree", resource.handle);
@@ -35,19 +38,22 @@ export interface DeviceMemoryOptions {
   managed?: number;
   /** The size of the widest access, for memory whose rows the driver pads. */
   pitched?: number;
+  /** Keeps the next allocation from starting at this one's end, so that a bare pointer belongs to only one. */
+  apart?: boolean;
 }
 
-function callAllocator(resource: Resource, { managed, pitched }: DeviceMemoryOptions): bigint {
+function callAllocator(resource: Resource, { managed, pitched, apart }: DeviceMemoryOptions): bigint {
   const { ledger, context } = resource;
+  const bytes = resource.bytes + Number(apart === true && resource.bytes % ALLOCATION_STEP === 0);
   if (managed !== undefined) {
     checkCeiling(resource, "cuMemAllocManaged");
     checkHostRoom(resource, "cuMemAllocManaged", context.device.totalBytes);
-    resource.hostAddress = ledger.call(resource, "cuMemAllocManaged", resource.bytes, managed);
+    resource.hostAddress = ledger.call(resource, "cuMemAllocManaged", bytes, managed);
     return resource.hostAddress;
   }
   if (pitched === undefined) {
     checkCeiling(resource, "cuMemAlloc");
-    return ledger.call(resource, "cuMemAlloc", resource.bytes);
+    return ledger.call(resource, "cuMemAlloc", bytes);
   }
   const { type, shape, rowBytes, rows } = resource.contents as Layout;
   resource.bytes = rows * likelyPitch(context, rowBytes);

@@ -70,27 +70,28 @@ function refuseOverlap({ ledger }: ContextResource, start: bigint, bytes: number
   }
 }
 
-/** Pins the user's own bytes, which the ledger then holds, since an address keeps no buffer alive. */
+/** Pins the user's own bytes. The ledger then holds a typed array, since an address keeps no buffer alive. */
 export function registerBytes(
   context: ContextResource,
-  host: Uint8Array,
+  host: Uint8Array | bigint,
   contents: Layout,
   flags: number,
   name?: string,
 ): Resource {
   const { ledger } = context;
-  const bytes = host.byteLength;
+  const bytes = contents.byteLength;
+  const view = typeof host === "bigint" ? undefined : host;
   const destroy = (resource: Resource): void => {
     if (bytes > 0)
-      ledger.call(resource, "cuMemHostUnregister", host.byteLength > 0 ? host : resource.hostAddress);
+      ledger.call(resource, "cuMemHostUnregister", view?.byteLength ? view : resource.hostAddress);
   };
   const traits: MemoryTrait[] = ["registered", ...traitsOf(flags & ~HOST_FLAGS.writeCombined)];
   return context.acquire({ kind: "pinned", name, bytes, contents, traits, destroy }, (resource) => {
     if (bytes === 0) return 0n;
-    resource.hostAddress = ledger.driver.hostAddress(host);
+    resource.hostAddress = view ? ledger.driver.hostAddress(view) : (host as bigint);
     refuseOverlap(context, resource.hostAddress, bytes);
     ledger.call(resource, "cuMemHostRegister", host, bytes, flags);
-    resource.registered = host;
+    resource.registered = view;
     return map(resource, host);
   });
 }

@@ -19,6 +19,7 @@ import type { DeviceFacts } from "../../ledger/index.ts";
 import type { PtxModule } from "../../ptx/index.ts";
 import { parsePtx } from "../../ptx/index.ts";
 import { formatBytes, messageOf } from "../../support/format.ts";
+import type { HostCode } from "../checks/host-code.ts";
 import { badImage, describeDevice } from "./bad-images.ts";
 import { ObjectCode } from "./object-code.ts";
 import { targetOf } from "./target.ts";
@@ -114,15 +115,25 @@ function fromPtx(ptx: string, { version }: PtxModule, device: DeviceFacts): Imag
   }
 }
 
+function newest(
+  members: FatbinMember[],
+  kind: FatbinMember["kind"],
+  device: DeviceFacts,
+): FatbinMember | undefined {
+  const usable = members.filter((member) => member.kind === kind && runsOn(member, device));
+  return usable.sort((a, b) => b.capability - a.capability)[0];
+}
+
+/** The PTX of a fatbin that `device` would run, if it has any. */
+export function ptxOfFatbin(bytes: Buffer, device: DeviceFacts): string | undefined {
+  const member = newest(readFatbin(bytes), "ptx", device);
+  return member && normalizeText(readText(member.read()));
+}
+
 /** PTX comes first, since only it can be checked. A cubin beside it serves where that PTX does not assemble. */
 function choose(bytes: Buffer, device: DeviceFacts): { compilation: Compilation; image: Image } {
   const { form, members } = membersOf(bytes);
-  const usable = members
-    .filter((member) => runsOn(member, device))
-    .sort((a, b) => b.capability - a.capability);
-  const [ptxMember, cubinMember] = ["ptx", "cubin"].map((wanted) =>
-    usable.find(({ kind }) => kind === wanted),
-  );
+  const [ptxMember, cubinMember] = [newest(members, "ptx", device), newest(members, "cubin", device)];
   if (ptxMember) {
     const ptx = normalizeText(readText(ptxMember.read()));
     const module = parse(ptx);
@@ -158,8 +169,11 @@ export function chooseImage(bytes: Buffer, device: DeviceFacts): { compilation: 
 }
 
 /** Object code from PTX, a cubin or a fatbin. One that `device` cannot run is a `CudaError`. */
-export function codeOfImage(bytes: Buffer, device: DeviceFacts): ObjectCode {
+export function codeOfImage(bytes: Buffer, device: DeviceFacts, host?: HostCode): ObjectCode {
   const first = chooseImage(bytes, device);
   const build = (other: DeviceFacts): Image => (other === device ? first : chooseImage(bytes, other)).image;
-  return new ObjectCode(first.compilation, build, device.ledger.session.execution.count);
+  const compilation = { ...first.compilation, files: host?.files ?? {} };
+  const code = new ObjectCode(compilation, build, host?.cell ?? device.ledger.session.execution.count);
+  code.host = host;
+  return code;
 }

@@ -1,5 +1,6 @@
 import type { Compilation, Image } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
+import type { HostCode } from "../checks/host-code.ts";
 import { LoadedModule, loadCubinOrPtx } from "./loaded-module.ts";
 import { targetOf } from "./target.ts";
 
@@ -13,6 +14,8 @@ export class ObjectCode {
   readonly cell: number;
   /** For a specialization: the module of its template, which has the variables. */
   readonly base: ObjectCode | undefined;
+  /** For code that a C++ program or library brought along. */
+  host: HostCode | undefined = undefined;
   /** What has been said of it already. */
   readonly notices = new Set<string>();
   /** The execution count of the cell that disposed of it. */

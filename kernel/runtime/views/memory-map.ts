@@ -13,5 +13,18 @@ export function memoryOf(ledger: Ledger): MemoryState {
 
 /** It holds no arrays, and is drawn only if it is shown. */
 export function memoryMapOf(ledger: Ledger, overruns: Overrun[] = []): Picture {
-  return mapPicture({ ...memoryOf(ledger), overruns });
+  return mapOfState({ ...memoryOf(ledger), overruns });
+}
+
+const states = new WeakMap<Picture, MemoryState>();
+
+export function mapOfState(state: MemoryState): Picture {
+  const map = mapPicture(state);
+  states.set(map, state);
+  return map;
+}
+
+/** The plain data behind a map, from which another process can draw it. */
+export function stateOfMap(map: Picture): MemoryState | undefined {
+  return states.get(map);
 }

@@ -2,15 +2,13 @@
 
 import { formatContents, type LedgerSnapshot, type ResourceRecord } from "../../ledger/index.ts";
 import type { Allocation, ContextSummary, MemoryKind, MemoryState } from "../../pictures/index.ts";
-
-/** The step in which the driver packs allocations. */
-const ALIGNMENT = 512;
+import { ALLOCATION_STEP } from "../memory/device.ts";
 
 /** `undefined` for what is not memory. */
 export function memoryKindOf({ kind, traits, bytes }: ResourceRecord): MemoryKind | undefined {
   if (kind === "device" || kind === "block") return traits.includes("managed") ? "managed" : "device";
   if (kind === "pinned") return traits.includes("registered") ? "registered" : "pinned";
-  return kind === "texture" && bytes > 0 ? "array" : undefined;
+  return (kind === "texture" || kind === "cuda-array") && bytes > 0 ? "array" : undefined;
 }
 
 function toAllocation(record: ResourceRecord, kind: MemoryKind): Allocation {
@@ -24,7 +22,10 @@ function toAllocation(record: ResourceRecord, kind: MemoryKind): Allocation {
     name: record.name ?? "",
     address: Number((onHost ? record.hostAddress : record.address) ?? 0),
     bytes: padded ? Math.ceil(bytes / contents.pitch) * contents.rowBytes : bytes,
-    reserved: kind === "registered" || kind === "array" ? bytes : Math.ceil(bytes / ALIGNMENT) * ALIGNMENT,
+    reserved:
+      kind === "registered" || kind === "array"
+        ? bytes
+        : Math.ceil(bytes / ALLOCATION_STEP) * ALLOCATION_STEP,
     type: contents && formatContents(contents),
     cell: record.created.cell || undefined,
     line: record.created.line || undefined,

@@ -22,5 +22,9 @@ function historyOf({ simulated, cells, contexts, resources, forgotten }: LedgerS
 }
 
 export function timelineOf(snapshot: LedgerSnapshot): Picture {
-  return new Picture(sourceOf(historyOf(snapshot), drawTimeline, timelineText));
+  return timelineOfHistory(historyOf(snapshot));
+}
+
+export function timelineOfHistory(history: History): Picture {
+  return new Picture(sourceOf(history, drawTimeline, timelineText));
 }

@@ -1,0 +1,36 @@
+import { ERROR_CODES, type ErrorName } from "./error-codes.ts";
+
+/** Why a call of the CUDA runtime fails. The caller gets the code, and the user the words. */
+export class Refusal {
+  readonly code: number;
+  /** Follows "… failed with cudaErrorInvalidValue: ". */
+  readonly problem: string;
+  readonly advice: string[];
+
+  constructor(code: number, problem: string, advice: string[] = []) {
+    this.code = code;
+    this.problem = problem;
+    this.advice = advice;
+  }
+}
+
+export function refuse(name: ErrorName, problem: string, ...advice: string[]): never {
+  throw new Refusal(ERROR_CODES[name], problem, advice);
+}
+
+export function invalid(problem: string, ...advice: string[]): never {
+  refuse("InvalidValue", problem, ...advice);
+}
+
+/** Refuses bits that are not among the `known` ones. */
+export function requireFlags(flags: number, known: number): void {
+  if (flags & ~known) invalid(`0x${((flags & ~known) >>> 0).toString(16)} is no flag of this call`);
+}
+
+/** Refuses a value of an enum that runs from `first` to `last`. */
+export function requireAmong(value: number, first: number, last: number, what: string): void {
+  if (value < first || value > last) invalid(`${value} is no ${what}`);
+}
+
+/** Thrown by a call that must wait while other threads are served. It has changed nothing, and is tried again. */
+export const NOT_YET: unique symbol = Symbol("not yet");

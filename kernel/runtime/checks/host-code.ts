@@ -1,0 +1,37 @@
+/** The C++ host code that launches a module's kernels, as far as messages need it. */
+export interface HostCode {
+  /** Its source texts, by name, and the execution count of their cell, or 0. */
+  readonly files: Record<string, string>;
+  readonly cell: number;
+  /** The place of a recent launch, such as `line 58`. */
+  launchedAt(launch: number): string | undefined;
+  /** How that launch spelled one of its arguments. */
+  argumentAt(launch: number, index: number): string | undefined;
+}
+
+/** The parts of a fault's message that depend on the language of the host code. */
+const WORDS = {
+  typescript: {
+    array: "array",
+    setSharedBytes: "set `sharedBytes`",
+    cooperative: "`cooperative: true`",
+    unwritten: "cuda.empty() leaves memory as it finds it; cuda.zeros() clears it.",
+    pitch: "the array's `pitch`",
+    uncheck: "launch with `checks: false`",
+  },
+  cpp: {
+    array: "allocation",
+    setSharedBytes: "that is the third value in <<< >>>",
+    cooperative: "cudaLaunchCooperativeKernel",
+    unwritten:
+      "cudaMalloc leaves memory as it finds it, and no copy, cudaMemset or kernel had written this part.",
+    pitch: "the pitch that cudaMallocPitch gave",
+    uncheck: "turn checks off",
+  },
+};
+
+export type Words = (typeof WORDS)["cpp"];
+
+export function wordsFor({ host }: { host: HostCode | undefined }): Words {
+  return host ? WORDS.cpp : WORDS.typescript;
+}
