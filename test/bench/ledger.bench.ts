@@ -2,6 +2,7 @@
 
 import * as cuda from "../../kernel/index.ts";
 import { Ledger } from "../../kernel/ledger/index.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import type { Bench } from "./harness.ts";
 
 const REPEATS = 200_000;

@@ -58,40 +58,43 @@ const lineOf = (text: string) => source.split("\n").findIndex((line) => line.inc
 const WARP = { grid: 1, block: 32 };
 
 describe("counts", () => {
-  test("a stride costs sectors, at its line", () => {
-    const [out, input] = [cuda.zeros("float32", 32), cuda.zeros("float32", 1024)];
-    const counts = [1, 2, 8, 32].map((stride) => kernel("gather").analyze(WARP, out, input, stride));
-    expect(counts.map(({ total }) => total.transactions - 4)).toEqual([4, 8, 32, 32]);
-    expect(counts[1].lines).toMatchObject([
-      { line: lineOf("strided"), globalRequests: 2, transactions: 12, transactionsNeeded: 8 },
-    ]);
-    expect(counts[1].faults).toEqual([]);
-  });
+  test("a stride costs sectors, at its line", () =>
+    cuda.scope(() => {
+      const [out, input] = [cuda.zeros("float32", 32), cuda.zeros("float32", 1024)];
+      const counts = [1, 2, 8, 32].map((stride) => kernel("gather").analyze(WARP, out, input, stride));
+      expect(counts.map(({ total }) => total.transactions - 4)).toEqual([4, 8, 32, 32]);
+      expect(counts[1].lines).toMatchObject([
+        { line: lineOf("strided"), globalRequests: 2, transactions: 12, transactionsNeeded: 8 },
+      ]);
+      expect(counts[1].faults).toEqual([]);
+    }));
 
-  test("a subarray keeps its alignment", () => {
-    const [out, input] = [cuda.zeros("float32", 32), cuda.zeros("float32", 1024)];
-    expect(kernel("gather").analyze(WARP, out, input.subarray(129), 1).total.transactions).toBe(4 + 5);
-  });
+  test("a subarray keeps its alignment", () =>
+    cuda.scope(() => {
+      const [out, input] = [cuda.zeros("float32", 32), cuda.zeros("float32", 1024)];
+      expect(kernel("gather").analyze(WARP, out, input.subarray(129), 1).total.transactions).toBe(4 + 5);
+    }));
 
-  test("padding removes a transpose's bank conflicts", () => {
-    const [out, input] = [cuda.empty("float32", [64, 64]), cuda.zeros("float32", [64, 64])];
-    const [plain, padded] = [0, 1].map((padding) =>
-      kernel(`transpose<${padding}>`).analyze({ threads: [64, 64], block: [32, 32] }, out, input, 64),
-    );
-    expect(plain.lines.map(({ line, bankConflicts }) => [line, bankConflicts])).toEqual([
-      [lineOf("= in[(y"), 0],
-      [lineOf("= tile["), 128 * 31],
-    ]);
-    expect(padded.total).toMatchObject({
-      bankConflicts: 0,
-      sharedRequests: 256,
-      transactions: 1024,
-      transactionsNeeded: 1024,
-    });
-  });
+  test("padding removes a transpose's bank conflicts", () =>
+    cuda.scope(() => {
+      const [out, input] = [cuda.empty("float32", [64, 64]), cuda.zeros("float32", [64, 64])];
+      const [plain, padded] = [0, 1].map((padding) =>
+        kernel(`transpose<${padding}>`).analyze({ threads: [64, 64], block: [32, 32] }, out, input, 64),
+      );
+      expect(plain.lines.map(({ line, bankConflicts }) => [line, bankConflicts])).toEqual([
+        [lineOf("= in[(y"), 0],
+        [lineOf("= tile["), 128 * 31],
+      ]);
+      expect(padded.total).toMatchObject({
+        bankConflicts: 0,
+        sharedRequests: 256,
+        transactions: 1024,
+        transactionsNeeded: 1024,
+      });
+    }));
 
   test("a branch diverges only where it splits a warp", () => {
-    const out = cuda.zeros("int32", 1);
+    using out = cuda.zeros("int32", 1);
     const [split, whole] = [1, 32].map((width) =>
       kernel("branchy").analyze({ grid: 1, block: 128 }, out, width),
     );
@@ -116,38 +119,43 @@ describe("faults", () => {
     ["race", "bs", [lineOf("bs[ty][tx] ="), lineOf("sum +=")]],
   ];
 
-  test("a tile loop that lacks its second barrier and passes by luck is a race, with both lines", () => {
-    const [c, a, b] = matrices();
-    product().launch({ ...tiles, checks: false }, c, a, b, 8);
-    expect([...c.toHost()]).toEqual(Array(64).fill(8));
-    const { faults } = product().analyze(tiles, c, a, b, 8);
-    expect(racingLines(faults)).toEqual(RACES);
-    expect(faults[0].thread).not.toEqual(faults[0].other.thread);
-  });
+  test("a tile loop that lacks its second barrier and passes by luck is a race, with both lines", () =>
+    cuda.scope(() => {
+      const [c, a, b] = matrices();
+      product().launch({ ...tiles, checks: false }, c, a, b, 8);
+      expect([...c.toHost()]).toEqual(Array(64).fill(8));
+      const { faults } = product().analyze(tiles, c, a, b, 8);
+      expect(racingLines(faults)).toEqual(RACES);
+      expect(faults[0].thread).not.toEqual(faults[0].other.thread);
+    }));
 
-  test.skipIf(onGpu)("on the simulator an ordinary launch finds the same race", () => {
-    const error = thrownBy(() => {
-      product().launch(tiles, ...matrices(), 8);
-      cuda.synchronize();
-    });
-    expect(racingLines(error.faults)).toEqual(RACES);
-  });
+  test.skipIf(onGpu)("on the simulator an ordinary launch finds the same race", () =>
+    cuda.scope(() => {
+      const error = thrownBy(() => {
+        product().launch(tiles, ...matrices(), 8);
+        cuda.synchronize();
+      });
+      expect(racingLines(error.faults)).toEqual(RACES);
+    }),
+  );
 
-  test("an overrun is returned, not thrown, and names the user's array", () => {
-    const input = cuda.zeros("float32", 40, { name: "short" });
-    const { faults } = kernel("gather").analyze(WARP, cuda.zeros("float32", 32), input, 2);
-    expect(faults).toMatchObject([{ kind: "out-of-bounds", array: "short", index: 40, count: 12 }]);
-  });
+  test("an overrun is returned, not thrown, and names the user's array", () =>
+    cuda.scope(() => {
+      const input = cuda.zeros("float32", 40, { name: "short" });
+      const { faults } = kernel("gather").analyze(WARP, cuda.zeros("float32", 32), input, 2);
+      expect(faults).toMatchObject([{ kind: "out-of-bounds", array: "short", index: 40, count: 12 }]);
+    }));
 
-  test("what was never written stays so in the copy, where the device knows", () => {
-    const input = cuda.empty("float32", 32);
-    input.subarray(0, 20).fill(1);
-    const { faults } = kernel("gather").analyze(WARP, cuda.zeros("float32", 32), input, 1);
-    expect(faults).toMatchObject(onGpu ? [] : [{ kind: "uninitialized", index: 20, count: 12 }]);
-  });
+  test("what was never written stays so in the copy, where the device knows", () =>
+    cuda.scope(() => {
+      const input = cuda.empty("float32", 32);
+      input.subarray(0, 20).fill(1);
+      const { faults } = kernel("gather").analyze(WARP, cuda.zeros("float32", 32), input, 1);
+      expect(faults).toMatchObject(onGpu ? [] : [{ kind: "uninitialized", index: 20, count: 12 }]);
+    }));
 
   test("arguments that overlap still do", () => {
-    const both = cuda.random("float32", 64);
+    using both = cuda.random("float32", 64);
     expect(kernel("gather").analyze(WARP, both, both.subarray(1), 1).faults).toMatchObject([
       { kind: "race" },
     ]);
@@ -159,7 +167,7 @@ describe("faults", () => {
 
 describe("copies", () => {
   test("arrays and module variables are read as they stand, and left so", () => {
-    const out = cuda.zeros("float32", 256);
+    using out = cuda.zeros("float32", 256);
     module().global("step").fill(8);
     const before = held();
     const { lines } = kernel("stepping").analyze({ ...WARP, stream: cuda.defaultStream() }, out);
@@ -168,33 +176,37 @@ describe("copies", () => {
     expect(held()).toEqual(before);
   });
 
-  test("pointers in memory lead to the copies", () => {
-    const [first, second] = [cuda.zeros("float32", 16), cuda.zeros("float32", 32)];
-    const rows = cuda.toDevice(BigUint64Array.of(first.address, second.address + 64n));
-    const { faults, total } = kernel("through").analyze(WARP, rows);
-    expect([faults, total.transactions]).toEqual([[], 1 + 4]);
-    expect([...first.toHost()]).toEqual(Array(16).fill(0));
-  });
+  test("pointers in memory lead to the copies", () =>
+    cuda.scope(() => {
+      const [first, second] = [cuda.zeros("float32", 16), cuda.zeros("float32", 32)];
+      const rows = cuda.toDevice(BigUint64Array.of(first.address, second.address + 64n));
+      const { faults, total } = kernel("through").analyze(WARP, rows);
+      expect([faults, total.transactions]).toEqual([[], 1 + 4]);
+      expect([...first.toHost()]).toEqual(Array(16).fill(0));
+    }));
 
-  test.each(["array", "pitch2d"] as const)("a texture with the layout %s comes along", (layout) => {
-    const places = cuda.toDevice(
-      Float32Array.from({ length: 64 }, (_, index) => 8 * index),
-      { shape: [2, 32], pitched: true },
-    );
-    const { faults, total } = kernel("sampled").analyze(
-      WARP,
-      cuda.zeros("float32", 256),
-      cuda.texture(places, { layout }),
-    );
-    expect([faults, total.transactions]).toEqual([[], 32]);
-  });
+  test.each(["array", "pitch2d"] as const)("a texture with the layout %s comes along", (layout) =>
+    cuda.scope(() => {
+      const places = cuda.toDevice(
+        Float32Array.from({ length: 64 }, (_, index) => 8 * index),
+        { shape: [2, 32], pitched: true },
+      );
+      const { faults, total } = kernel("sampled").analyze(
+        WARP,
+        cuda.zeros("float32", 256),
+        cuda.texture(places, { layout }),
+      );
+      expect([faults, total.transactions]).toEqual([[], 32]);
+    }),
+  );
 
-  test("mapped host memory comes along", () => {
-    const out = cuda.pinned("float32", 32, { mapped: true });
-    out.data.fill(5);
-    expect(kernel("gather").analyze(WARP, out, cuda.zeros("float32", 32), 1).faults).toEqual([]);
-    expect(out.data[0]).toBe(5);
-  });
+  test("mapped host memory comes along", () =>
+    cuda.scope(() => {
+      const out = cuda.pinned("float32", 32, { mapped: true });
+      out.data.fill(5);
+      expect(kernel("gather").analyze(WARP, out, cuda.zeros("float32", 32), 1).faults).toEqual([]);
+      expect(out.data[0]).toBe(5);
+    }));
 
   test("what a launch would refuse is refused, and the next analysis works", async () => {
     const out = cuda.zeros("float32", 32);
@@ -210,15 +222,23 @@ describe("copies", () => {
   });
 });
 
-test("it shows the counts beside the source, which stays text", () => {
-  const analysis = kernel("gather").analyze(WARP, cuda.zeros("float32", 32), cuda.zeros("float32", 1024), 8);
-  const { "text/plain": text, "text/html": html } = analysis[displaySymbol]();
-  expect(text).toMatch(/│ __global__ void gather.*\n +36 \/ 8 \(4\.5×\) ! +13 │ {3}out\[threadIdx\.x\] = in/);
-  expect(text).toContain("on the simulator");
-  expect(html).toContain("data:image/png;base64,");
-  expect(html).not.toContain("<b>");
-  expect(analysis.picture.toString()).toContain("Line 13 reads in: global · 32 threads, 8 elements apart");
-});
+test("it shows the counts beside the source, which stays text", () =>
+  cuda.scope(() => {
+    const analysis = kernel("gather").analyze(
+      WARP,
+      cuda.zeros("float32", 32),
+      cuda.zeros("float32", 1024),
+      8,
+    );
+    const { "text/plain": text, "text/html": html } = analysis[displaySymbol]();
+    expect(text).toMatch(
+      /│ __global__ void gather.*\n +36 \/ 8 \(4\.5×\) ! +13 │ {3}out\[threadIdx\.x\] = in/,
+    );
+    expect(text).toContain("on the simulator");
+    expect(html).toContain("data:image/png;base64,");
+    expect(html).not.toContain("<b>");
+    expect(analysis.picture.toString()).toContain("Line 13 reads in: global · 32 threads, 8 elements apart");
+  }));
 
 describe("in a notebook", () => {
   const notebook = useKernel();

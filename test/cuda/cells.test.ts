@@ -11,9 +11,8 @@ useCuda();
 let top = {};
 let count = 0;
 notebook.attach(() => Object.entries(top));
-afterEach(() => {
-  top = {};
-});
+// Hooks run last first, so this comes before the search for leaks: a notebook releases what it no longer names.
+afterEach(() => cell(() => (top = {})));
 
 /** Runs a function as a cell; running the same function again is a re-run. */
 async function cell(body) {
@@ -95,12 +94,14 @@ describe("what nothing can reach", () => {
   });
 
   test("memory whose address was read stays; a borrowed or displayed one does not", async () => {
+    let address: bigint;
     await cell(() => {
-      cuda.zeros("int8", 1, { name: "exposed" }).address;
+      address = cuda.zeros("int8", 1, { name: "exposed" }).address;
       cuda.borrow([cuda.zeros("int8", 1)], {}, () => {});
       String(cuda.zeros("int8", 1));
     });
     expect(names()).toEqual(["exposed"]);
+    cuda.driver.cuMemFree(address);
   });
 });
 
@@ -134,6 +135,7 @@ describe("the record of each cell", () => {
     });
     expect(record.used).toContain(top.used.id);
     expect(held().at(-1)).toMatchObject({ kind: "context", name: "context", cell: run.count, line: 3 });
+    top.context.pop();
   });
 
   test("a use after release names both cells and their lines", async () => {

@@ -68,6 +68,7 @@ describe("cuda.driver", () => {
     const dstHost = new Uint8Array(64);
     cu.cuMemcpy2D({ ...box, dstHost });
     expect(dstHost[63]).toBe(7);
+    cu.cuMemFree(memory);
   });
 
   test("says which call frees what, and refuses a pointer to freed memory in a launch", () => {
@@ -92,6 +93,8 @@ describe("cuda.driver", () => {
         BigUint64Array.of(memory),
       ),
     ).toThrow(cuda.LifetimeError);
+    cu.cuModuleUnload(module);
+    cu.cuMemFreeHost(host);
   });
 
   test("explains a refused image, function or launch", () => {
@@ -109,6 +112,7 @@ describe("cuda.driver", () => {
     expect(() => cu.cuLaunchKernelEx({ grid: [0, 1, 1], block: [1, 1, 1] }, twice, parameters)).toThrow(
       /its grid is \[0, 1, 1\]/,
     );
+    cu.cuModuleUnload(module);
   });
 
   test("makes textures, and explains the driver's refusals", () => {
@@ -131,17 +135,18 @@ describe("cuda.driver", () => {
   });
 });
 
-test("out of memory lists the largest holders first, and loses nothing", () => {
-  const small = cuda.toDevice([1], { name: "small" });
-  cuda.empty("uint8", 2 ** 22, { name: "large" });
-  for (let i = 0; i < 30; i++) cuda.empty("uint8", 2 ** 10);
-  const error = thrownBy(() => cuda.zeros("float32", 2 ** 38));
-  expect(error.code).toBe("CUDA_ERROR_OUT_OF_MEMORY");
-  expect(error.message).toMatch(
-    /cuMemAlloc cannot give 1 TiB.*free of.*4 MiB +`large`.*30 KiB .* 29 more like it.*`small`/s,
-  );
-  expect(small.toArray()).toEqual([1]);
-});
+test("out of memory lists the largest holders first, and loses nothing", () =>
+  cuda.scope(() => {
+    const small = cuda.toDevice([1], { name: "small" });
+    cuda.empty("uint8", 2 ** 22, { name: "large" });
+    for (let i = 0; i < 30; i++) cuda.empty("uint8", 2 ** 10);
+    const error = thrownBy(() => cuda.zeros("float32", 2 ** 38));
+    expect(error.code).toBe("CUDA_ERROR_OUT_OF_MEMORY");
+    expect(error.message).toMatch(
+      /cuMemAlloc cannot give 1 TiB.*free of.*4 MiB +`large`.*30 KiB .* 29 more like it.*`small`/s,
+    );
+    expect(small.toArray()).toEqual([1]);
+  }));
 
 test("what would exhaust the host is refused before it can", () => {
   for (const make of [
@@ -150,7 +155,8 @@ test("what would exhaust the host is refused before it can", () => {
   ]) {
     expect(thrownBy(make).code).toBe("CUDA_ERROR_OUT_OF_MEMORY");
   }
-  expect(() => cuda.empty("uint8", 2 ** 27).toArray()).toThrow(/toHost/);
+  using large = cuda.empty("uint8", 2 ** 27);
+  expect(() => large.toArray()).toThrow(/toHost/);
 });
 
 test("a device is found by its number, and a use after a reset blames the reset", () => {

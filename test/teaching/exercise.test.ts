@@ -56,7 +56,7 @@ test.each([
 });
 
 test("a fault that nothing waited for fails the exercise and not the cell, even with checks off", async () => {
-  const short = cuda.zeros("float32", 8);
+  using short = cuda.zeros("float32", 8);
   cuda.setChecks(false);
   try {
     expect(await messageOf(() => fill.launch(warp, 1, short))).toMatch(/^KernelFault: fill wrote outside/);
@@ -72,7 +72,7 @@ test("a fault that nothing waited for fails the exercise and not the cell, even 
 });
 
 test("noFaults sees a fault that was caught, in a launch that declined checks", async () => {
-  const short = cuda.zeros("float32", 8);
+  using short = cuda.zeros("float32", 8);
   const message = await messageOf((t) => {
     t.noFaults();
     fill.launch({ ...warp, checks: false }, 1, short);
@@ -81,33 +81,35 @@ test("noFaults sees a fault that was caught, in a launch that declined checks", 
   expect(message).toBe("A kernel faulted, and the error was caught.");
 });
 
-test("noLeaks goes by releases, wherever it is called, and ignores older resources and modules", async () => {
-  const older = cuda.zeros("float32", 32);
-  const tidy = await attempt((t) => {
-    using own = cuda.zeros("float32", 32);
-    for (const array of [own, older]) fill.launch(warp, 1, array);
-    t.noLeaks();
-  });
-  expect(tidy.passed).toBe(true);
-  const dropped = await messageOf((t) => {
-    t.noLeaks();
-    cuda.zeros("float32", 4, { name: "lost" });
-  });
-  expect(dropped).toMatch(/^1 resource leaked:\n {2}`lost`/);
-});
+test("noLeaks goes by releases, wherever it is called, and ignores older resources and modules", () =>
+  cuda.scope(async () => {
+    const older = cuda.zeros("float32", 32);
+    const tidy = await attempt((t) => {
+      using own = cuda.zeros("float32", 32);
+      for (const array of [own, older]) fill.launch(warp, 1, array);
+      t.noLeaks();
+    });
+    expect(tidy.passed).toBe(true);
+    const dropped = await messageOf((t) => {
+      t.noLeaks();
+      cuda.zeros("float32", 4, { name: "lost" });
+    });
+    expect(dropped).toMatch(/^1 resource leaked:\n {2}`lost`/);
+  }));
 
-test("a context that is left pushed is a leak, and is popped", async () => {
-  const [before, other] = [cuda.context(), cuda.createContext()];
-  const message = await messageOf((t) => {
-    t.noLeaks();
-    other.push();
-  });
-  expect(message).toMatch(/pushed and never popped/);
-  expect(cuda.context()).toBe(before);
-});
+test("a context that is left pushed is a leak, and is popped", () =>
+  cuda.scope(async () => {
+    const [before, other] = [cuda.context(), cuda.createContext()];
+    const message = await messageOf((t) => {
+      t.noLeaks();
+      other.push();
+    });
+    expect(message).toMatch(/pushed and never popped/);
+    expect(cuda.context()).toBe(before);
+  }));
 
 test("noRaces finds a race on either device", async () => {
-  const out = cuda.zeros("float32", 32);
+  using out = cuda.zeros("float32", 32);
   const launching =
     (kernel, ...args) =>
     (t) => {
@@ -118,17 +120,18 @@ test("noRaces finds a race on either device", async () => {
   expect(await messageOf(launching(fill, 1))).toBe("");
 });
 
-test("a race is reported in place of the wrong values that it causes", async () => {
-  const message = await messageOf((t) => {
-    t.noRaces();
-    race.launch({ ...warp, checks: false }, cuda.zeros("float32", 1));
-    t.assert(false, "Wrong values.");
-  });
-  expect(message).toMatch(/^race has a fault of kind "race" on .* at line 3/);
-});
+test("a race is reported in place of the wrong values that it causes", () =>
+  cuda.scope(async () => {
+    const message = await messageOf((t) => {
+      t.noRaces();
+      race.launch({ ...warp, checks: false }, cuda.zeros("float32", 1));
+      t.assert(false, "Wrong values.");
+    });
+    expect(message).toMatch(/^race has a fault of kind "race" on .* at line 3/);
+  }));
 
 test("a ceiling holds for the sum of the launches that follow it, and needs one", async () => {
-  const out = cuda.zeros("float32", 256);
+  using out = cuda.zeros("float32", 256);
   const strides =
     (limit, ...all) =>
     (t) => {
@@ -143,10 +146,11 @@ test("a ceiling holds for the sum of the launches that follow it, and needs one"
   expect(await messageOf(strides(12))).toMatch(/there were none/);
 });
 
-test("an interrupted exercise leaves later launches alone", () => {
-  const analyze = vi.spyOn(fill, "analyze");
-  void attempt((t) => new Promise(() => t.noRaces()));
-  notebook.abandonCell();
-  fill.launch(warp, 1, cuda.zeros("float32", 32));
-  expect(analyze).not.toHaveBeenCalled();
-});
+test("an interrupted exercise leaves later launches alone", () =>
+  cuda.scope(() => {
+    const analyze = vi.spyOn(fill, "analyze");
+    void attempt((t) => new Promise(() => t.noRaces()));
+    notebook.abandonCell();
+    fill.launch(warp, 1, cuda.zeros("float32", 32));
+    expect(analyze).not.toHaveBeenCalled();
+  }));

@@ -112,13 +112,14 @@ const CASES = [
 
 test.each(CASES)(
   "%s: %s is blamed on its line and array",
-  (kernel, _, config, makeArguments, expected, words) => {
-    const { faults, message } = faultOf(kernel, config, ...makeArguments());
-    expect(faults).toHaveLength(1);
-    expect(faults[0]).toEqual({ kernel, line: lineOf(kernel), block: [0, 0, 0], ...expected });
-    expect(message).toContain(source.split("\n")[lineOf(kernel) - 1].trim());
-    if (words) expect(message).toContain(words);
-  },
+  (kernel, _, config, makeArguments, expected, words) =>
+    cuda.scope(() => {
+      const { faults, message } = faultOf(kernel, config, ...makeArguments());
+      expect(faults).toHaveLength(1);
+      expect(faults[0]).toEqual({ kernel, line: lineOf(kernel), block: [0, 0, 0], ...expected });
+      expect(message).toContain(source.split("\n")[lineOf(kernel) - 1].trim());
+      if (words) expect(message).toContain(words);
+    }),
 );
 
 test("a block from device malloc has bounds of its own", () => {
@@ -157,58 +158,67 @@ describe("matrix rows and barrier objects in shared memory", () => {
     ["load", 16, { line: 5, ...outside("read", "rows", 32, 7, 1) }, "32 × unsigned"],
     ["store", 16, { line: 10, ...outside("write", "rows", 32, 7, 1) }, "32 × int"],
     ["meet", 16, { line: 16, ...outside("atomic", "bars", 2, 0, 1) }, "2 × unsigned long long"],
-  ])("%s works in place, and is refused %i bytes further", (name, shift, fault, words) => {
-    const [kernel, y] = [cuda.compile(source).kernel(name), b("int32", 32)];
-    kernel.launch({ grid: 1, block: 32 }, y, 0);
-    expect(y.toArray()).toEqual([...Array(32).keys()]);
-    kernel.launch({ grid: 1, block: 32 }, y, shift);
-    const { faults, message } = thrownBy(() => cuda.synchronize());
-    expect(faults).toMatchObject([fault]);
-    expect(message).toContain(words);
-  });
+  ])("%s works in place, and is refused %i bytes further", (name, shift, fault, words) =>
+    cuda.scope(() => {
+      const [kernel, y] = [cuda.compile(source).kernel(name), b("int32", 32)];
+      kernel.launch({ grid: 1, block: 32 }, y, 0);
+      expect(y.toArray()).toEqual([...Array(32).keys()]);
+      kernel.launch({ grid: 1, block: 32 }, y, shift);
+      const { faults, message } = thrownBy(() => cuda.synchronize());
+      expect(faults).toMatchObject([fault]);
+      expect(message).toContain(words);
+    }),
+  );
 });
 
 test.each([
   ["threadIdx.x - n", 1, "That is -1 as an unsigned number"],
   ["n * 100000", 30_000, "did an `int` overflow"],
-])("an index %s that wrapped around is told as such", (index, n, words) => {
-  const kernel = cuda.compile(`__global__ void k(int* x, int n) { x[${index}] = 1; }`).kernel("k");
-  kernel.launch({ grid: 1, block: 1 }, a("int32", 4), n);
-  expect(() => cuda.synchronize()).toThrow(words);
-});
+])("an index %s that wrapped around is told as such", (index, n, words) =>
+  cuda.scope(() => {
+    const kernel = cuda.compile(`__global__ void k(int* x, int n) { x[${index}] = 1; }`).kernel("k");
+    kernel.launch({ grid: 1, block: 1 }, a("int32", 4), n);
+    expect(() => cuda.synchronize()).toThrow(words);
+  }),
+);
 
-test.skipIf(onGpu)("a kernel that ignores an array's pitch is told so", () => {
-  const kernel = cuda.compile("__global__ void k(int* x) { x[0] = x[3]; }").kernel("k");
-  kernel.launch({ grid: 1, block: 1 }, cuda.toDevice(new Int32Array(6), { shape: [2, 3], pitched: true }));
-  expect(() => cuda.synchronize()).toThrow("in the padding after row 0");
-});
+test.skipIf(onGpu)("a kernel that ignores an array's pitch is told so", () =>
+  cuda.scope(() => {
+    const kernel = cuda.compile("__global__ void k(int* x) { x[0] = x[3]; }").kernel("k");
+    kernel.launch({ grid: 1, block: 1 }, cuda.toDevice(new Int32Array(6), { shape: [2, 3], pitched: true }));
+    expect(() => cuda.synchronize()).toThrow("in the padding after row 0");
+  }),
+);
 
 describe("after a fault", () => {
-  test("good accesses were made, bad loads gave zero, and the next launch works", () => {
-    const [input, output] = [a("float32", 9).fill(2), b("float32", 16).fill(7)];
-    faultOf("read_only", 16, input, output);
-    expect([...output.toHost()]).toEqual([...Array(9).fill(2), ...Array(7).fill(0)]);
-    module.kernel("no_guard").launch({ grid: 1, block: 16 }, output);
-    expect([...output.toHost()]).toEqual(Array(16).fill(1));
-  });
+  test("good accesses were made, bad loads gave zero, and the next launch works", () =>
+    cuda.scope(() => {
+      const [input, output] = [a("float32", 9).fill(2), b("float32", 16).fill(7)];
+      faultOf("read_only", 16, input, output);
+      expect([...output.toHost()]).toEqual([...Array(9).fill(2), ...Array(7).fill(0)]);
+      module.kernel("no_guard").launch({ grid: 1, block: 16 }, output);
+      expect([...output.toHost()]).toEqual(Array(16).fill(1));
+    }));
 
-  test("an assertion stops no other launch, even one that is queued behind it", () => {
-    const [ones, sum] = [a("float64", 50_000).fill(1), b("float64", 1)];
-    module.kernel("asserts").launch({ grid: 1, block: 1 }, ints(9));
-    faultOf("inclusive_bound", 1, ones, sum, 49_999);
-    expect([...sum.toHost()]).toEqual([50_000]);
-  });
+  test("an assertion stops no other launch, even one that is queued behind it", () =>
+    cuda.scope(() => {
+      const [ones, sum] = [a("float64", 50_000).fill(1), b("float64", 1)];
+      module.kernel("asserts").launch({ grid: 1, block: 1 }, ints(9));
+      faultOf("inclusive_bound", 1, ones, sum, 49_999);
+      expect([...sum.toHost()]).toEqual([50_000]);
+    }));
 
-  test("a million faulting threads give one short report", () => {
-    const { faults, message } = faultOf("no_guard", { threads: 2 ** 20 }, a("float32", 1000));
-    expect(faults).toMatchObject([
-      { count: 2 ** 20 - 1000, index: 1000, block: [3, 0, 0], thread: [232, 0, 0] },
-    ]);
-    expect(message.split("\n")).toHaveLength(5);
-  });
+  test("a million faulting threads give one short report", () =>
+    cuda.scope(() => {
+      const { faults, message } = faultOf("no_guard", { threads: 2 ** 20 }, a("float32", 1000));
+      expect(faults).toMatchObject([
+        { count: 2 ** 20 - 1000, index: 1000, block: [3, 0, 0], thread: [232, 0, 0] },
+      ]);
+      expect(message.split("\n")).toHaveLength(5);
+    }));
 
   test("a thousand faulty launches give one report, of the first", () => {
-    const array = a("float32", 10);
+    using array = a("float32", 10);
     for (let threads = 12; threads < 1012; threads++)
       module.kernel("no_guard").launch({ grid: 1, block: threads }, array);
     const { faults, message } = thrownBy(() => cuda.synchronize());
@@ -216,86 +226,92 @@ describe("after a fault", () => {
     expect(message).toContain("At least 62 later launches did the same");
   });
 
-  test("launches that fault on different arrays are told apart", () => {
-    const [first, second] = [a("float32", 10), b("float32", 15)];
-    module.kernel("no_guard").launch({ grid: 1, block: 16 }, first);
-    const { faults } = faultOf("no_guard", 16, second);
+  test("launches that fault on different arrays are told apart", () =>
+    cuda.scope(() => {
+      const [first, second] = [a("float32", 10), b("float32", 15)];
+      module.kernel("no_guard").launch({ grid: 1, block: 16 }, first);
+      const { faults } = faultOf("no_guard", 16, second);
+      expect(faults).toMatchObject([
+        { array: "a", count: 6 },
+        { array: "b", count: 1 },
+      ]);
+    }));
+
+  test("a pool's next user of the block is not blamed", () =>
+    cuda.scope(() => {
+      const pool = cuda.createPool();
+      const first = cuda.zeros("float32", 10, { pool, name: "first" });
+      module.kernel("no_guard").launch({ grid: 1, block: 16 }, first);
+      first.dispose();
+      cuda.empty("float32", 10, { pool, name: "second" });
+      expect(thrownBy(() => cuda.synchronize()).faults).toMatchObject([{ array: "first" }]);
+    }));
+});
+
+test("a read and a write of one element are one fault, and other arrays on the line are others", () =>
+  cuda.scope(() => {
+    const kernel = cuda
+      .compile("__global__ void k(const int* b, int* a) { a[threadIdx.x] += b[threadIdx.x]; }")
+      .kernel("k");
+    kernel.launch({ grid: 1, block: 8 }, b("int32", 6), a("int32", 7));
+    const { faults, message } = thrownBy(() => cuda.synchronize());
     expect(faults).toMatchObject([
-      { array: "a", count: 6 },
-      { array: "b", count: 1 },
+      { array: "a", access: "write", count: 1 },
+      { array: "b", access: "read", count: 2 },
     ]);
-  });
-
-  test("a pool's next user of the block is not blamed", () => {
-    const pool = cuda.createPool();
-    const first = cuda.zeros("float32", 10, { pool, name: "first" });
-    module.kernel("no_guard").launch({ grid: 1, block: 16 }, first);
-    first.dispose();
-    cuda.empty("float32", 10, { pool, name: "second" });
-    expect(thrownBy(() => cuda.synchronize()).faults).toMatchObject([{ array: "first" }]);
-  });
-});
-
-test("a read and a write of one element are one fault, and other arrays on the line are others", () => {
-  const kernel = cuda
-    .compile("__global__ void k(const int* b, int* a) { a[threadIdx.x] += b[threadIdx.x]; }")
-    .kernel("k");
-  kernel.launch({ grid: 1, block: 8 }, b("int32", 6), a("int32", 7));
-  const { faults, message } = thrownBy(() => cuda.synchronize());
-  expect(faults).toMatchObject([
-    { array: "a", access: "write", count: 1 },
-    { array: "b", access: "read", count: 2 },
-  ]);
-  expect(message).toContain("Also, k read outside `b`");
-});
+    expect(message).toContain("Also, k read outside `b`");
+  }));
 
 describe("a fault surfaces", () => {
   const launchOn = (stream) =>
     module.kernel("no_guard").launch({ grid: 1, block: 16, stream }, a("float32", 10));
 
   test("once, at the wait for its array", () => {
-    const array = a("float32", 10);
+    using array = a("float32", 10);
     module.kernel("no_guard").launch({ grid: 1, block: 16 }, array);
     expect(() => array.toHost()).toThrow(cuda.KernelFault);
     expect([...array.toHost()]).toEqual(Array(10).fill(1));
   });
 
-  test("at the wait for its stream", async () => {
-    const stream = cuda.createStream();
-    launchOn(stream);
-    expect(() => stream.synchronize()).toThrow(cuda.KernelFault);
-    launchOn(stream);
-    await expect(stream.finished()).rejects.toThrow(cuda.KernelFault);
-  });
+  test("at the wait for its stream", () =>
+    cuda.scope(async () => {
+      const stream = cuda.createStream();
+      launchOn(stream);
+      expect(() => stream.synchronize()).toThrow(cuda.KernelFault);
+      launchOn(stream);
+      await expect(stream.finished()).rejects.toThrow(cuda.KernelFault);
+    }));
 
-  test("at each replay of a graph", () => {
-    const [stream, array] = [cuda.createStream(), a("float32", 10)];
-    const graph = stream.capture(() =>
-      module.kernel("no_guard").launch({ grid: 1, block: 16, stream }, array),
-    );
-    stream.synchronize();
-    for (const replays of [1, 1, 3]) {
-      for (let replay = 0; replay < replays; replay++) graph.launch();
-      const { faults, message } = thrownBy(() => stream.synchronize());
-      expect(faults).toMatchObject([{ array: "a", index: 10, count: 6 * replays }]);
-      expect(message.includes("in 3 replays")).toBe(replays === 3);
-    }
-  });
+  test("at each replay of a graph", () =>
+    cuda.scope(() => {
+      const [stream, array] = [cuda.createStream(), a("float32", 10)];
+      const graph = stream.capture(() =>
+        module.kernel("no_guard").launch({ grid: 1, block: 16, stream }, array),
+      );
+      stream.synchronize();
+      for (const replays of [1, 1, 3]) {
+        for (let replay = 0; replay < replays; replay++) graph.launch();
+        const { faults, message } = thrownBy(() => stream.synchronize());
+        expect(faults).toMatchObject([{ array: "a", index: 10, count: 6 * replays }]);
+        expect(message.includes("in 3 replays")).toBe(replays === 3);
+      }
+    }));
 
-  test("in a replay that follows a pointer to what is alive by then", () => {
-    const [stream, rows] = [cuda.createStream(), table(0n)];
-    const graph = stream.capture(() =>
-      module.kernel("from_table").launch({ grid: 1, block: 4, stream }, rows),
-    );
-    const late = a("float32", 4);
-    rows.fill(late.address);
-    graph.launch();
-    stream.synchronize();
-    expect([...late.toHost()]).toEqual([1, 1, 1, 1]);
-    late.dispose();
-    graph.launch();
-    expect(() => stream.synchronize()).toThrow(/after it was released/);
-  });
+  test("in a replay that follows a pointer to what is alive by then", () =>
+    cuda.scope(() => {
+      const [stream, rows] = [cuda.createStream(), table(0n)];
+      const graph = stream.capture(() =>
+        module.kernel("from_table").launch({ grid: 1, block: 4, stream }, rows),
+      );
+      const late = a("float32", 4);
+      rows.fill(late.address);
+      graph.launch();
+      stream.synchronize();
+      expect([...late.toHost()]).toEqual([1, 1, 1, 1]);
+      late.dispose();
+      graph.launch();
+      expect(() => stream.synchronize()).toThrow(/after it was released/);
+    }));
 
   test("in a context of its own", () => {
     using context = cuda.createContext();
@@ -311,14 +327,15 @@ describe("a fault surfaces", () => {
     expect(context.disposed).toBe(true);
   });
 
-  test("as a notice, when its work is stopped before any wait", () => {
-    const notices = [];
-    session.hooks.notice = (text) => notices.push(text);
-    module.kernel("no_guard").launch({ grid: 1, block: 5 }, a("float32", 4));
-    expect(stopWork(session.ledger, 20_000, [], false)).toBe(true);
-    expect(notices).toEqual([expect.stringContaining("work had failed: no_guard wrote outside `a`")]);
-    cuda.synchronize();
-  });
+  test("as a notice, when its work is stopped before any wait", () =>
+    cuda.scope(() => {
+      const notices = [];
+      session.hooks.notice = (text) => notices.push(text);
+      module.kernel("no_guard").launch({ grid: 1, block: 5 }, a("float32", 4));
+      expect(stopWork(session.ledger, 20_000, [], false)).toBe(true);
+      expect(notices).toEqual([expect.stringContaining("work had failed: no_guard wrote outside `a`")]);
+      cuda.synchronize();
+    }));
 
   test("on a device that cannot write to the host", () =>
     onDevice("sim:gtx-260", () => {
@@ -348,21 +365,23 @@ describe("case E: 1,024 unguarded threads on a 4 × 4 map", () => {
     return { flow, terrain };
   }
 
-  test("the fault names the line, the arrays and the remedy, and the neighbour is intact", () => {
-    const { flow, terrain } = launch(true);
-    const error = thrownBy(() => flow.toHost());
-    expect(String(error)).toBe(`KernelFault: update_flow wrote outside \`flow\` (64 × float32)
+  test("the fault names the line, the arrays and the remedy, and the neighbour is intact", () =>
+    cuda.scope(() => {
+      const { flow, terrain } = launch(true);
+      const error = thrownBy(() => flow.toHost());
+      expect(String(error)).toBe(`KernelFault: update_flow wrote outside \`flow\` (64 × float32)
   line 4 │ flow[index] = 0;
   1,008 threads; the first is thread 16 of block 0, at element 64.
   Unchecked, this would have overwritten \`terrain\` and 11 more arrays. The writes were skipped.
   1,024 threads were launched: is a guard such as \`if (i >= n) return;\` missing?`);
-    expect(String(error.picture)).toMatch(/update_flow.*flow/);
-    expect([...terrain.toHost()]).toEqual(Array(64).fill(1));
-  });
+      expect(String(error.picture)).toMatch(/update_flow.*flow/);
+      expect([...terrain.toHost()]).toEqual(Array(64).fill(1));
+    }));
 
-  test("without checks, the neighbour turns to zeros and nothing is thrown", () => {
-    const { flow, terrain } = launch(false);
-    flow.toHost();
-    expect([...terrain.toHost()]).toEqual(Array(64).fill(0));
-  });
+  test("without checks, the neighbour turns to zeros and nothing is thrown", () =>
+    cuda.scope(() => {
+      const { flow, terrain } = launch(false);
+      flow.toHost();
+      expect([...terrain.toHost()]).toEqual(Array(64).fill(0));
+    }));
 });

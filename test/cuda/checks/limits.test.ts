@@ -32,26 +32,31 @@ describe("a launch that fits unchecked fits checked", () => {
   test.each([
     ["with nearly all the registers that 1,024 threads can have", "", 44, 48],
     ["under launch bounds that leave 32 registers", "__launch_bounds__(1024, 2)", 12, 16],
-  ])("%s", (_, attribute, count, registers) => {
-    const kernel = cuda.compile(heavy(attribute, count)).kernel("heavy");
-    expect(kernel.attributes.registers).toBeGreaterThan(registers);
-    expect(kernel.attributes.maxThreadsPerBlock).toBe(1024);
-    const { ptx, plan } = buildImage(kernel.ptx, H200);
-    expect(
-      assemble(ptx, H200).usage[plan.kernels[kernel.signature.symbol].entry].registers,
-    ).toBeLessThanOrEqual(64);
-    const [x, y] = [cuda.zeros("float32", count), cuda.zeros("float32", 1023)];
-    expect(faultsOf(kernel, { grid: 1, block: 1024 }, x, y, 2)).toMatchObject([{ index: 1023 }]);
-  });
+  ])("%s", (_, attribute, count, registers) =>
+    cuda.scope(() => {
+      const kernel = cuda.compile(heavy(attribute, count)).kernel("heavy");
+      expect(kernel.attributes.registers).toBeGreaterThan(registers);
+      expect(kernel.attributes.maxThreadsPerBlock).toBe(1024);
+      const { ptx, plan } = buildImage(kernel.ptx, H200);
+      expect(
+        assemble(ptx, H200).usage[plan.kernels[kernel.signature.symbol].entry].registers,
+      ).toBeLessThanOrEqual(64);
+      const [x, y] = [cuda.zeros("float32", count), cuda.zeros("float32", 1023)];
+      expect(faultsOf(kernel, { grid: 1, block: 1024 }, x, y, 2)).toMatchObject([{ index: 1023 }]);
+    }),
+  );
 
-  test("with all the static shared memory that a block can have", () => {
-    const kernel = cuda
-      .compile(
-        "__global__ void k(int* y) { __shared__ volatile int all[12288]; all[12287 + threadIdx.x] = 1; *y = 1; }",
-      )
-      .kernel("k");
-    expect(faultsOf(kernel, { grid: 1, block: 2 }, cuda.zeros("int32", 1))).toMatchObject([{ index: 12288 }]);
-  });
+  test("with all the static shared memory that a block can have", () =>
+    cuda.scope(() => {
+      const kernel = cuda
+        .compile(
+          "__global__ void k(int* y) { __shared__ volatile int all[12288]; all[12287 + threadIdx.x] = 1; *y = 1; }",
+        )
+        .kernel("k");
+      expect(faultsOf(kernel, { grid: 1, block: 2 }, cuda.zeros("int32", 1))).toMatchObject([
+        { index: 12288 },
+      ]);
+    }));
 
   const withPadding = (bytes) => {
     const source = `struct Big { char bytes[${bytes}]; }; __global__ void k(int* y, Big big) { y[threadIdx.x] = big.bytes[${bytes - 1}]; }`;
@@ -60,14 +65,14 @@ describe("a launch that fits unchecked fits checked", () => {
 
   test.each([4088, 32_728])("with %i bytes of parameters beside a pointer", (bytes) => {
     const [kernel, big] = withPadding(bytes);
-    const y = cuda.zeros("int32", 3);
+    using y = cuda.zeros("int32", 3);
     expect(faultsOf(kernel, { grid: 1, block: 4 }, y, big)).toMatchObject([{ index: 3 }]);
     expect(y.toArray()).toEqual([7, 7, 7]);
   });
 
   test("or, with no room for another parameter, runs as it is and says so once", () => {
     const [kernel, big] = withPadding(32_752);
-    const y = cuda.zeros("int32", 1);
+    using y = cuda.zeros("int32", 1);
     kernel.launch(ONE, y, big);
     kernel.launch(ONE, y, big);
     expect(y.toArray()).toEqual([7]);
@@ -97,22 +102,28 @@ describe("a loop that is unrolled many times", () => {
   };
   const faults = () => thrownBy(() => cuda.synchronize()).faults;
 
-  test("gives its results", () => {
-    expect(run({ 1: 4, 39: 8 }).toArray()).toEqual([5, ...Array.from({ length: 38 }, (_, k) => k + 11), 148]);
-  });
+  test("gives its results", () =>
+    cuda.scope(() => {
+      expect(run({ 1: 4, 39: 8 }).toArray()).toEqual([
+        5,
+        ...Array.from({ length: 38 }, (_, k) => k + 11),
+        148,
+      ]);
+    }));
 
-  test("has each line's first fault reported, and its bad accesses skipped", () => {
-    const y = run({ 3: 20, 4: -4, 38: 12 }, { length: 41 });
-    expect(faults()).toMatchObject([{ line: 8, array: "x", index: 5, count: 1 }]);
-    expect(y.toArray().slice(39)).toEqual([37, 0]);
-    run({}, { n: 3, length: 50 });
-    expect(faults()).toMatchObject([
-      { line: 7, array: "kept", index: 42 },
-      { line: 9, array: "y", index: 51 },
-    ]);
-    run({ 20: 6 });
-    expect(faults()).toMatchObject([{ kind: "misaligned", line: 8, index: 1 }]);
-  });
+  test("has each line's first fault reported, and its bad accesses skipped", () =>
+    cuda.scope(() => {
+      const y = run({ 3: 20, 4: -4, 38: 12 }, { length: 41 });
+      expect(faults()).toMatchObject([{ line: 8, array: "x", index: 5, count: 1 }]);
+      expect(y.toArray().slice(39)).toEqual([37, 0]);
+      run({}, { n: 3, length: 50 });
+      expect(faults()).toMatchObject([
+        { line: 7, array: "kept", index: 42 },
+        { line: 9, array: "y", index: 51 },
+      ]);
+      run({ 20: 6 });
+      expect(faults()).toMatchObject([{ kind: "misaligned", line: 8, index: 1 }]);
+    }));
 
   test("gets few branches and local stores, which cost the assembler most", () => {
     const { ptx, unchecked } = buildImage(cuda.compile(source).kernel("unrolled").ptx, H200);
@@ -123,16 +134,17 @@ describe("a loop that is unrolled many times", () => {
   });
 });
 
-test("a kernel of hundreds of lines has each thread's first fault in an array reported at its line", () => {
-  const lines = Array.from({ length: 260 }, (_, k) => `if (i + ${k} < n) sum += x[i * ${k}];`);
-  const source = `__global__ void k(const int* x, int* y, int n) { int i = threadIdx.x, sum = 0;\n${lines.join("\n")}\ny[i] = sum; }`;
-  const [x, y] = [cuda.zeros("int32", 300).fill(1), cuda.zeros("int32", 4)];
-  expect(faultsOf(cuda.compile(source).kernel("k"), { grid: 1, block: 4 }, x, y, 1000)).toMatchObject([
-    { line: 102, index: 300, thread: [3, 0, 0], count: 1 },
-    { line: 152, index: 300, thread: [2, 0, 0], count: 1 },
-  ]);
-  expect(y.toArray()).toEqual([260, 260, 150, 100]);
-});
+test("a kernel of hundreds of lines has each thread's first fault in an array reported at its line", () =>
+  cuda.scope(() => {
+    const lines = Array.from({ length: 260 }, (_, k) => `if (i + ${k} < n) sum += x[i * ${k}];`);
+    const source = `__global__ void k(const int* x, int* y, int n) { int i = threadIdx.x, sum = 0;\n${lines.join("\n")}\ny[i] = sum; }`;
+    const [x, y] = [cuda.zeros("int32", 300).fill(1), cuda.zeros("int32", 4)];
+    expect(faultsOf(cuda.compile(source).kernel("k"), { grid: 1, block: 4 }, x, y, 1000)).toMatchObject([
+      { line: 102, index: 300, thread: [3, 0, 0], count: 1 },
+      { line: 152, index: 300, thread: [2, 0, 0], count: 1 },
+    ]);
+    expect(y.toArray()).toEqual([260, 260, 150, 100]);
+  }));
 
 describe("hand-written PTX", () => {
   const kernelOf = (body, header = ".version 7.0\n.target sm_75") =>
@@ -154,29 +166,32 @@ describe("hand-written PTX", () => {
 
   test.each([undefined, ".version 2.3\n.target sm_20"])(
     "that reuses one register for two arrays is checked against each (%#)",
-    (header) => {
-      const [a, b] = pair();
-      expect(faultsOf(kernelOf(reuse, header), { grid: 1, block: 4 }, a, b)).toMatchObject([
-        { array: "b", index: 3, line: 0, count: 1 },
-      ]);
-      expect(b.toArray()).toEqual([0, 2, 0]);
-    },
+    (header) =>
+      cuda.scope(() => {
+        const [a, b] = pair();
+        expect(faultsOf(kernelOf(reuse, header), { grid: 1, block: 4 }, a, b)).toMatchObject([
+          { array: "b", index: 3, line: 0, count: 1 },
+        ]);
+        expect(b.toArray()).toEqual([0, 2, 0]);
+      }),
   );
 
-  test("is not blamed for an access that its guard leaves out", () => {
-    const [a] = pair();
-    kernelOf(reuse).launch({ grid: 1, block: 3 }, a, cuda.zeros("int32", 2));
-    cuda.synchronize();
-  });
+  test("is not blamed for an access that its guard leaves out", () =>
+    cuda.scope(() => {
+      const [a] = pair();
+      kernelOf(reuse).launch({ grid: 1, block: 3 }, a, cuda.zeros("int32", 2));
+      cuda.synchronize();
+    }));
 
-  test("that loads into its own address register gets zero from a bad load", () => {
-    const kernel = kernelOf(`.reg .u64 p, q; ld.param.u64 p, [a]; ld.param.u64 q, [b];
+  test("that loads into its own address register gets zero from a bad load", () =>
+    cuda.scope(() => {
+      const kernel = kernelOf(`.reg .u64 p, q; ld.param.u64 p, [a]; ld.param.u64 q, [b];
       ld.global.u64 p, [p+16]; st.global.u64 [q], p;`);
-    const out = cuda.toDevice(BigUint64Array.of(5n));
-    kernel.launch(ONE, pair()[0], out);
-    expect(() => cuda.synchronize()).toThrow("line 6 of the PTX");
-    expect(out.toHost()[0]).toBe(0n);
-  });
+      const out = cuda.toDevice(BigUint64Array.of(5n));
+      kernel.launch(ONE, pair()[0], out);
+      expect(() => cuda.synchronize()).toThrow("line 6 of the PTX");
+      expect(out.toHost()[0]).toBe(0n);
+    }));
 });
 
 test("both entries share a module's variables", () => {
@@ -185,16 +200,17 @@ test("both entries share a module's variables", () => {
   expect(module.global("calls").toHost()[0]).toBe(3);
 });
 
-test("a pointer to one module's variable may be followed by another's kernel", () => {
-  const owner = cuda.compile(
-    "__device__ int kept[2] = {4, 5}; __global__ void k(int** out) { *out = kept; }",
-  );
-  const user = cuda.compile("__global__ void k(int** in, int* out) { *out = in[0][1]; }");
-  const [pointer, out] = [cuda.zeros("uint64", 1), cuda.zeros("int32", 1)];
-  owner.kernel("k").launch({ ...ONE, checks: false }, pointer);
-  user.kernel("k").launch(ONE, pointer, out);
-  expect(out.toArray()).toEqual([5]);
-});
+test("a pointer to one module's variable may be followed by another's kernel", () =>
+  cuda.scope(() => {
+    const owner = cuda.compile(
+      "__device__ int kept[2] = {4, 5}; __global__ void k(int** out) { *out = kept; }",
+    );
+    const user = cuda.compile("__global__ void k(int** in, int* out) { *out = in[0][1]; }");
+    const [pointer, out] = [cuda.zeros("uint64", 1), cuda.zeros("int32", 1)];
+    owner.kernel("k").launch({ ...ONE, checks: false }, pointer);
+    user.kernel("k").launch(ONE, pointer, out);
+    expect(out.toArray()).toEqual([5]);
+  }));
 
 test("checks fuse no product with a sum, so that both devices round alike", () => {
   const kernel = cuda
@@ -203,14 +219,14 @@ test("checks fuse no product with a sum, so that both devices round alike", () =
     )
     .kernel("k");
   const value = 1 + 2 ** -12;
-  const x = cuda.toDevice(Float32Array.of(value, -Math.fround(value * value)));
+  using x = cuda.toDevice(Float32Array.of(value, -Math.fround(value * value)));
   kernel.launch(ONE, x);
   expect(x.toHost()[0]).toBe(0);
 });
 
 test("setChecks decides for launches that do not, and takes only a boolean", () => {
   const kernel = cuda.compile("__global__ void k(int* x) { x[1] = 1; }").kernel("k");
-  const x = cuda.zeros("int32", 2);
+  using x = cuda.zeros("int32", 2);
   cuda.setChecks(false);
   try {
     kernel.launch(ONE, x.subarray(0, 1));
@@ -229,8 +245,8 @@ test("one array's end, kept in a table, is not taken for the start of the next",
       out[threadIdx.x] = marks[threadIdx.x][(int)threadIdx.x - 1];
     }`)
     .kernel("k");
-  const both = cuda.toDevice(Int32Array.from({ length: 256 }, (_, index) => index));
-  const out = cuda.zeros("int32", 2);
+  using both = cuda.toDevice(Int32Array.from({ length: 256 }, (_, index) => index));
+  using out = cuda.zeros("int32", 2);
   kernel.launch({ grid: 1, block: 2 }, both.subarray(0, 128), both.subarray(128), out);
   expect(out.toArray()).toEqual([127, 128]);
 });

@@ -68,19 +68,20 @@ test("exactly the bad accesses are skipped and reported, wherever the bounds fal
   expect([...outcomes].sort()).toEqual([0, 1, 2]);
 });
 
-test("the stop flag alone ends loops, in functions and around barriers", () => {
-  const kernel = cuda
-    .compile(`__device__ __noinline__ void wait_for(volatile int* flag) { for (long long start = clock64(); !*flag && clock64() - start < 1e11;) {} }
+test("the stop flag alone ends loops, in functions and around barriers", () =>
+  cuda.scope(() => {
+    const kernel = cuda
+      .compile(`__device__ __noinline__ void wait_for(volatile int* flag) { for (long long start = clock64(); !*flag && clock64() - start < 1e11;) {} }
     __global__ void wait(int* flag) {
       if (threadIdx.x == 3) wait_for(flag);
       for (long long start = clock64(); __syncthreads_and(clock64() - start < 1e11);) {}
     }`)
-    .kernel("wait");
-  kernel.launch({ grid: 2, block: 64 }, cuda.zeros("int32", 1));
-  const failures = [];
-  expect(stopWork(session.ledger, 20_000, failures, false)).toBe(true);
-  expect(failures).toEqual([]);
-});
+      .kernel("wait");
+    kernel.launch({ grid: 2, block: 64 }, cuda.zeros("int32", 1));
+    const failures = [];
+    expect(stopWork(session.ledger, 20_000, failures, false)).toBe(true);
+    expect(failures).toEqual([]);
+  }));
 
 // Half a second on the simulator's clock takes far longer, so an interrupt cancels its kernels instead.
 test.runIf(onGpu)("the stop flag ends loops before a barrier with a thread count, in a while", () => {
@@ -93,7 +94,7 @@ test.runIf(onGpu)("the stop flag ends loops before a barrier with a thread count
       flag[1] = 1;
     }`)
     .kernel("wait");
-  const flag = cuda.zeros("int32", 2);
+  using flag = cuda.zeros("int32", 2);
   kernel.launch({ grid: 2, block: 32 }, flag);
   expect(stopWork(session.ledger, 20_000, [], false)).toBe(true);
   expect(flag.toArray()).toEqual([0, 0]);

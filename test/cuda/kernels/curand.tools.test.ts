@@ -12,7 +12,7 @@ test("a kernel that uses cuRAND gets its headers, and Philox's known answer", { 
       curand_init(0, 0, 0, &state);
       *out = curand4(&state);
     }`);
-  const out = cuda.empty("uint32", 4);
+  using out = cuda.empty("uint32", 4);
   module.kernel("draw").launch({ grid: 1, block: 1 }, out);
   expect(out.toArray()).toEqual([0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]);
 });

@@ -29,10 +29,10 @@ const PTX = `// Written by hand.
 }`;
 
 function expectToScale(module) {
-  const x = cuda.toDevice(Float32Array.of(1, 2));
+  using x = cuda.toDevice(Float32Array.of(1, 2));
   module.global("bias").view("float32").fill(10);
   module.kernel("scale").launch({ grid: 1, block: 2 }, x, 2, 2);
-  const out = cuda.zeros("int32", 1);
+  using out = cuda.zeros("int32", 1);
   module.kernel("wide").launch(ONE, new Int32Array(1100).fill(7, 1099), out);
   expect([x.toArray(), out.toArray()]).toEqual([[12, 14], [7]]);
 }
@@ -40,7 +40,7 @@ function expectToScale(module) {
 describe("loadModule", () => {
   test("the simulator runs PTX that is too old for the assembler", () =>
     onDevice("sim", () => {
-      const out = cuda.zeros("uint32", 1);
+      using out = cuda.zeros("uint32", 1);
       const module = cuda.loadModule(`.version 1.4
         .target sm_10
         .entry old(.param .u64 out) { .reg .u64 %rd; ld.param.u64 %rd, [out]; st.global.u32 [%rd], 7; exit; }`);
@@ -50,25 +50,27 @@ describe("loadModule", () => {
 
   test("bare PTX runs as text or as a file is saved, with sizes checked", () => {
     for (const image of [PTX, Buffer.from(`\uFEFF${PTX.replaceAll("\n", "\r\n")}\0`)]) {
-      const out = cuda.zeros("float32", 3);
+      using out = cuda.zeros("float32", 3);
       cuda.loadModule(image).kernel("put").launch(ONE, out, -1, 2, Float32Array.of(2.5));
       expect([out.view("int32").toArray()[0], ...out.toArray().slice(1)]).toEqual([-1, 2, 2.5]);
     }
     const module = cuda.loadModule(PTX);
+    using ints = cuda.zeros("int32", 1);
     const launch =
       (...args) =>
       () =>
         module.kernel("put").launch(ONE, ...args);
     expect(launch(null, 1, 1)).toThrow("takes 4 arguments");
     expect(launch(null, 2 ** 32, 1, 1)).toThrow(RangeError);
-    expect(launch(null, cuda.zeros("int32", 1), 1, 1)).toThrow(TypeError);
+    expect(launch(null, ints, 1, 1)).toThrow(TypeError);
     expect(launch(null, 1, 1, 2.5)).toThrow("Float32Array.of(2.5)");
     expect(launch(new Float32Array(2), 1, 1, 1)).toThrow("cuda.toDevice");
     expect(module.global("table").toArray()).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
   });
 
   test("bare PTX is checked", () => {
-    cuda.loadModule(PTX).kernel("put").launch(ONE, cuda.zeros("int32", 2), 0, 0, 0);
+    using short = cuda.zeros("int32", 2);
+    cuda.loadModule(PTX).kernel("put").launch(ONE, short, 0, 0, 0);
     expect(thrownBy(() => cuda.synchronize()).name).toBe("KernelFault");
   });
 

@@ -83,12 +83,13 @@ describe("arguments", () => {
     return out.toArray();
   };
 
-  test("a plain number is rounded to the parameter's own floating type", () => {
-    expect(scalars(-128, 65535, 2 ** 32 - 1, 0.1, 0.1, true, 0.1, 0.1)).toEqual([
-      ...[-128, 65535, 2 ** 32 - 1, Math.fround(0.1), 0.1, 1],
-      ...[0.0999755859375, 0.10009765625],
-    ]);
-  });
+  test("a plain number is rounded to the parameter's own floating type", () =>
+    cuda.scope(() => {
+      expect(scalars(-128, 65535, 2 ** 32 - 1, 0.1, 0.1, true, 0.1, 0.1)).toEqual([
+        ...[-128, 65535, 2 ** 32 - 1, Math.fround(0.1), 0.1, 1],
+        ...[0.0999755859375, 0.10009765625],
+      ]);
+    }));
 
   test.each([
     [2.5, RangeError],
@@ -102,18 +103,19 @@ describe("arguments", () => {
     expect(error.message).toContain("saxpy's parameter `n` (int)");
   });
 
-  test("narrow and unsigned integers keep to their own ranges", () => {
-    expect(() => scalars(128, 0, 0, 0, 0, false, 0, 0)).toThrow(
-      "`c` (char) takes a whole number from -128 to 127",
-    );
-    expect(() => scalars(0, 0, -1, 0, 0, false, 0, 0)).toThrow(
-      "`u` (unsigned) takes a whole number from 0 to 4,294,967,295",
-    );
-    expect(() => scalars(0, 0, 0, 0, 0, 2, 0, 0)).toThrow("true or false");
-  });
+  test("narrow and unsigned integers keep to their own ranges", () =>
+    cuda.scope(() => {
+      expect(() => scalars(128, 0, 0, 0, 0, false, 0, 0)).toThrow(
+        "`c` (char) takes a whole number from -128 to 127",
+      );
+      expect(() => scalars(0, 0, -1, 0, 0, false, 0, 0)).toThrow(
+        "`u` (unsigned) takes a whole number from 0 to 4,294,967,295",
+      );
+      expect(() => scalars(0, 0, 0, 0, 0, 2, 0, 0)).toThrow("true or false");
+    }));
 
   test("64-bit integers take a bigint or a safe integer, and nothing that was rounded", () => {
-    const out = cuda.zeros("int64", 2);
+    using out = cuda.zeros("int64", 2);
     kernel("wide").launch(ONE, out, -(2 ** 40) - 5, 2n ** 63n - 1n);
     expect(out.toArray()).toEqual([-(2n ** 40n) - 5n, 2n ** 63n - 1n]);
     expect(refusal("wide", ONE, out, 2 ** 60, 0).message).toContain("pass a bigint");
@@ -121,40 +123,43 @@ describe("arguments", () => {
     expect(refusal("wide", ONE, out, 2n ** 63n, 0)).toBeInstanceOf(RangeError);
   });
 
-  test("a pointer takes only arrays of its element type, seen through typedefs", () => {
-    const ints = cuda.zeros("int32", 4, { name: "ints" });
-    expect(refusal("saxpy", ONE, 4, 1, ints, null).message).toMatch(
-      /`x` \(const real\*\) takes an array of float32, but got `ints`/,
-    );
-    expect(refusal("saxpy", ONE, 4, 1, new Float32Array(4), null).message).toContain("cuda.toDevice");
-    expect(refusal("saxpy", ONE, 4, 1, cuda.pinned("float32", 4), null).message).toContain(
-      "{ mapped: true }",
-    );
-    expect(refusal("saxpy", ONE, 4, 1, null).message).toContain(
-      "saxpy(int n, real a, const real* x, real* y)",
-    );
-  });
+  test("a pointer takes only arrays of its element type, seen through typedefs", () =>
+    cuda.scope(() => {
+      const ints = cuda.zeros("int32", 4, { name: "ints" });
+      expect(refusal("saxpy", ONE, 4, 1, ints, null).message).toMatch(
+        /`x` \(const real\*\) takes an array of float32, but got `ints`/,
+      );
+      expect(refusal("saxpy", ONE, 4, 1, new Float32Array(4), null).message).toContain("cuda.toDevice");
+      expect(refusal("saxpy", ONE, 4, 1, cuda.pinned("float32", 4), null).message).toContain(
+        "{ mapped: true }",
+      );
+      expect(refusal("saxpy", ONE, 4, 1, null).message).toContain(
+        "saxpy(int n, real a, const real* x, real* y)",
+      );
+    }));
 
-  test("vector, text, void and struct pointers take what fits them", () => {
-    const v = cuda.zeros("float32", 4);
-    const z = cuda.toDevice([{ re: 0, im: 0.5 }], { dtype: "complex64" });
-    kernel("pointers").launch(ONE, v, z, cuda.toDevice(Uint8Array.of(65)), null, module.global("pairs"));
-    expect(v.toArray()).toEqual([0, 0, 0, 68.5]);
-  });
+  test("vector, text, void and struct pointers take what fits them", () =>
+    cuda.scope(() => {
+      const v = cuda.zeros("float32", 4);
+      const z = cuda.toDevice([{ re: 0, im: 0.5 }], { dtype: "complex64" });
+      kernel("pointers").launch(ONE, v, z, cuda.toDevice(Uint8Array.of(65)), null, module.global("pairs"));
+      expect(v.toArray()).toEqual([0, 0, 0, 68.5]);
+    }));
 
   const aJob = () => ({
     ...{ tag: -2, scale: 0.5, in: cuda.toDevice(Float32Array.of(0, 9)), at: [1, 2, 3] },
     ...{ taps: [[1, 2], Int32Array.of(3, 4)], mode: "Negate", low: 7, high: -16, f: 1.5 },
   });
 
-  test("a struct is an object, laid out as the compiler did", () => {
-    const out = cuda.zeros("float64", 8);
-    const job = aJob();
-    kernel("job").launch(ONE, out, job);
-    expect(out.toArray()).toEqual([-2, 4.5, 3, 3, -1, 7, -16, 1.5]);
-    kernel("job").launch(ONE, out, { ...job, scale: 2, low: 2, high: 1 });
-    expect(out.toArray()).toEqual([-2, 18, 3, 3, -1, 2, 1, 1.5]);
-  });
+  test("a struct is an object, laid out as the compiler did", () =>
+    cuda.scope(() => {
+      const out = cuda.zeros("float64", 8);
+      const job = aJob();
+      kernel("job").launch(ONE, out, job);
+      expect(out.toArray()).toEqual([-2, 4.5, 3, 3, -1, 7, -16, 1.5]);
+      kernel("job").launch(ONE, out, { ...job, scale: 2, low: 2, high: 1 });
+      expect(out.toArray()).toEqual([-2, 18, 3, 3, -1, 2, 1, 1.5]);
+    }));
 
   test.each([
     [{ scale: undefined }, "needs its field `scale`"],
@@ -164,22 +169,26 @@ describe("arguments", () => {
     [{ at: { x: 1, y: 2, z: "3" } }, "`j.at.z` (float32) takes a number"],
     [{ taps: [[1, 2]] }, "a list of 2"],
     [{ mode: "Halve" }, 'one of "Add", "Negate"'],
-  ])("a struct with %o is refused by its field", (change, words) => {
-    expect(refusal("job", ONE, null, { ...aJob(), ...change }).message).toContain(words);
-  });
+  ])("a struct with %o is refused by its field", (change, words) =>
+    cuda.scope(() => {
+      expect(refusal("job", ONE, null, { ...aJob(), ...change }).message).toContain(words);
+    }),
+  );
 
-  test("a released array is refused, inside a struct too", () => {
-    const job = aJob();
-    job.in.dispose();
-    expect(refusal("job", ONE, cuda.zeros("float64", 8), job)).toBeInstanceOf(cuda.LifetimeError);
-  });
+  test("a released array is refused, inside a struct too", () =>
+    cuda.scope(() => {
+      const job = aJob();
+      job.in.dispose();
+      expect(refusal("job", ONE, cuda.zeros("float64", 8), job)).toBeInstanceOf(cuda.LifetimeError);
+    }));
 
-  test("a texture object takes a texture, and not its array", () => {
-    const [out, data] = [cuda.zeros("float32", 1), cuda.toDevice(Float32Array.of(4, 5))];
-    kernel("sample").launch(ONE, out, cuda.texture(data));
-    expect(out.toArray()).toEqual([5]);
-    expect(refusal("sample", ONE, out, data).message).toContain("cuda.texture(array)");
-  });
+  test("a texture object takes a texture, and not its array", () =>
+    cuda.scope(() => {
+      const [out, data] = [cuda.zeros("float32", 1), cuda.toDevice(Float32Array.of(4, 5))];
+      kernel("sample").launch(ONE, out, cuda.texture(data));
+      expect(out.toArray()).toEqual([5]);
+      expect(refusal("sample", ONE, out, data).message).toContain("cuda.texture(array)");
+    }));
 });
 
 describe("configs", () => {
@@ -191,7 +200,7 @@ describe("configs", () => {
     [{ grid: [1, 2, 3], block: [4, 5] }, [1, 2, 3, 4, 5, 1]],
     [{ threads: 0 }, [0, 0, 0, 0, 0, 0]],
   ])("%o launches that shape", (config, expected) => {
-    const out = cuda.zeros("uint32", 6);
+    using out = cuda.zeros("uint32", 6);
     kernel("shape").launch(config, out);
     expect(out.toArray()).toEqual(expected);
   });
@@ -223,7 +232,7 @@ describe("configs", () => {
   });
 
   test("launch bounds refuse a larger block, and shrink the default one", () => {
-    const out = cuda.zeros("int32", 1);
+    using out = cuda.zeros("int32", 1);
     expect(refusal("bounded", { grid: 1, block: 256 }, out)).toMatchObject({
       code: "CUDA_ERROR_INVALID_VALUE",
       message: expect.stringContaining("__launch_bounds__(128)"),
@@ -235,7 +244,7 @@ describe("configs", () => {
   test("too many registers are refused with the product, the limit and the largest block that fits", () => {
     const { registers, maxThreadsPerBlock } = kernel("heavy").attributes;
     expect(registers).toBeGreaterThan(128);
-    const data = cuda.zeros("float32", 150);
+    using data = cuda.zeros("float32", 150);
     const error = refusal("heavy", { grid: 1, block: 512 }, data, 0);
     expect(error.code).toBe("CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES");
     expect(error.message).toContain(
@@ -249,7 +258,7 @@ describe("configs", () => {
   test.each([true, false])(
     "shared memory past 48 KiB is opted in, up to the device's maximum (checks: %s)",
     (checks) => {
-      const out = cuda.zeros("float32", 1);
+      using out = cuda.zeros("float32", 1);
       const { sharedBytes, maxDynamicSharedBytes: most } = kernel("tiles").attributes;
       expect(sharedBytes).toBe(40960);
       kernel("tiles").launch({ ...ONE, sharedBytes: most, checks }, out, most / 4 - 1);
@@ -262,7 +271,7 @@ describe("configs", () => {
   test("occupancy gives the largest cooperative grid", () => {
     const { blocksPerMultiprocessor, fraction, maxActiveBlocks } = kernel("shape").occupancy([32, 32]);
     expect([blocksPerMultiprocessor, fraction]).toEqual([2, 1]);
-    const out = cuda.zeros("uint32", 6);
+    using out = cuda.zeros("uint32", 6);
     kernel("shape").launch({ grid: maxActiveBlocks, block: 1024, cooperative: true, checks: false }, out);
     expect(out.toArray()[0]).toBe(maxActiveBlocks);
     const error = refusal("shape", { grid: maxActiveBlocks + 1, block: 1024, cooperative: true }, out);
@@ -271,7 +280,7 @@ describe("configs", () => {
   });
 
   test.runIf(onGpu)("a cluster launch runs, and its grid must be whole clusters", () => {
-    const out = cuda.zeros("uint32", 6);
+    using out = cuda.zeros("uint32", 6);
     kernel("shape").launch({ threads: 600, cluster: 2 }, out);
     expect(out.toArray()[0]).toBe(4);
     expect(refusal("shape", { grid: 3, block: 1, cluster: 2 }, out).message).toContain(
@@ -281,17 +290,18 @@ describe("configs", () => {
 });
 
 describe("modules", () => {
-  test("a C++ or template kernel is found by its name in the source", () => {
-    const [x, y] = [cuda.toDevice(Float32Array.of(5)), cuda.toDevice(Int32Array.of(5))];
-    kernel("blas::scale(float*)").launch(ONE, x);
-    kernel("scale(int *, int)").launch(ONE, y, 7);
-    kernel("times<float>").launch(ONE, x);
-    kernel("times<int,2>").launch(ONE, y);
-    expect([x.toArray(), y.toArray()]).toEqual([[30], [70]]);
-    expect(kernel("times<float, 3>")).toBe(kernel("times<float>"));
-    expect(inspect(kernel("times<float>"))).toBe("Kernel times<float, 3>(float* x)");
-    expect(kernel("clear").signature.name).toBe("blas::clear");
-  });
+  test("a C++ or template kernel is found by its name in the source", () =>
+    cuda.scope(() => {
+      const [x, y] = [cuda.toDevice(Float32Array.of(5)), cuda.toDevice(Int32Array.of(5))];
+      kernel("blas::scale(float*)").launch(ONE, x);
+      kernel("scale(int *, int)").launch(ONE, y, 7);
+      kernel("times<float>").launch(ONE, x);
+      kernel("times<int,2>").launch(ONE, y);
+      expect([x.toArray(), y.toArray()]).toEqual([[30], [70]]);
+      expect(kernel("times<float, 3>")).toBe(kernel("times<float>"));
+      expect(inspect(kernel("times<float>"))).toBe("Kernel times<float, 3>(float* x)");
+      expect(kernel("clear").signature.name).toBe("blas::clear");
+    }));
 
   test("a miss lists the kernels there are", () => {
     expect(thrownBy(() => kernel("saxpi"))).toMatchObject({
@@ -318,7 +328,7 @@ describe("modules", () => {
     ]);
     weights.copyFrom(Float32Array.of(100, 0, 0, 0, 0, 6));
     calls.fill(0);
-    const out = cuda.zeros("float32", 1);
+    using out = cuda.zeros("float32", 1);
     kernel("weigh").launch(ONE, out);
     kernel("times<float>").launch(ONE, out);
     kernel("times<float>").launch({ ...ONE, checks: false }, out);
@@ -338,18 +348,19 @@ describe("modules", () => {
     expect(held()).toEqual([]);
   });
 
-  test("a launch that mixes two contexts works, or names both", () => {
-    const [first, second] = [cuda.createContext({ name: "first" }), cuda.createContext({ name: "second" })];
-    const [x, y] = [first.zeros("float32", 1).fill(3), second.zeros("float32", 1)];
-    kernel("saxpy").launch(ONE, 1, 2, x, y);
-    expect(y.toArray()).toEqual([6]);
-    const texture = first.run(() => cuda.texture(first.toDevice(Float32Array.of(4, 5))));
-    kernel("sample").launch(ONE, y, texture);
-    expect(y.toArray()).toEqual([5]);
-    const error = refusal("sample", { ...ONE, stream: second.createStream() }, y, texture);
-    expect(error.code).toBe("CUDA_ERROR_INVALID_CONTEXT");
-    expect(error.message).toMatch(/`second`.*`first`/);
-  });
+  test("a launch that mixes two contexts works, or names both", () =>
+    cuda.scope(() => {
+      const [first, second] = [cuda.createContext({ name: "first" }), cuda.createContext({ name: "second" })];
+      const [x, y] = [first.zeros("float32", 1).fill(3), second.zeros("float32", 1)];
+      kernel("saxpy").launch(ONE, 1, 2, x, y);
+      expect(y.toArray()).toEqual([6]);
+      const texture = first.run(() => cuda.texture(first.toDevice(Float32Array.of(4, 5))));
+      kernel("sample").launch(ONE, y, texture);
+      expect(y.toArray()).toEqual([5]);
+      const error = refusal("sample", { ...ONE, stream: second.createStream() }, y, texture);
+      expect(error.code).toBe("CUDA_ERROR_INVALID_CONTEXT");
+      expect(error.message).toMatch(/`second`.*`first`/);
+    }));
 
   test("a disposed module is unloaded, and refuses its kernels", () => {
     const own = cuda.compile("__global__ void idle() {}");
@@ -387,7 +398,7 @@ describe("pasted code", () => {
         out[3] /= make_float3(make_float4(2.0f));
       }
       __global__ void rows(float** table) {}`);
-    const out = cuda.zeros("float32", [4, 3]);
+    using out = cuda.zeros("float32", [4, 3]);
     pasted.kernel("shade").launch(ONE, out, [1, -4, 8]);
     cuda.assertClose(out, [2, 5, 9, -8, 0, 1, 0.5, -1, 1, 4.5, 0.078125, 0.375]);
     for (const rows of [out, [out]])
@@ -415,25 +426,27 @@ describe("pasted code", () => {
 });
 
 describe("benchmark", () => {
-  test("every run starts from the caller's data, which is left as it was", () => {
-    const [count, items] = [cuda.zeros("int32", 1), cuda.zeros("int32", 1)];
-    module.global("calls").fill(7);
-    const timing = kernel("append").benchmark(ONE, count, items);
-    expect([count.toArray(), items.toArray(), module.global("calls").toArray()]).toEqual([[0], [0], [7]]);
-    expect(cuda.resources({ internal: true }).filter(({ bytes }) => bytes === 4)).toHaveLength(2);
-    if (!onGpu)
-      return expect(timing).toEqual({ medianMs: Number.NaN, minMs: Number.NaN, runs: 1, simulated: true });
-    expect(timing.minMs).toBeGreaterThan(0);
-    expect(timing.medianMs).toBeGreaterThanOrEqual(timing.minMs);
-    expect(timing.runs).toBeGreaterThanOrEqual(3);
-  });
+  test("every run starts from the caller's data, which is left as it was", () =>
+    cuda.scope(() => {
+      const [count, items] = [cuda.zeros("int32", 1), cuda.zeros("int32", 1)];
+      module.global("calls").fill(7);
+      const timing = kernel("append").benchmark(ONE, count, items);
+      expect([count.toArray(), items.toArray(), module.global("calls").toArray()]).toEqual([[0], [0], [7]]);
+      expect(cuda.resources({ internal: true }).filter(({ bytes }) => bytes === 4)).toHaveLength(2);
+      if (!onGpu)
+        return expect(timing).toEqual({ medianMs: Number.NaN, minMs: Number.NaN, runs: 1, simulated: true });
+      expect(timing.minMs).toBeGreaterThan(0);
+      expect(timing.medianMs).toBeGreaterThanOrEqual(timing.minMs);
+      expect(timing.runs).toBeGreaterThanOrEqual(3);
+    }));
 
-  test("a faulty kernel is caught before it runs unchecked", () => {
-    const y = cuda.zeros("float32", 4);
-    const error = thrownBy(() =>
-      kernel("saxpy").benchmark({ threads: 8 }, 8, 1, cuda.zeros("float32", 8).fill(1), y),
-    );
-    expect(error.name).toBe("KernelFault");
-    expect(y.toArray()).toEqual([0, 0, 0, 0]);
-  });
+  test("a faulty kernel is caught before it runs unchecked", () =>
+    cuda.scope(() => {
+      const y = cuda.zeros("float32", 4);
+      const error = thrownBy(() =>
+        kernel("saxpy").benchmark({ threads: 8 }, 8, 1, cuda.zeros("float32", 8).fill(1), y),
+      );
+      expect(error.name).toBe("KernelFault");
+      expect(y.toArray()).toEqual([0, 0, 0, 0]);
+    }));
 });

@@ -34,7 +34,8 @@ beforeAll(() => {
 });
 
 function faultsOf(name: string) {
-  const [input, output] = [cuda.zeros("int32", 64), cuda.zeros("int32", 64)];
+  using input = cuda.zeros("int32", 64);
+  using output = cuda.zeros("int32", 64);
   const { faults } = module.kernel(name).analyze({ grid: 1, block: 64 }, input, output, 40);
   return [...new Set(faults.map(({ kind }) => kind))];
 }
