@@ -53,20 +53,13 @@ export async function reasonToStop(
   options: RunOptions,
 ): Promise<"timeout" | "aborted" | undefined> {
   const { signal, timeoutSeconds = Number.POSITIVE_INFINITY } = options;
-  let onAbort = (): void => {};
-  const aborted = new Promise<"aborted">((resolve) => {
-    onAbort = () => resolve("aborted");
-  });
-  signal?.addEventListener("abort", onAbort);
-  try {
-    const first = await within(
-      Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS),
-      Promise.race([reply, aborted]),
-    );
-    return typeof first === "object" ? undefined : (first ?? "timeout");
-  } finally {
-    signal?.removeEventListener("abort", onAbort);
-  }
+  const answered = new AbortController();
+  const aborted = new Promise<"aborted">((resolve) =>
+    signal?.addEventListener("abort", () => resolve("aborted"), { signal: answered.signal }),
+  );
+  const ms = Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS);
+  const first = await within(ms, Promise.race([reply, aborted])).finally(() => answered.abort());
+  return typeof first === "object" ? undefined : (first ?? "timeout");
 }
 
 export async function stopCell(kernel: KernelClient, reply: Promise<Json>): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Json } from "../protocol/index.ts";
+import { KernelLostError } from "./errors.ts";
 
 /** Takes the IOPub messages that a request causes, also those that come after its reply. */
 export type OutputListener = (type: string, content: Json) => void;
@@ -28,14 +29,28 @@ export function executeContent(code: string, silent: boolean = false): ExecuteCo
 }
 
 /** The promise's value, or undefined if that takes longer than `ms`. */
-export async function within<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
+export function within<Value>(ms: number, promise: Promise<Value>): Promise<Value | undefined> {
   let timer: NodeJS.Timeout | undefined;
   const expiry = new Promise<undefined>((resolve) => {
     timer = setTimeout(() => resolve(undefined), ms);
   });
+  return Promise.race([promise, expiry]).finally(() => clearTimeout(timer));
+}
+
+const START_MS = 120_000;
+
+/** Waits for a new kernel's reply to `kernel_info_request`. One that gives none is shut down. `who` names it. */
+export async function greeted(
+  kernel: KernelClient,
+  who: string,
+  reply: Promise<{ language_info?: unknown }>,
+): Promise<Json> {
   try {
-    return await Promise.race([promise, expiry]);
-  } finally {
-    clearTimeout(timer);
+    const info = await within(START_MS, reply);
+    if (!info) throw new KernelLostError(`${who} did not answer within ${START_MS / 1000} s.`);
+    return { ...(info.language_info as Json) };
+  } catch (error) {
+    await kernel.shutdown();
+    throw error;
   }
 }

@@ -8,9 +8,8 @@ import { type Connection, endpoint, type Json, type Message, Session } from "../
 import { parkCertificates } from "../support/certificates.ts";
 import { built } from "../support/paths.ts";
 import { KernelLostError } from "./errors.ts";
-import { type ExecuteContent, type KernelClient, type OutputListener, within } from "./kernel.ts";
+import { type ExecuteContent, greeted, type KernelClient, type OutputListener, within } from "./kernel.ts";
 
-const START_MS = 120_000;
 const SHUTDOWN_MS = 5_000;
 /** A socket's whole path must fit in 107 bytes. */
 const LONGEST_TMPDIR = 70;
@@ -57,15 +56,8 @@ export class LocalKernel implements KernelClient {
 
   static async start(options: LocalOptions): Promise<LocalKernel> {
     const kernel = new LocalKernel(options);
-    try {
-      const info = await within(START_MS, kernel.#greet());
-      if (!info) throw new KernelLostError(`The Jupyter kernel did not answer within ${START_MS / 1000} s.`);
-      kernel.languageInfo = info.language_info as Json;
-      return kernel;
-    } catch (error) {
-      await kernel.shutdown();
-      throw error;
-    }
+    kernel.languageInfo = await greeted(kernel, "The Jupyter kernel", kernel.#greet());
+    return kernel;
   }
 
   private constructor({ folder, env = process.env }: LocalOptions) {

@@ -32,8 +32,6 @@ export interface Notebook {
 /** Cells have ids from nbformat 4.5 on, and must not have them before. */
 export const FIRST_MINOR_WITH_IDS = 5;
 
-export { KERNELSPEC } from "../support/kernelspec.ts";
-
 export function newCellId(): string {
   return randomUUID().slice(0, 8);
 }

@@ -5,9 +5,8 @@ import { messageOf } from "../support/format.ts";
 import { KERNELSPEC } from "../support/kernelspec.ts";
 import { InputError, KernelLostError } from "./errors.ts";
 import { findServer, type ServerAddress } from "./hub.ts";
-import { type ExecuteContent, type KernelClient, type OutputListener, within } from "./kernel.ts";
+import { type ExecuteContent, greeted, type KernelClient, type OutputListener, within } from "./kernel.ts";
 
-const START_MS = 120_000;
 const SHUTDOWN_MS = 30_000;
 const DELETE = { attempts: 20, pauseMs: 500 };
 
@@ -41,18 +40,9 @@ export class RemoteKernel implements KernelClient {
       },
     );
     const kernel = new RemoteKernel(new OneConnection({ model, serverSettings, handleComms: false }));
-    try {
-      const info = await within(START_MS, kernel.#whileAlive(kernel.#connection.info));
-      if (!info)
-        throw new KernelLostError(
-          `The kernel on ${found.baseUrl} did not answer within ${START_MS / 1000} s.`,
-        );
-      kernel.languageInfo = { ...info.language_info };
-      return kernel;
-    } catch (error) {
-      await kernel.shutdown();
-      throw error;
-    }
+    const info = kernel.#whileAlive(kernel.#connection.info);
+    kernel.languageInfo = await greeted(kernel, `The kernel on ${found.baseUrl}`, info);
+    return kernel;
   }
 
   private constructor(connection: Kernel.IKernelConnection) {

@@ -33,15 +33,10 @@ function noteCall(_node: AnyNode, path: AnyNode[], _rewrite: Rewrite, { callers 
   callers.add(path[path.findLastIndex((node) => STATEMENT_LISTS.has(node.type)) + 1]);
 }
 
-function noteShorthands(
-  node: ObjectExpression | ObjectPattern,
-  _path: AnyNode[],
-  _rewrite: Rewrite,
-  survey: Survey,
-): void {
+const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, _rewrite, { shorthands }) => {
   for (const part of node.properties)
-    if (part.type === "Property" && part.shorthand) survey.shorthands.add(part.start);
-}
+    if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
+};
 
 const VISITORS: Visitors = {
   CallExpression: noteCall,

@@ -1,5 +1,4 @@
-import type { PanelState } from "../pictures/index.ts";
-import { buildMap } from "../pictures/index.ts";
+import { buildMap, type PanelState } from "../pictures/index.ts";
 import { memoryOf, session } from "../runtime/index.ts";
 import { notebook } from "./notebook.ts";
 

@@ -1,5 +1,3 @@
-// The parts that every picture shares: margins, type sizes, the title, notes and the legend.
-import type { Colour } from "./palette.ts";
 import { type Box, type Paint, Scene, type TextStyle } from "./scene.ts";
 import { textWidth, wrap } from "./text.ts";
 
@@ -18,12 +16,10 @@ export function headline(
   at: { x: number; y: number; width: number },
   [heading, details]: [string, string],
   style: TextStyle = HEADING,
-): number {
+): void {
   const room = Math.max(at.width * 0.4, at.width - textWidth(details, BODY) - 10);
   const used = scene.text(at.x, at.y, heading, { ...style, maxWidth: room }) + 10;
-  return (
-    used + scene.text(at.x + used, at.y, details, { ...BODY, colour: "muted", maxWidth: at.width - used })
-  );
+  scene.text(at.x + used, at.y, details, { ...BODY, colour: "muted", maxWidth: at.width - used });
 }
 
 /** A tag that ends at `right`, beside text on the baseline `y`. Returns the room it takes. */
@@ -80,8 +76,8 @@ export interface LegendEntry {
   sample: Paint[] | ((scene: Scene, box: Box) => void);
 }
 
-export function swatch(label: string, fill: Colour): LegendEntry {
-  return { label, sample: [{ fill }] };
+export function swatch(label: string, ...sample: Paint[]): LegendEntry {
+  return { label, sample };
 }
 
 export function legend(scene: Scene, entries: LegendEntry[]): void {

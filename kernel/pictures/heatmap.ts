@@ -117,10 +117,8 @@ function drawScale(scene: Scene, heat: Heat, box: Box): void {
   }
 }
 
-function averagingNote({ down, across }: Heat): string | false {
-  return (
-    down * across > 1 && `Each point is the mean of ${formatCount(down)} × ${formatCount(across)} elements.`
-  );
+function nonFiniteNote({ nonFinite }: Heat): string | false {
+  return nonFinite > 0 && `${formatCount(nonFinite)} NaN or infinite`;
 }
 
 export function drawHeatmap(heat: Heat): Scene {
@@ -154,12 +152,10 @@ export function drawHeatmap(heat: Heat): Scene {
   };
   drawScale(scene, heat, scale);
   scene.bottom = box.y + Math.max(height, scale.height) + 6;
-  const note = averagingNote(heat);
-  if (note) paragraph(scene, note, SMALL);
-  return endScene(
-    scene,
-    heat.nonFinite > 0 ? [swatch(`${formatCount(heat.nonFinite)} NaN or infinite`, "rule")] : [],
-  );
+  const block = `${formatCount(heat.down)} × ${formatCount(heat.across)}`;
+  if (heat.down * heat.across > 1) paragraph(scene, `Each point is the mean of ${block} elements.`, SMALL);
+  const odd = nonFiniteNote(heat);
+  return endScene(scene, odd ? [swatch(odd, { fill: "rule" })] : []);
 }
 
 const SHADES = "·░▒▓█";
@@ -167,8 +163,8 @@ const SHADES = "·░▒▓█";
 /** The values of a small matrix; of a large one, a sample as shades. */
 export function heatmapText(heat: Heat): string {
   const range = `from ${tickLabels([heat.low, heat.high]).join(" to ")}`;
-  const odd = heat.nonFinite > 0 && `${formatCount(heat.nonFinite)} NaN or infinite`;
-  const title = printable(dotted(heat.title, heat.details, range, odd));
+
+  const title = printable(dotted(heat.title, heat.details, range, nonFiniteNote(heat)));
   const wide = Math.ceil(heat.columns / heat.across);
   const tall = heat.cells.length / wide;
   const sample = (count: number, most: number): number[] =>

@@ -12,7 +12,7 @@ export interface Box {
 export type Pattern = "overrun" | "many";
 
 export interface Paint {
-  fill?: Colour | `#${string}`;
+  fill?: Colour;
   pattern?: Pattern;
   stroke?: Colour;
   strokeWidth?: number;
@@ -28,6 +28,10 @@ export interface TextStyle extends Font {
 }
 
 export type Point = [x: number, y: number];
+
+export function centre({ x, y, width, height }: Box): Point {
+  return [x + width / 2, y + height / 2];
+}
 
 export type Shape =
   | { type: "rect"; box: Box; paint: Paint }
@@ -53,45 +57,26 @@ export class Scene {
     this.rect({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius }, { ...paint, radius });
   }
 
-  line(points: Point[], paint: Paint): void {
+  line(paint: Paint, ...points: Point[]): void {
     this.shapes.push({ type: "path", points, closed: false, paint });
   }
 
-  polygon(points: Point[], paint: Paint): void {
+  polygon(paint: Paint, ...points: Point[]): void {
     this.shapes.push({ type: "path", points, closed: true, paint });
   }
 
   horizontal(from: number, to: number, y: number, paint: Paint): void {
-    this.line(
-      [
-        [from, y],
-        [to, y],
-      ],
-      paint,
-    );
+    this.line(paint, [from, y], [to, y]);
   }
 
   vertical(x: number, from: number, to: number, paint: Paint): void {
-    this.line(
-      [
-        [x, from],
-        [x, to],
-      ],
-      paint,
-    );
+    this.line(paint, [x, from], [x, to]);
   }
 
   /** A triangle whose tip is at the point. `direction` is 1 for right and -1 for left. */
   arrowhead([x, y]: Point, direction: number, size: number, fill: Colour): void {
     const back = x - direction * size * 1.6;
-    this.polygon(
-      [
-        [x, y],
-        [back, y - size],
-        [back, y + size],
-      ],
-      { fill },
-    );
+    this.polygon({ fill }, [x, y], [back, y - size], [back, y + size]);
   }
 
   image(box: Box, base64Png: string): void {

@@ -44,9 +44,8 @@ function definePattern(pattern: Pattern, palette: Palette): string {
 }
 
 function painted({ fill, pattern, stroke, strokeWidth, dash }: Paint, palette: Palette): Attributes {
-  const solid = fill?.startsWith("#") ? fill : palette[fill as Colour];
   return {
-    fill: pattern ? `url(#${patternId(pattern, palette)})` : (solid ?? "none"),
+    fill: pattern ? `url(#${patternId(pattern, palette)})` : fill ? palette[fill] : "none",
     stroke: stroke && palette[stroke],
     "stroke-width": strokeWidth,
     "stroke-dasharray": dash,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../support/format.ts";
+import { sumOf } from "../support/lists.ts";
 import type { Connection } from "./connection.ts";
 import type { Broadcast } from "./publisher.ts";
 import { bindSockets, closeSockets, type Sockets } from "./sockets.ts";
@@ -11,6 +12,12 @@ export type RequestChannel = "shell" | "control";
 const STDIN_RETRIES = { tries: 100, ms: 50 };
 const LOGGED_DROPS = 100;
 const SUBSCRIBE = 1;
+
+export interface Incoming {
+  request: Message;
+  bytes: number;
+  aborted?: true;
+}
 
 /** The five sockets, spoken to in messages. Heartbeats and subscriptions are answered here. */
 export class Channels {
@@ -24,14 +31,11 @@ export class Channels {
     this.#session = new Session(connection.key, connection.signature_scheme);
     void this.#echoHeartbeats();
     void this.#welcomeSubscribers();
-    void this.listen("stdin", (reply) => this.#takeInput(reply));
+    void this.listen("stdin", ({ request }) => this.#takeInput(request));
   }
 
   /** Hands on each authentic message with its size in bytes, and drops the rest. */
-  async listen(
-    channel: RequestChannel | "stdin",
-    receive: (message: Message, bytes: number) => void,
-  ): Promise<void> {
+  async listen(channel: RequestChannel | "stdin", receive: (incoming: Incoming) => void): Promise<void> {
     for await (const frames of this.#sockets[channel]) {
       let message: Message;
       try {
@@ -40,7 +44,7 @@ export class Channels {
         if (this.#drops++ < LOGGED_DROPS) log(`dropped a message on ${channel}: ${messageOf(error)}`);
         continue;
       }
-      receive(message, byteLength(frames));
+      receive({ request: message, bytes: sumOf(frames, ({ length }) => length) });
     }
   }
 
@@ -87,7 +91,7 @@ export class Channels {
     const frames = this.#session.encode(message);
     const socket = this.#sockets[channel];
     if (!socket.closed) socket.send(frames).catch((error) => log(`cannot send on ${channel}: ${error}`));
-    return byteLength(frames);
+    return sumOf(frames, ({ length }) => length);
   }
 
   #takeInput({ header, parent_header, content }: Message): void {
@@ -109,10 +113,6 @@ export class Channels {
       this.broadcast(welcome, topic);
     }
   }
-}
-
-function byteLength(frames: Uint8Array[]): number {
-  return frames.reduce((sum, frame) => sum + frame.length, 0);
 }
 
 /** Writes to the terminal of whoever started the kernel. */

@@ -23,10 +23,8 @@ const SELECTIONS: Record<string, (entries: Entry[], request: Json) => Entry[]> =
     const found = entries.filter(({ code }) => matchesGlob(code, pattern));
     if (!field(request, "unique", "boolean", false)) return last(found, request);
     const latest = new Map(found.map((entry) => [entry.code, entry]));
-    return last(
-      found.filter((entry) => latest.get(entry.code) === entry),
-      request,
-    );
+    const unique = found.filter((entry) => latest.get(entry.code) === entry);
+    return last(unique, request);
   },
 };
 

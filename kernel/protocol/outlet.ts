@@ -1,4 +1,5 @@
 import { formatBytes } from "../support/format.ts";
+import { sumOf } from "../support/lists.ts";
 import { cutPoint, type Publisher } from "./publisher.ts";
 import type { Header, Json } from "./wire.ts";
 
@@ -67,9 +68,6 @@ export class Outlet {
 }
 
 export function bundleSize(bundle: Json): number {
-  let size = 0;
-  for (const entry of Object.values(bundle)) {
-    size += (typeof entry === "string" ? entry : JSON.stringify(entry)).length;
-  }
-  return size;
+  const textOf = (entry: unknown): string => (typeof entry === "string" ? entry : JSON.stringify(entry));
+  return sumOf(Object.values(bundle), (entry) => textOf(entry).length);
 }

@@ -1,6 +1,5 @@
 import type { IDisplayData, IOutput } from "@jupyterlab/nbformat";
-
-type Content = Record<string, unknown>;
+import type { Json } from "./wire.ts";
 
 /** The fields of each kind of IOPub message that a notebook file stores. */
 const STORED_FIELDS: Record<string, string[]> = {
@@ -10,8 +9,8 @@ const STORED_FIELDS: Record<string, string[]> = {
   error: ["ename", "evalue", "traceback"],
 };
 
-function displayId(content: Content): unknown {
-  return (content.transient as Content | undefined)?.display_id;
+function displayId(content: Json): unknown {
+  return (content.transient as Json | undefined)?.display_id;
 }
 
 /** Turns the IOPub messages of one notebook into outputs as its file stores them. */
@@ -21,7 +20,7 @@ export class OutputRecorder {
   readonly #clearPending = new WeakSet<IOutput[]>();
 
   /** Applies a message to `outputs`, those of the cell that caused it. Returns the output that it adds. */
-  record(outputs: IOutput[], type: string, content: Content): IOutput | undefined {
+  record(outputs: IOutput[], type: string, content: Json): IOutput | undefined {
     if (type === "clear_output") {
       if (content.wait) this.#clearPending.add(outputs);
       else outputs.length = 0;
@@ -47,7 +46,7 @@ export class OutputRecorder {
     return output;
   }
 
-  #update(content: Content): void {
+  #update(content: Json): void {
     for (const reference of this.#displays.get(displayId(content)) ?? []) {
       const output = reference.deref() as IDisplayData | undefined;
       if (output) Object.assign(output, { data: content.data, metadata: content.metadata ?? {} });

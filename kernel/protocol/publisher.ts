@@ -1,3 +1,4 @@
+import { sumOf } from "../support/lists.ts";
 import type { Header, Json } from "./wire.ts";
 
 /** A message on its way to IOPub. */
@@ -36,11 +37,6 @@ export class Publisher {
   constructor(send: Send, paced: boolean) {
     this.#send = send;
     this.#paced = paced;
-  }
-
-  /** Goes ahead of waiting output. */
-  now(broadcast: Broadcast): void {
-    this.#send(broadcast);
   }
 
   /** Returns how many messages the text added to the queue. */
@@ -113,12 +109,10 @@ export class Publisher {
     if (!this.#paced || this.#hurried) return { messages: Infinity, bytes: Infinity };
     const since = performance.now() - WINDOW.ms;
     this.#recent = this.#recent.filter((batch) => batch.time > since);
-    const room = { messages: WINDOW.messages, bytes: WINDOW.bytes };
-    for (const batch of this.#recent) {
-      room.messages -= batch.messages;
-      room.bytes -= batch.bytes;
-    }
-    return room;
+    return {
+      messages: WINDOW.messages - sumOf(this.#recent, ({ messages }) => messages),
+      bytes: WINDOW.bytes - sumOf(this.#recent, ({ bytes }) => bytes),
+    };
   }
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { plainFailure } from "../support/failure.ts";
 import { formatBytes, messageOf } from "../support/format.ts";
-import { Channels, log, type RequestChannel } from "./channels.ts";
+import { Channels, type Incoming, log, type RequestChannel } from "./channels.ts";
 import type { Connection } from "./connection.ts";
 import { RequestError } from "./fields.ts";
 import { CONTROL_HANDLERS, type Handler, type Services, SHELL_HANDLERS } from "./handlers.ts";
@@ -19,12 +19,6 @@ const HANDLERS: Record<RequestChannel, Record<string, Handler>> = {
 
 /** A cell can fail before the rest of a "Run All" has arrived. Its reply waits for this much quiet. */
 const BURST = { quietMs: 25, rounds: 20 };
-
-interface Incoming {
-  request: Message;
-  bytes: number;
-  aborted?: true;
-}
 
 export interface ServerOptions {
   /** Keep output under Jupyter Server's rate limits. */
@@ -51,12 +45,9 @@ export class Server implements Services {
     this.#channels = new Channels(connection);
     this.#publisher = new Publisher((broadcast) => this.#channels.broadcast(broadcast), options.paced);
     // No "starting" status is sent: a client would hear it only by getting it ahead of its welcome.
-    void this.#channels.listen(
-      "control",
-      (request, bytes) => void this.#serve("control", { request, bytes }),
-    );
-    void this.#channels.listen("shell", (request, bytes) => {
-      this.#waiting.push({ request, bytes });
+    void this.#channels.listen("control", (incoming) => void this.#serve("control", incoming));
+    void this.#channels.listen("shell", (incoming) => {
+      this.#waiting.push(incoming);
       if (!this.#serving) void this.#serveShell();
     });
   }
@@ -66,7 +57,7 @@ export class Server implements Services {
   }
 
   announce(request: Message, type: string, content: Json): void {
-    this.#publisher.now({ type, content, parent: request.header });
+    this.#channels.broadcast({ type, content, parent: request.header });
   }
 
   async input(request: Message, prompt: string, password: boolean): Promise<string> {

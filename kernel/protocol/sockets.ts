@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type * as ZeroMq from "zeromq";
 import { messageOf } from "../support/format.ts";
-import { CHANNELS, type Connection, ConnectionError, endpoint } from "./connection.ts";
+import { CHANNELS, type Channel, type Connection, ConnectionError, endpoint } from "./connection.ts";
 
 // Importing a CommonJS package makes Node scan it for exports first, which start-up can do without.
 const zeromq: typeof ZeroMq = createRequire(import.meta.url)("zeromq");
@@ -9,13 +9,7 @@ const zeromq: typeof ZeroMq = createRequire(import.meta.url)("zeromq");
 /** A larger request is answered with an error, and is not acted on. */
 export const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 
-export interface Sockets {
-  shell: ZeroMq.Router;
-  control: ZeroMq.Router;
-  stdin: ZeroMq.Router;
-  iopub: ZeroMq.XPublisher;
-  hb: ZeroMq.Router;
-}
+export type Sockets = Record<Exclude<Channel, "iopub">, ZeroMq.Router> & { iopub: ZeroMq.XPublisher };
 
 export function bindSockets(connection: Connection): Sockets {
   const options = {

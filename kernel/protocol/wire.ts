@@ -29,11 +29,6 @@ export interface Message<Content = Json> {
 
 export type MessageParts = Partial<Pick<Message, "identities" | "parent_header" | "metadata" | "buffers">>;
 
-/** Frames that are not a message from someone who holds the key. */
-class WireError extends Error {
-  override name = "WireError";
-}
-
 export function isJsonObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -77,15 +72,15 @@ export class Session {
     return [...message.identities, DELIMITER, Buffer.from(this.#sign(signed)), ...signed, ...message.buffers];
   }
 
-  /** Throws a {@link WireError} for missing frames, a wrong signature, a replay or broken JSON. */
+  /** Throws for missing frames, a wrong signature, a replay or broken JSON. */
   decode(frames: Buffer[]): Message {
     const start = frames.findIndex((frame) => frame.equals(DELIMITER));
-    if (start < 0 || frames.length < start + 6) throw new WireError("frames are missing");
+    if (start < 0 || frames.length < start + 6) throw new Error("frames are missing");
     const signed = frames.slice(start + 2, start + 6);
     this.#verify(frames[start + 1], signed);
     const [header, parent_header, metadata, content] = signed.map(parseObject);
     if (typeof header.msg_id !== "string" || typeof header.msg_type !== "string") {
-      throw new WireError("the header lacks msg_id or msg_type");
+      throw new Error("the header lacks msg_id or msg_type");
     }
     return {
       identities: frames.slice(0, start),
@@ -108,9 +103,9 @@ export class Session {
     if (this.#key === "") return;
     const expected = this.#sign(frames);
     if (signature.length !== expected.length || !timingSafeEqual(signature, Buffer.from(expected))) {
-      throw new WireError("the signature is wrong");
+      throw new Error("the signature is wrong");
     }
-    if (this.#seen.has(expected)) throw new WireError("it is a replay");
+    if (this.#seen.has(expected)) throw new Error("it is a replay");
     this.#seen.add(expected);
     if (this.#seen.size > 2 * REMEMBERED_SIGNATURES) this.#forgetOldest();
   }
@@ -130,8 +125,8 @@ function parseObject(frame: Buffer): Json {
     // Some clients send null for an empty part.
     value = JSON.parse(frame.toString()) ?? {};
   } catch {
-    throw new WireError("a frame is not JSON");
+    throw new Error("a frame is not JSON");
   }
-  if (!isJsonObject(value)) throw new WireError("a frame is not a JSON object");
+  if (!isJsonObject(value)) throw new Error("a frame is not a JSON object");
   return value;
 }

@@ -1,5 +1,6 @@
 import type { InitialAddress, Initializer, Linkage, StateSpace, Variable } from "./ast.ts";
 import { parseConstant, parseCount, parseOffset, startsConstant } from "./constants.ts";
+import { isSign } from "./operands.ts";
 import type { Scanner } from "./scanner.ts";
 import { isType } from "./types.ts";
 
@@ -62,7 +63,7 @@ function parseAddress(scanner: Scanner, first: string): InitialAddress {
   const generic = first === "generic" && scanner.accept("(");
   const name = generic ? scanner.take("word", "a variable") : first;
   if (generic) scanner.expect(")");
-  const offset = scanner.is("symbol", "+") || scanner.is("symbol", "-") ? parseOffset(scanner) : 0;
+  const offset = isSign(scanner) ? parseOffset(scanner) : 0;
   return { kind: "symbol", name, offset, generic };
 }
 

@@ -80,19 +80,16 @@ export function renameInstruction(instruction: Instruction, rename: (name: strin
   return { ...instruction, operands, ...(guard && { guard: { ...guard, name: rename(guard.name) } }) };
 }
 
-class Flattener {
-  readonly flat: FlatBody = { variables: [], code: [], prototypes: [], targets: [], pragmas: new Map() };
-  private readonly declared: Declarations;
-  private pendingPragmas: Pragma[] = [];
-  private serial = 0;
-
-  constructor(fn: PtxFunction) {
-    this.declared = new Declarations([...fn.params, ...fn.results]);
-  }
+/** Removes a function's inner blocks and array subscripts. Ranges such as `%r<5>` stay ranges. */
+export function flatten(fn: PtxFunction): FlatBody {
+  const flat: FlatBody = { variables: [], code: [], prototypes: [], targets: [], pragmas: new Map() };
+  const declared = new Declarations([...fn.params, ...fn.results]);
+  const pendingPragmas: Pragma[] = [];
+  let serial = 0;
 
   /** Names declared in an inner block get a suffix; `outer` is absent for the function's own block. */
-  addBlock(body: readonly Statement[], outer?: (name: string) => string): void {
-    const suffix = outer ? `$$${++this.serial}_` : "";
+  function addBlock(body: readonly Statement[], outer?: (name: string) => string): void {
+    const suffix = outer ? `$$${++serial}_` : "";
     const labels = new Set(
       body.flatMap((each) => (each.kind !== "variable" && "name" in each ? each.name : [])),
     );
@@ -103,37 +100,36 @@ class Flattener {
       return stem === undefined ? outer(name) : stem + suffix + name.slice(stem.length);
     };
     for (const statement of body) {
-      if (statement.kind === "instruction")
-        this.add(outer ? renameInstruction(statement, rename) : statement);
-      else if (statement.kind === "block") this.addBlock(statement.body, rename);
-      else if (statement.kind === "pragma") this.pendingPragmas.push(statement);
+      if (statement.kind === "instruction") add(outer ? renameInstruction(statement, rename) : statement);
+      else if (statement.kind === "block") addBlock(statement.body, rename);
+      else if (statement.kind === "pragma") pendingPragmas.push(statement);
       else {
         if (statement.kind === "variable") own.add(statement);
-        this.declare({ ...statement, name: statement.name + suffix }, rename);
+        declare({ ...statement, name: statement.name + suffix }, rename);
       }
     }
   }
 
-  private declare(named: Variable | Label | Prototype | Targets, rename: (name: string) => string): void {
+  function declare(named: Variable | Label | Prototype | Targets, rename: (name: string) => string): void {
     if (named.kind === "variable") {
-      this.flat.variables.push(named);
-      this.declared.add(named);
-    } else if (named.kind === "label") this.flat.code.push(named);
-    else if (named.kind === "prototype") this.flat.prototypes.push(named);
-    else this.flat.targets.push({ ...named, targets: named.targets.map(rename) });
+      flat.variables.push(named);
+      declared.add(named);
+    } else if (named.kind === "label") flat.code.push(named);
+    else if (named.kind === "prototype") flat.prototypes.push(named);
+    else flat.targets.push({ ...named, targets: named.targets.map(rename) });
   }
 
-  private add(written: Instruction): void {
+  function add(written: Instruction): void {
     const indexes = written.operands.some((operand) => operand.kind === "name" && operand.element);
     const instruction = indexes
-      ? { ...written, operands: written.operands.map((operand) => this.lowerElement(written, operand)) }
+      ? { ...written, operands: written.operands.map((operand) => lowerElement(written, operand)) }
       : written;
-    if (this.pendingPragmas.length > 0) this.flat.pragmas.set(instruction, this.pendingPragmas.splice(0));
-    this.flat.code.push(instruction);
+    if (pendingPragmas.length > 0) flat.pragmas.set(instruction, pendingPragmas.splice(0));
+    flat.code.push(instruction);
   }
 
   /** `table[%r1+2]` is an address to `mov` and `cvta`, and the memory there to everything else. */
-  private lowerElement(user: Instruction, operand: Operand): Operand {
+  function lowerElement(user: Instruction, operand: Operand): Operand {
     if (operand.kind !== "name" || !operand.element) return operand;
     const { index, bytes } = operand.element;
     const offset = operand.element.offset * bytes;
@@ -144,14 +140,14 @@ class Flattener {
         : { kind: "address", base: operand.name, offset };
     }
     const bits = wantsAddress ? typeBytes(user.modifiers.at(-1) ?? "") * 8 : 64;
-    const indexBits = typeBytes(this.declared.find(index)?.type ?? "b32") * 8;
+    const indexBits = typeBytes(declared.find(index)?.type ?? "b32") * 8;
     const [start, scaled, sum] = [0, 1, 2].map((): Operand & { name: string } => {
-      const name = `%element$$${++this.serial}`;
-      this.flat.variables.push({ kind: "variable", space: "reg", type: `b${bits}`, name, dimensions: [] });
+      const name = `%element$$${++serial}`;
+      flat.variables.push({ kind: "variable", space: "reg", type: `b${bits}`, name, dimensions: [] });
       return { kind: "name", name };
     });
     const emit = (opcode: string, modifiers: string[], ...operands: Operand[]): void => {
-      this.flat.code.push({ ...user, opcode, modifiers, operands });
+      flat.code.push({ ...user, opcode, modifiers, operands });
     };
     emit("mov", [`u${bits}`], start, { kind: "name", name: operand.name, offset });
     emit("cvt", [`s${bits}`, `s${indexBits}`], scaled, { kind: "name", name: index });
@@ -159,11 +155,7 @@ class Flattener {
     emit("add", [`s${bits}`], sum, start, scaled);
     return wantsAddress ? sum : { kind: "address", base: sum.name, offset: 0 };
   }
-}
 
-/** Removes a function's inner blocks and array subscripts. Ranges such as `%r<5>` stay ranges. */
-export function flatten(fn: PtxFunction): FlatBody {
-  const flattener = new Flattener(fn);
-  flattener.addBlock(fn.body ?? []);
-  return flattener.flat;
+  addBlock(fn.body ?? []);
+  return flat;
 }

@@ -28,7 +28,7 @@ export type { BoundedVariable, CheckPlan, KernelPlan, Site } from "./checks/plan
 export { checkedName } from "./checks/rewrite.ts";
 export { floatValue } from "./constants.ts";
 export { Declarations, type FlatBody, flatten } from "./flatten.ts";
-export { callParts, inputsOf, itemsOf, namesIn, resultsOf } from "./instructions.ts";
+export { callParts, inputsOf, itemsOf, namesIn, resultsOf, symbolsIn } from "./instructions.ts";
 export { userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
 export { printPtx } from "./printer.ts";

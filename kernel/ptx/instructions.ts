@@ -1,4 +1,4 @@
-import type { Instruction, Operand } from "./ast.ts";
+import type { Initializer, Instruction, Operand } from "./ast.ts";
 
 export interface CallParts {
   results: Operand[];
@@ -45,6 +45,12 @@ export function namesIn(operand: Operand): string[] {
     default:
       return [];
   }
+}
+
+/** The variables and functions whose addresses an initializer holds. */
+export function symbolsIn(initializer: Initializer | undefined): string[] {
+  if (initializer?.kind === "list") return initializer.items.flatMap(symbolsIn);
+  return initializer?.kind === "symbol" ? [initializer.name] : [];
 }
 
 /** Opcodes whose first operand is read, although it is no address. */

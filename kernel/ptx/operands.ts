@@ -9,7 +9,7 @@ function isName(scanner: Scanner): boolean {
   return scanner.is("word") && !startsConstant(scanner);
 }
 
-function isSign(scanner: Scanner): boolean {
+export function isSign(scanner: Scanner): boolean {
   return scanner.is("symbol", "+") || scanner.is("symbol", "-");
 }
 

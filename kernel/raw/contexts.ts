@@ -1,8 +1,8 @@
-import { CudaError, type DriverCalls } from "../driver/index.ts";
+import type { DriverCalls } from "../driver/index.ts";
 import type { ContextResource } from "../ledger/index.ts";
 import { destroyContext, session, synchronizeContext } from "../runtime/index.ts";
 import { critical } from "../support/critical.ts";
-import { contextAt, deviceAt, expose, invalidValue, pointer, uint } from "./lookup.ts";
+import { contextAt, deviceAt, expose, invalidValue, pointer, refusal, uint } from "./lookup.ts";
 
 function livePrimary(device: unknown): ContextResource | undefined {
   const ledger = session.open();
@@ -23,8 +23,8 @@ export const contextCalls = {
     const context = livePrimary(device);
     const held = context?.retains;
     if (!context || !held?.count) {
-      const message = "cuDevicePrimaryCtxRelease: there is no cuDevicePrimaryCtxRetain left to undo";
-      throw new CudaError("CUDA_ERROR_INVALID_CONTEXT", "cuDevicePrimaryCtxRelease", message);
+      const problem = "there is no cuDevicePrimaryCtxRetain left to undo";
+      throw refusal("CUDA_ERROR_INVALID_CONTEXT", "cuDevicePrimaryCtxRelease", problem);
     }
     if (--held.count === 0 && !held.ours) destroyContext(context);
   },
@@ -58,12 +58,7 @@ export const contextCalls = {
   cuCtxPopCurrent() {
     const { contexts } = session.open();
     const top = contexts.stack.at(-1);
-    if (!top)
-      throw new CudaError(
-        "CUDA_ERROR_INVALID_CONTEXT",
-        "cuCtxPopCurrent",
-        "cuCtxPopCurrent: the context stack is empty",
-      );
+    if (!top) throw refusal("CUDA_ERROR_INVALID_CONTEXT", "cuCtxPopCurrent", "the context stack is empty");
     contexts.pop();
     return expose(top);
   },

@@ -1,4 +1,4 @@
-import { CudaError, type HostMemory } from "../driver/index.ts";
+import { CudaError, type HostMemory, type ResultName } from "../driver/index.ts";
 import {
   type ContextResource,
   describe,
@@ -47,10 +47,10 @@ export function handleOf(
   );
   if (found) return found;
   const code = kind === "context" ? "CUDA_ERROR_INVALID_CONTEXT" : "CUDA_ERROR_INVALID_HANDLE";
-  throw new CudaError(
+  throw refusal(
     code,
     call,
-    `${call}: ${formatAddress(handle)} is not a ${NOUNS[kind]} of this kind that the driver has given out`,
+    `${formatAddress(handle)} is not a ${NOUNS[kind]} of this kind that the driver has given out`,
   );
 }
 
@@ -78,8 +78,12 @@ function requireInside(call: string, resource: Resource, offset: bigint, bytes: 
   );
 }
 
+export function refusal(code: ResultName, call: string, problem: string): CudaError {
+  return new CudaError(code, call, `${call}: ${problem}`);
+}
+
 export function invalidValue(call: string, problem: string): CudaError {
-  return new CudaError("CUDA_ERROR_INVALID_VALUE", call, `${call}: ${problem}`);
+  return refusal("CUDA_ERROR_INVALID_VALUE", call, problem);
 }
 
 /** The allocation under a device range. A module's variable or a library's memory has none, and the driver tests those. */

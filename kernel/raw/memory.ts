@@ -1,4 +1,4 @@
-import { CudaError, type DriverCalls } from "../driver/index.ts";
+import type { DriverCalls } from "../driver/index.ts";
 import { describe, formatAddress, type Resource, releaseOne } from "../ledger/index.ts";
 import {
   allocateDeviceMemory,
@@ -10,7 +10,7 @@ import {
   session,
 } from "../runtime/index.ts";
 import { wholeNumber } from "../support/validate.ts";
-import { deviceRange, expose, hostRange, invalidValue, pointer, touched, uint } from "./lookup.ts";
+import { deviceRange, expose, hostRange, invalidValue, pointer, refusal, touched, uint } from "./lookup.ts";
 
 function byteLayout(bytes: unknown): Layout {
   return new Layout(BYTE, [wholeNumber(bytes, "bytes")]);
@@ -66,8 +66,8 @@ export const memoryCalls = {
     const { memory, resource } = hostRange("cuMemHostUnregister", host, 0);
     const start = typeof memory === "bigint" ? memory : session.open().driver.hostAddress(memory);
     if (!resource?.traits.includes("registered") || resource.hostAddress !== start) {
-      const message = "cuMemHostUnregister: no registered range starts here";
-      throw new CudaError("CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", "cuMemHostUnregister", message);
+      const problem = "no registered range starts here";
+      throw refusal("CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED", "cuMemHostUnregister", problem);
     }
     releaseOne(resource, "driver");
   },

@@ -1,19 +1,16 @@
-import { CudaError, type Dim3, type DriverCalls, type LaunchDescriptor } from "../driver/index.ts";
+import type { Dim3, DriverCalls, LaunchDescriptor } from "../driver/index.ts";
 import { formatAddress, type Queue, type Resource, releaseOne, type Work } from "../ledger/index.ts";
 import { bytesOf, requireAttached, requireReach, session, unloadModule } from "../runtime/index.ts";
 import { checkOptions, flag, show } from "../support/validate.ts";
 import { explaining, whyNotFound, whyNotLaunched, whyNotLoaded } from "./diagnoses.ts";
-import { deviceRange, expose, handleOf, pointer, streamAt, touched, uint } from "./lookup.ts";
+import { deviceRange, expose, handleOf, pointer, refusal, streamAt, touched, uint } from "./lookup.ts";
 
 export function moduleOfFunction(call: string, value: unknown): Resource {
   const fn = pointer(value, `The function given to ${call}`);
   const module = touched(session.open().handles.find(fn, ({ functions }) => functions?.has(fn) === true));
   if (module) return module;
-  throw new CudaError(
-    "CUDA_ERROR_INVALID_HANDLE",
-    call,
-    `${call}: ${formatAddress(fn)} did not come from cuModuleGetFunction`,
-  );
+  const problem = `${formatAddress(fn)} did not come from cuModuleGetFunction`;
+  throw refusal("CUDA_ERROR_INVALID_HANDLE", call, problem);
 }
 
 function remember(module: Resource, fn: bigint, name: string): bigint {

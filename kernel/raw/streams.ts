@@ -1,5 +1,5 @@
 import { CudaError, type DriverCalls } from "../driver/index.ts";
-import { describe, type EventResource, releaseOne } from "../ledger/index.ts";
+import { describe, type EventResource, type Resource, releaseOne } from "../ledger/index.ts";
 import {
   abortCapture,
   awaitEvent,
@@ -18,12 +18,8 @@ import { wholeNumber } from "../support/validate.ts";
 import { expose, handleOf, streamAt, uint } from "./lookup.ts";
 
 function graphAt(call: string, handle: unknown, executable: boolean): GraphResource {
-  return handleOf(
-    call,
-    "graph",
-    handle,
-    (graph) => (graph as GraphResource).executable === executable,
-  ) as GraphResource;
+  const matches = (graph: Resource): boolean => (graph as GraphResource).executable === executable;
+  return handleOf(call, "graph", handle, matches) as GraphResource;
 }
 
 function eventAt(call: string, handle: unknown): EventResource {

@@ -58,25 +58,15 @@ function readResource(call: string, descriptor: unknown): [ResourceDescriptor, R
     format: uint(given.format, "format"),
     numChannels: wholeNumber(given.numChannels, "numChannels", 1, 4),
   };
-  const { devPtr, numChannels } = common;
+  const { devPtr, format, numChannels } = common;
   const size = (field: string): number => wholeNumber(given[field], field);
   const fit = (layout: Layout, as: "linear" | "pitch2d"): Resource => {
     const memory = deviceRange(call, devPtr, layout.extent - (layout.pitch - layout.rowBytes));
     if (!memory) throw invalidValue(call, "devPtr is not in memory that was allocated here");
     const [region, shape] = [new Region(memory, layout, devPtr), layout.shape.slice(0, -1)];
     requireTexels(region, numChannels);
-    const { format } = common;
-    requireFit(
-      {
-        region,
-        format,
-        channels: numChannels,
-        bytes: numChannels * type.bytes,
-        shape,
-        count: countOf(shape),
-      },
-      as,
-    );
+    const bytes = numChannels * type.bytes;
+    requireFit({ region, format, channels: numChannels, bytes, shape, count: countOf(shape) }, as);
     return memory;
   };
   if (resType === CU.CU_RESOURCE_TYPE_LINEAR) {
@@ -101,11 +91,9 @@ function readSampling(descriptor: TextureDescriptor | undefined): TextureDescrip
     "flags",
     "borderColor",
   ]);
+  const modes = Array.from(given.addressMode ?? [], (mode) => wholeNumber(mode, "addressMode", 0, 3));
   return {
-    addressMode: Array.from(given.addressMode ?? [], (mode) => wholeNumber(mode, "addressMode", 0, 3)).slice(
-      0,
-      3,
-    ),
+    addressMode: modes.slice(0, 3),
     filterMode: wholeNumber(given.filterMode ?? 0, "filterMode", 0, 1),
     flags: uint(given.flags ?? 0, "flags"),
     borderColor: Array.from(given.borderColor ?? [], (part) => finiteNumber(part, "borderColor")).slice(0, 4),

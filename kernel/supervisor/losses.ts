@@ -1,5 +1,6 @@
 import type { Origin } from "../runner/index.ts";
 import { type Failure, plainFailure } from "../support/failure.ts";
+import { groupBy } from "../support/lists.ts";
 import type { Exit } from "./runner-process.ts";
 
 const LISTED_NAMES = 40;
@@ -33,11 +34,10 @@ export function placeOf(cell: number): string {
 
 /** `a, b (cell 1); c (cell 4)` */
 export function listByCell(origins: Origin[]): string {
-  const cells = new Map<number, string[]>();
-  for (const { name, cell } of origins.toSorted((a, b) => a.cell - b.cell).slice(0, LISTED_NAMES)) {
-    cells.set(cell, [...(cells.get(cell) ?? []), name]);
-  }
-  const list = [...cells].map(([cell, names]) => `${names.join(", ")} (${placeOf(cell)})`).join("; ");
+  const first = origins.toSorted((a, b) => a.cell - b.cell).slice(0, LISTED_NAMES);
+  const list = [...groupBy(first, ({ cell }) => cell)]
+    .map(([cell, own]) => `${own.map(({ name }) => name).join(", ")} (${placeOf(cell)})`)
+    .join("; ");
   return origins.length > LISTED_NAMES ? `${list}; and ${origins.length - LISTED_NAMES} more` : list;
 }
 

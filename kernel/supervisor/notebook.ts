@@ -1,4 +1,4 @@
-import { isComplete } from "../language/index.ts";
+import { CellCompiler, isComplete } from "../language/index.ts";
 import type {
   CommType,
   ExecuteOutcome,
@@ -13,7 +13,7 @@ import type { Failure } from "../support/failure.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { withHint } from "./hints.ts";
 import { kernelInfo } from "./info.ts";
-import { CellPreparer, compileFile, helpTopic } from "./prepare.ts";
+import { compileFile, helpTopic, prepare } from "./prepare.ts";
 import { RunRecord } from "./record.ts";
 import { recover } from "./recover.ts";
 import { Relay, showAside } from "./relay.ts";
@@ -33,7 +33,7 @@ function asksToLeave({ code, cellId, input }: ExecuteRequest, { ename }: Failure
 
 /** Joins the protocol and the language to a runner, and replaces the runner when it has to. */
 export class Notebook implements Interpreter {
-  readonly #preparer = new CellPreparer(() => this.#runner.magics);
+  readonly #compiler = new CellCompiler();
   readonly #types = new Types(() => this.#runner.magics);
   readonly #relay = new Relay();
   readonly #warnings = new Warnings();
@@ -128,7 +128,7 @@ export class Notebook implements Interpreter {
 
   shutdown(): Promise<void> {
     this.#shutdown ??= this.#runner.stop().then(async () => {
-      await Promise.all([this.#types.close(), this.#preparer.close()]);
+      await Promise.all([this.#types.close(), this.#compiler.close()]);
     });
     return this.#shutdown;
   }
@@ -146,7 +146,7 @@ export class Notebook implements Interpreter {
     // How a client that is about to save the notebook waits for the type warnings of its last cells.
     if (silent && code === "") await this.#types.settle();
     await this.#setUp();
-    const result = await this.#preparer.prepare(code, count);
+    const result = await prepare(this.#compiler, this.#runner.magics, code, count);
     if ("failure" in result) return result.failure;
     if (result.recovers) {
       const recovered = await this.#recover(count);
@@ -162,13 +162,8 @@ export class Notebook implements Interpreter {
       if (!silent && !done?.failure) this.#warnings.show(request, warnings);
     };
     if (code.trim() !== "" && !prepared.syntaxError) this.#types.check(code, warn);
-    done = await this.#runner.request({
-      type: "run",
-      task: { kind: "cell", prepared },
-      count,
-      cellId,
-      hidden: silent,
-    });
+    const task: Task = { kind: "cell", prepared };
+    done = await this.#runner.request({ type: "run", task, count, cellId, hidden: silent });
     return done.failure;
   }
 
@@ -188,7 +183,7 @@ export class Notebook implements Interpreter {
   }
 
   async #replay(code: string, count: number): Promise<Done> {
-    const result = await this.#preparer.prepare(code, count);
+    const result = await prepare(this.#compiler, this.#runner.magics, code, count);
     if ("failure" in result) return { type: "done", failure: result.failure };
     return this.#perform({ kind: "cell", prepared: result.prepared }, count);
   }

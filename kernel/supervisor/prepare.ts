@@ -1,11 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { relative } from "node:path";
-import type { MagicInfo, SplitCell } from "../language/index.ts";
 import {
-  CellCompiler,
+  type CellCompiler,
   CellSyntaxError,
   compileModule,
+  type MagicInfo,
   normalizeSource,
+  type SplitCell,
   splitCell,
 } from "../language/index.ts";
 import type { CompiledModule, PreparedCell } from "../runner/index.ts";
@@ -49,39 +50,31 @@ export function helpTopic(code: string): string | undefined {
 }
 
 /** Turns what was typed into what the runner runs. */
-export class CellPreparer {
-  readonly #compiler = new CellCompiler();
-  readonly #magics: () => Promise<MagicInfo[]>;
-
-  constructor(magics: () => Promise<MagicInfo[]>) {
-    this.#magics = magics;
+export async function prepare(
+  compiler: CellCompiler,
+  magics: Promise<MagicInfo[]>,
+  code: string,
+  count: number,
+): Promise<Preparation> {
+  const label = `cell ${count}`;
+  let split: SplitCell;
+  try {
+    split = splitCell(code);
+  } catch (error) {
+    return { failure: syntaxFailure(error, label) };
   }
+  const hasMagics = split.cellMagics.length + split.lineMagics.length > 0;
+  const problem = hasMagics && misuse(split, await magics);
+  if (problem) return { failure: plainFailure("UsageError", problem) };
 
-  async prepare(code: string, count: number): Promise<Preparation> {
-    const label = `cell ${count}`;
-    let split: SplitCell;
-    try {
-      split = splitCell(code);
-    } catch (error) {
-      return { failure: syntaxFailure(error, label) };
-    }
-    const hasMagics = split.cellMagics.length + split.lineMagics.length > 0;
-    const problem = hasMagics && misuse(split, await this.#magics());
-    if (problem) return { failure: plainFailure("UsageError", problem) };
-
-    const { cellMagics, lineMagics, body, language } = split;
-    const prepared: PreparedCell = { source: code, cellMagics, body };
-    try {
-      if (language === "typescript") prepared.compiled = await this.#compiler.compile(split);
-    } catch (error) {
-      prepared.syntaxError = syntaxFailure(error, label);
-    }
-    return { prepared, recovers: !prepared.syntaxError && lineMagics[0]?.name === "recover" };
+  const { cellMagics, lineMagics, body, language } = split;
+  const prepared: PreparedCell = { source: code, cellMagics, body };
+  try {
+    if (language === "typescript") prepared.compiled = await compiler.compile(split);
+  } catch (error) {
+    prepared.syntaxError = syntaxFailure(error, label);
   }
-
-  close(): Promise<void> {
-    return this.#compiler.close();
-  }
+  return { prepared, recovers: !prepared.syntaxError && lineMagics[0]?.name === "recover" };
 }
 
 export async function compileFile(path: string): Promise<CompiledModule> {

@@ -1,5 +1,4 @@
-import type { Json } from "../protocol/index.ts";
-import { bundleSize, OutputRecorder } from "../protocol/index.ts";
+import { bundleSize, type Json, OutputRecorder } from "../protocol/index.ts";
 import type { RanCell } from "../runner/index.ts";
 
 /** Past this, the outputs of the oldest cells are forgotten. */

@@ -33,11 +33,6 @@ export interface Exit {
   stderr: string;
 }
 
-export interface RunnerListener {
-  text(name: StreamName, text: string): void;
-  event(event: Event): void;
-}
-
 /** One runner: its process and its pipes. */
 export class RunnerProcess {
   /** Resolves when the process is gone and its output has been delivered. */
@@ -79,12 +74,12 @@ export class RunnerProcess {
   }
 
   /** Output waits in the pipes until this is called. */
-  listen(listener: RunnerListener): void {
+  listen(hearText: (name: StreamName, text: string) => void, hearEvent: (event: Event) => void): void {
     const onText = (name: StreamName, text: string): void => {
       if (name === "stderr") this.#stderr = (this.#stderr + text).slice(-STDERR_TAIL);
-      listener.text(name, text);
+      hearText(name, text);
     };
-    const merge = new Merge<Event>(Buffer.from(`\0${this.#token}`), onText, (event) => listener.event(event));
+    const merge = new Merge<Event>(Buffer.from(`\0${this.#token}`), onText, hearEvent);
     for (const [index, name] of (["stdout", "stderr"] as const).entries()) {
       this.#pipes[index + 1]
         ?.on("data", (chunk) => merge.addText(name, chunk))

@@ -57,7 +57,7 @@ export class Runner {
     this.magics = new Promise((resolve) => {
       this.#onMagics = resolve;
     });
-    process.listen({ text: (name, text) => host.text(name, text), event: (event) => this.#hear(event) });
+    process.listen(host.text, (event) => this.#hear(event));
     void process.exited.then((exit) => {
       const names = [...this.names.values()];
       const failures = { stopped: INTERRUPTED, replaced: replacedFailure(names) };

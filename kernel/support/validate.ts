@@ -47,6 +47,10 @@ export function oneOf<Choice extends string>(
   );
 }
 
+export function keyOf<Key extends string>(value: unknown, name: string, table: Record<Key, unknown>): Key {
+  return oneOf(value, name, Object.keys(table) as Key[]);
+}
+
 export function requireFunction(value: unknown, name: string): void {
   if (typeof value !== "function") throw new TypeError(`${name} needs a function, but got ${show(value)}`);
 }

@@ -146,11 +146,11 @@ test("a ceiling holds for the sum of the launches that follow it, and needs one"
   expect(await messageOf(strides(12))).toMatch(/there were none/);
 });
 
-test("an interrupted exercise leaves later launches alone", () =>
-  cuda.scope(() => {
-    const analyze = vi.spyOn(fill, "analyze");
-    void attempt((t) => new Promise(() => t.noRaces()));
-    notebook.abandonCell();
-    fill.launch(warp, 1, cuda.zeros("float32", 32));
-    expect(analyze).not.toHaveBeenCalled();
-  }));
+test("an interrupted exercise leaves later launches alone", () => {
+  const analyze = vi.spyOn(fill, "analyze");
+  void attempt((t) => new Promise(() => t.noRaces()));
+  notebook.abandonCell();
+  using out = cuda.zeros("float32", 32);
+  fill.launch(warp, 1, out);
+  expect(analyze).not.toHaveBeenCalled();
+});

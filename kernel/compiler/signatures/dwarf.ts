@@ -46,30 +46,22 @@ class Reader {
 
 /** By DW_FORM. A module has one compilation unit, so references within it are offsets in the section too. */
 const FORMS: Record<number, (reader: Reader) => number | string | Buffer> = {
-  1: (reader) => reader.fixed(8),
   3: (reader) => reader.take(reader.fixed(2)),
   4: (reader) => reader.take(reader.fixed(4)),
-  5: (reader) => reader.fixed(2),
-  6: (reader) => reader.fixed(4),
-  7: (reader) => reader.fixed(8),
   8: (reader) => reader.text(),
   9: (reader) => reader.take(reader.leb128()),
   10: (reader) => reader.take(reader.fixed(1)),
-  11: (reader) => reader.fixed(1),
-  12: (reader) => reader.fixed(1),
   13: (reader) => reader.leb128(true),
-  14: (reader) => reader.fixed(4),
   15: (reader) => reader.leb128(),
-  16: (reader) => reader.fixed(8),
-  17: (reader) => reader.fixed(1),
-  18: (reader) => reader.fixed(2),
-  19: (reader) => reader.fixed(4),
-  20: (reader) => reader.fixed(8),
   21: (reader) => reader.leb128(),
-  23: (reader) => reader.fixed(4),
   24: (reader) => reader.take(reader.leb128()),
   25: () => 1,
 };
+
+/** The forms that are a number of fixed size, by that size. */
+const FIXED_FORMS = { 1: [11, 12, 17], 2: [5, 18], 4: [6, 14, 19, 23], 8: [1, 7, 16, 20] };
+for (const [bytes, forms] of Object.entries(FIXED_FORMS))
+  for (const form of forms) FORMS[form] = (reader) => reader.fixed(Number(bytes));
 
 const UNIT_HEADER_BYTES = 11;
 
@@ -88,20 +80,12 @@ function section(ptx: string, name: string): Reader {
 
 function readAbbreviations(reader: Reader): Map<number, Abbreviation> {
   const abbreviations = new Map<number, Abbreviation>();
+  const readPair = (): [number, number] => [reader.leb128(), reader.leb128()];
   for (let code = reader.leb128(); code !== 0; code = reader.leb128()) {
-    const abbreviation: Abbreviation = {
-      tag: reader.leb128(),
-      hasChildren: reader.fixed(1) !== 0,
-      attributes: [],
-    };
-    for (
-      let name = reader.leb128(), form = reader.leb128();
-      name !== 0;
-      name = reader.leb128(), form = reader.leb128()
-    ) {
-      abbreviation.attributes.push([name, form]);
-    }
-    abbreviations.set(code, abbreviation);
+    const [tag, hasChildren] = [reader.leb128(), reader.fixed(1) !== 0];
+    const attributes: Abbreviation["attributes"] = [];
+    for (let pair = readPair(); pair[0] !== 0; pair = readPair()) attributes.push(pair);
+    abbreviations.set(code, { tag, hasChildren, attributes });
   }
   return abbreviations;
 }

@@ -1,5 +1,11 @@
-import type { Initializer, PtxFunction, PtxModule, Variable as PtxVariable } from "../../ptx/index.ts";
-import { layOut, variableBytes } from "../../ptx/index.ts";
+import {
+  layOut,
+  type PtxFunction,
+  type PtxModule,
+  type Variable as PtxVariable,
+  symbolsIn,
+  variableBytes,
+} from "../../ptx/index.ts";
 import type { OpaqueType, Signature, Variable } from "../types.ts";
 import { typeSpelled } from "./builtin-types.ts";
 import { demangle } from "./demangle.ts";
@@ -8,10 +14,6 @@ export function entriesOf({ items }: PtxModule): PtxFunction[] {
   return items.filter(
     (item): item is PtxFunction => item.kind === "function" && item.entry && item.body !== undefined,
   );
-}
-
-function hasAddress(initializer: Initializer | undefined): boolean {
-  return initializer?.kind === "list" ? initializer.items.some(hasAddress) : initializer?.kind === "symbol";
 }
 
 /** Names with `$` are the compiler's own, such as string literals. */
@@ -25,7 +27,7 @@ export function variablesOf({ items }: PtxModule): Variable[] {
       space: item.space,
       bytes: variableBytes(item),
     };
-    return [hasAddress(item.initializer) ? { ...variable, holdsAddresses: true } : variable];
+    return [symbolsIn(item.initializer).length > 0 ? { ...variable, holdsAddresses: true } : variable];
   });
 }
 

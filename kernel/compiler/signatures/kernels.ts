@@ -14,10 +14,10 @@ const HANDLE = /^(?:const )?cuda(Texture|Surface)Object_t(?: const)?$/;
 
 /** The `__global__` functions that a source defines. */
 export function kernelsIn({ host }: Unit): Declaration[] {
-  const declared = host.all.filter(
-    ({ specifiers, declarator }) => specifiers.has("__global__") && declarator?.kind === "function",
+  return host.all.filter(
+    ({ specifiers, declarator, body }) =>
+      specifiers.has("__global__") && declarator?.kind === "function" && body,
   );
-  return declared.filter(({ body }) => body !== undefined);
 }
 
 function namesOf(parameters: DeclaredParameter[], count: number): string[] {

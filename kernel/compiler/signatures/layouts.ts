@@ -15,7 +15,7 @@ const TAG = {
   typedef: 0x16,
   union: 0x17,
   inheritance: 0x1c,
-  base: 0x24,
+
   const: 0x26,
   function: 0x2e,
   variable: 0x34,
@@ -98,12 +98,8 @@ export class Layouts {
     const entry = chain.at(-1);
     if (!entry) return { kind: "opaque", bytes: 0 };
     const bytes = number(entry, AT.byteSize);
-    const struct = (): ValueType => ({
-      kind: "struct",
-      name: nameOf(entry),
-      bytes,
-      fields: this.#fields(entry),
-    });
+    const name = nameOf(entry);
+    const struct = (): ValueType => ({ kind: "struct", name, bytes, fields: this.#fields(entry) });
     const readers: Record<number, () => ValueType> = {
       [TAG.pointer]: () => this.#pointer(entry),
       [TAG.reference]: () => this.#pointer(entry),
@@ -113,7 +109,7 @@ export class Layouts {
       [TAG.class]: struct,
       [TAG.union]: struct,
     };
-    const builtin = builtinType(nameOf(entry));
+    const builtin = builtinType(name);
     return builtin?.bytes === bytes ? builtin : (readers[entry.tag]?.() ?? { kind: "opaque", bytes });
   }
 

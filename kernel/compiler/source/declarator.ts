@@ -53,8 +53,8 @@ class Parsed {
     this.#tokens = tokens;
   }
 
-  before({ from }: SyntaxNode): string {
-    return spell(this.tokensIn({ from: 0, to: from }));
+  textOf(range: Pick<SyntaxNode, "from" | "to">): string {
+    return spell(this.tokensIn(range));
   }
 
   tokensIn({ from, to }: Pick<SyntaxNode, "from" | "to">): Token[] {
@@ -96,11 +96,11 @@ function asFunction(head: Token[]): Declarator | undefined {
     .filter((child) => child.name.endsWith("Declaration"))
     .map((child) => parameterOf(parsed, child))
     .filter(({ declared }, _, all) => declared !== "void" || all.length > 1);
-  const nameTokens = parsed.tokensIn(name);
+
   return {
     kind: "function",
-    name: spell(nameTokens).replace(/(?<!operator ?)\(.*/, ""),
-    type: parsed.before(name),
+    name: parsed.textOf(name).replace(/(?<!operator ?)\(.*/, ""),
+    type: parsed.textOf({ from: 0, to: name.from }),
     parameters,
   };
 }
@@ -108,14 +108,13 @@ function asFunction(head: Token[]): Declarator | undefined {
 function asVariable(head: Token[]): Declarator | undefined {
   const parsed = new Parsed(head, ";");
   const name = parsed.root?.name === "Declaration" ? nameIn(parsed.root) : undefined;
-  return (
-    name && {
-      kind: "variable",
-      name: spell(parsed.tokensIn(name)),
-      type: parsed.before(name),
-      parameters: [],
-    }
-  );
+  if (!name) return undefined;
+  return {
+    kind: "variable",
+    name: parsed.textOf(name),
+    type: parsed.textOf({ from: 0, to: name.from }),
+    parameters: [],
+  };
 }
 
 /** Undefined for whatever is neither, or is not C++. `head` has no CUDA keywords, attributes or `template <…>`. */

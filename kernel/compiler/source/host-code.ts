@@ -1,3 +1,4 @@
+import { append } from "../../support/lists.ts";
 import { type Declaration, isOnDevice, nameOf, qualifiedName, withMembers } from "./outline.ts";
 import type { Token } from "./tokens.ts";
 
@@ -120,10 +121,7 @@ export class HostCode {
   needed(): Set<Declaration> {
     const kept = this.all.filter((declaration) => !this.setAside.has(declaration));
     const byName = new Map<string, Declaration[]>();
-    for (const declaration of kept) {
-      for (const name of namesIntroducedBy(declaration))
-        byName.set(name, [...(byName.get(name) ?? []), declaration]);
-    }
+    for (const one of kept) for (const name of namesIntroducedBy(one)) append(byName, name, one);
     const omitted = new Set(this.omitted().flat());
     const needed = new Set(this.#top.filter(isOnDevice));
     for (const declaration of needed) {

@@ -1,5 +1,5 @@
 import { CompileError } from "../diagnostics.ts";
-import { type Span, spell, type Token, tokensOf } from "./tokens.ts";
+import { spell, type Token, tokensOf } from "./tokens.ts";
 
 interface Macro {
   /** Absent for an object-like macro. */
@@ -56,7 +56,7 @@ export class Macros {
         continue;
       }
       const span = token.hidden ? token.span : { ...token.span };
-      if (call) widen(span, call.last.span);
+      if (call?.last.span.file === span.file) span.end = Math.max(span.end, call.last.span.end);
       const hidden = new Set(token.hidden).add(token.text);
       const replacement = this.#substitute(macro, call?.args ?? []);
       this.#expanded += replacement.length;
@@ -106,10 +106,6 @@ function paste(left: Token | undefined, right: Token[]): Token[] {
   if (right.length === 0) return left.text === "," ? [] : [left];
   const [first, ...more] = tokensOf(left.text + right[0].text);
   return first ? [{ ...first, spaced: left.spaced }, ...more, ...right.slice(1)] : [left, ...right];
-}
-
-function widen(span: Span, to: Span): void {
-  if (to.file === span.file) span.end = Math.max(span.end, to.end);
 }
 
 /** Takes a call's arguments off the stack, whose top is the next token. Leaves it as it is if none follow. */

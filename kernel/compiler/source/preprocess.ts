@@ -42,82 +42,66 @@ type Branch = "taken" | "pending" | "done";
  * NVRTC has no way to show its preprocessed text, so this makes it, to see through macros and conditions
  * when kernels and host code are looked for. The compiler still gets the text as written.
  */
-class Preprocessor implements Preprocessed {
-  readonly tokens: Token[] = [];
-  readonly directives: Directive[] = [];
-  readonly inclusions: Inclusion[] = [];
-  readonly #macros = new Macros();
-  readonly #once = new Set<string>();
-  readonly #open: string[] = [];
-  readonly #includes: Includes;
-  readonly #environment: Environment;
+export function preprocess(includes: Includes, environment: Environment): Preprocessed {
+  const code: Preprocessed = { tokens: [], directives: [], inclusions: [] };
+  const macros = new Macros();
+  const once = new Set<string>();
+  const open: string[] = [];
 
-  constructor(includes: Includes, environment: Environment) {
-    this.#includes = includes;
-    this.#environment = environment;
-    for (const macro of environment.defines) {
-      this.#macros.define(tokensOf(macro.includes("=") ? macro.replace("=", " ") : `${macro} 1`));
-    }
-    for (const name of environment.undefines) this.#macros.undefine(name);
-  }
-
-  read(file: string): void {
+  function read(file: string): void {
     // A third entry means headers that include each other without guards, which the compiler reports.
-    const reentered = this.#open.filter((open) => open === file).length > 1;
-    if (this.#once.has(file) || reentered) return;
-    this.#open.push(file);
+    const reentered = open.filter((other) => other === file).length > 1;
+    if (once.has(file) || reentered) return;
+    open.push(file);
     const branches: Branch[] = [];
-    for (const { directive, tokens } of tokenize(this.#includes.texts.get(file) ?? "", file)) {
+    for (const { directive, tokens } of tokenize(includes.texts.get(file) ?? "", file)) {
       const active = branches.every((branch) => branch === "taken");
       if (!directive) {
-        if (active) for (const token of this.#macros.expand(tokens)) this.tokens.push(token);
+        if (active) for (const token of macros.expand(tokens)) code.tokens.push(token);
         continue;
       }
       const name = tokens[0]?.text ?? "";
       const rest = tokens.slice(1);
-      this.directives.push({ name, span: directive });
-      if (/^(if|el|endif)/.test(name))
-        this.#branch(branches, name, active, () => this.#test(name, rest, file));
-      else if (active) this.#obey(name, rest, directive);
+      code.directives.push({ name, span: directive });
+      if (/^(if|el|endif)/.test(name)) {
+        const undecided = name.startsWith("if") ? active : branches.pop() === "pending";
+        if (name !== "endif")
+          branches.push(undecided ? (test(name, rest, file) ? "taken" : "pending") : "done");
+      } else if (active) obey(name, rest, directive);
     }
-    this.#open.pop();
+    open.pop();
   }
 
-  #branch(branches: Branch[], name: string, active: boolean, test: () => boolean): void {
-    const open = name.startsWith("if") ? active : branches.pop() === "pending";
-    if (name !== "endif") branches.push(open ? (test() ? "taken" : "pending") : "done");
-  }
-
-  #test(name: string, tokens: Token[], file: string): boolean {
+  function test(name: string, tokens: Token[], file: string): boolean {
     if (name === "else") return true;
-    if (name.endsWith("def")) return this.#macros.has(tokens[0]?.text) !== name.endsWith("ndef");
+    if (name.endsWith("def")) return macros.has(tokens[0]?.text) !== name.endsWith("ndef");
     const exists = (spelling: string): boolean =>
-      this.#includes.find(spelling, file) !== undefined || this.#environment.provides(spelling.slice(1, -1));
-    return holds(tokens, this.#macros, exists);
+      includes.find(spelling, file) !== undefined || environment.provides(spelling.slice(1, -1));
+    return holds(tokens, macros, exists);
   }
 
-  #obey(name: string, tokens: Token[], span: Span): void {
+  function obey(name: string, tokens: Token[], span: Span): void {
     const actions: Record<string, () => unknown> = {
-      define: () => this.#macros.define(tokens),
-      undef: () => this.#macros.undefine(tokens[0]?.text),
-      pragma: () => tokens[0]?.text === "once" && this.#once.add(span.file),
-      include: () => this.#include(tokens, span),
+      define: () => macros.define(tokens),
+      undef: () => macros.undefine(tokens[0]?.text),
+      pragma: () => tokens[0]?.text === "once" && once.add(span.file),
+      include: () => include(tokens, span),
     };
     if (Object.hasOwn(actions, name)) actions[name]();
   }
 
-  #include(tokens: Token[], span: Span): void {
-    const written = spell(tokens[0]?.kind === "word" ? this.#macros.expand(tokens) : tokens);
+  function include(tokens: Token[], span: Span): void {
+    const written = spell(tokens[0]?.kind === "word" ? macros.expand(tokens) : tokens);
     const spelling = /^("[^"]+"|<[^>]+>)/.exec(written)?.[0];
     if (!spelling) return;
-    const file = this.#includes.find(spelling, span.file);
-    this.inclusions.push({ name: spelling.slice(1, -1), quoted: spelling.startsWith('"'), file, span });
-    if (file !== undefined) this.read(file);
+    const file = includes.find(spelling, span.file);
+    code.inclusions.push({ name: spelling.slice(1, -1), quoted: spelling.startsWith('"'), file, span });
+    if (file !== undefined) read(file);
   }
-}
 
-export function preprocess(includes: Includes, environment: Environment): Preprocessed {
-  const preprocessor = new Preprocessor(includes, environment);
-  for (const file of [...environment.preIncludes, MAIN_FILE]) preprocessor.read(file);
-  return preprocessor;
+  for (const macro of environment.defines)
+    macros.define(tokensOf(macro.includes("=") ? macro.replace("=", " ") : `${macro} 1`));
+  for (const name of environment.undefines) macros.undefine(name);
+  for (const file of [...environment.preIncludes, MAIN_FILE]) read(file);
+  return code;
 }

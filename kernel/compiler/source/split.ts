@@ -1,4 +1,4 @@
-import { closerOf, opens, type Token } from "./tokens.ts";
+import { closerOf, type Token } from "./tokens.ts";
 
 /** One declaration's tokens, cut into the parts that tell what it is. */
 export interface Parts {
@@ -28,7 +28,7 @@ function angleCloserOf(tokens: Token[], open: number): number {
   for (let index = open; index >= 0 && index < tokens.length; index++) {
     const { text } = tokens[index];
     if (text === ";") break;
-    if (opens(tokens[index])) index = closerOf(tokens, index);
+    if (/^[([{]$/.test(text)) index = closerOf(tokens, index);
     if (index < 0) break;
     if (text === "<") depth++;
     if (/^>+$/.test(text)) depth -= text.length;

@@ -82,10 +82,6 @@ export function spell(tokens: readonly Token[]): string {
 
 const DEPTH = new Map(Object.entries({ "(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1 }));
 
-export function opens(token: Token): boolean {
-  return DEPTH.get(token.text) === 1;
-}
-
 /** The index of the bracket that closes the one at `open`, or −1. */
 export function closerOf(tokens: readonly Token[], open: number): number {
   let depth = 0;

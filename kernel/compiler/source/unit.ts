@@ -5,7 +5,7 @@ import type { CompilerFiles } from "../../toolchain/index.ts";
 import type { Diagnostic } from "../diagnostics.ts";
 import type { Options } from "../options.ts";
 import { MAIN_FILE, type Source } from "../types.ts";
-import { Editor, type Rename } from "./edits.ts";
+import { type Rename, renderFiles } from "./edits.ts";
 import { HostCode } from "./host-code.ts";
 import { Includes } from "./includes.ts";
 import { type Declaration, outline } from "./outline.ts";
@@ -45,7 +45,6 @@ export class Unit {
   readonly preIncludes: string[];
   /** The files as the user wrote them. */
   readonly files: Record<string, string>;
-  readonly #editor: Editor;
 
   constructor(source: Source, options: Options, architecture: string, compiler: CompilerFiles) {
     this.includes = new Includes(source, options.includePaths);
@@ -58,12 +57,11 @@ export class Unit {
     });
     this.files = Object.fromEntries(this.includes.texts);
     this.host = new HostCode(outline(this.code.tokens), options.defaultDevice);
-    this.#editor = new Editor(this.includes.texts, this.code);
   }
 
   /** The files as NVRTC should get them. */
   render(rename: Rename): Record<string, string> {
-    return this.#editor.render(this.host.omitted(), this.host.replacements(), rename);
+    return renderFiles(this.includes.texts, this.code, this.host, rename);
   }
 
   lineOf({ span }: Token): number {

@@ -1,10 +1,11 @@
 import { inspect } from "node:util";
 import { MAIN_FILE } from "../../compiler/index.ts";
 import type { LineCounts } from "../../driver/index.ts";
-import type { AccessPattern, Picture } from "../../pictures/index.ts";
+import { type AccessPattern, accessText, drawAccess, Picture, sourceOf } from "../../pictures/index.ts";
 import type { Fault, KernelFault } from "../../runtime/index.ts";
+import { sumOf } from "../../support/lists.ts";
 import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
-import { accessPicture } from "../pictures/access.ts";
+
 import { asHtml, asText, type Listing, listingOf } from "./listing.ts";
 import { sourceAt } from "./source.ts";
 
@@ -36,21 +37,17 @@ export interface LineAnalysis extends AccessCounts {
   source: string;
 }
 
-function sum<Item>(items: readonly Item[], count: (item: Item) => number): number {
-  return items.reduce((total, item) => total + count(item), 0);
-}
-
 function countsOf(lines: readonly LineCounts[]): AccessCounts {
   const global = lines.flatMap((line) => [line.globalLoads, line.globalStores, line.globalAtomics]);
   const shared = lines.flatMap((line) => [line.sharedLoads, line.sharedStores, line.sharedAtomics]);
   return {
-    globalRequests: sum(global, ({ requests }) => requests),
-    transactions: sum(global, ({ sectors }) => sectors),
-    transactionsNeeded: sum(global, ({ sectorsNeeded }) => sectorsNeeded),
-    sharedRequests: sum(shared, ({ requests }) => requests),
-    bankConflicts: sum(shared, ({ bankConflicts }) => bankConflicts),
-    branches: sum(lines, ({ branches }) => branches),
-    divergentBranches: sum(lines, ({ divergentBranches }) => divergentBranches),
+    globalRequests: sumOf(global, ({ requests }) => requests),
+    transactions: sumOf(global, ({ sectors }) => sectors),
+    transactionsNeeded: sumOf(global, ({ sectorsNeeded }) => sectorsNeeded),
+    sharedRequests: sumOf(shared, ({ requests }) => requests),
+    bankConflicts: sumOf(shared, ({ bankConflicts }) => bankConflicts),
+    branches: sumOf(lines, ({ branches }) => branches),
+    divergentBranches: sumOf(lines, ({ divergentBranches }) => divergentBranches),
   };
 }
 
@@ -87,7 +84,7 @@ export class KernelAnalysis implements Displayable {
         };
       })
       .filter((line) => line.globalRequests + line.sharedRequests + line.branches > 0);
-    this.picture = accessPicture(pattern);
+    this.picture = new Picture(sourceOf(pattern, drawAccess, accessText));
     this.#listing = listingOf(kernel, files, this.lines, this.total, fault);
   }
 

@@ -2,13 +2,10 @@
 const MOST_HEAD_LINES = 12;
 /** A longer run of lines with nothing to say is left out. */
 const MOST_QUIET_LINES = 8;
-
-function linesOf(files: Record<string, string>, file: string): string[] | undefined {
-  return files[file]?.split(/\r?\n/);
-}
+const LINE_END = /\r?\n/;
 
 export function sourceAt(files: Record<string, string>, file: string, line: number): string | undefined {
-  return linesOf(files, file)?.[line - 1];
+  return files[file]?.split(LINE_END)?.[line - 1];
 }
 
 /** The lines of a file to show around the sorted lines that have counts or faults. */
@@ -17,7 +14,7 @@ export function linesAround(
   file: string,
   marked: readonly number[],
 ): number[] {
-  const text = linesOf(files, file);
+  const text = files[file]?.split(LINE_END);
   if (!text) return [...marked];
   const shown: number[] = [];
   for (const line of marked) {

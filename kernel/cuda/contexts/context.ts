@@ -11,8 +11,8 @@ import { createPoolResource, destroyContext, session, synchronizeContext } from 
 import {
   checkOptions,
   isPromiseLike,
+  keyOf,
   notSynchronous,
-  oneOf,
   optionalName,
   requireSynchronous,
   show,
@@ -186,8 +186,8 @@ function nameFrom(options: NameOption | undefined, call: string): string | undef
 function flagBits(flags: unknown = []): number {
   if (!Array.isArray(flags))
     throw new TypeError(`flags must be a list, such as ["mapHost"], but is ${show(flags)}`);
-  const names = Object.keys(CONTEXT_FLAGS) as ContextFlag[];
-  const given = new Set(Array.from(flags, (name) => oneOf(name, "Each of flags", names)));
+
+  const given = new Set(Array.from(flags, (name) => keyOf(name, "Each of flags", CONTEXT_FLAGS)));
   const schedules = [...given].filter((name) => name.startsWith("sched"));
   if (schedules.length > 1) throw new RangeError(`flags may have only one of ${schedules.join(", ")}`);
   return [...given].reduce((bits, name) => bits | CONTEXT_FLAGS[name], 0);

@@ -37,6 +37,8 @@ function overlap(a: Field, b: Field): boolean {
   return !a.bits && !b.bits && a.offset < b.offset + b.type.bytes && b.offset < a.offset + a.type.bytes;
 }
 
+const ANY_POINTER: PointerType = { kind: "pointer", bytes: 8, element: null, lanes: 1, readonly: false };
+
 /** A parameter block, and the conversion of arguments into it. */
 export class Arguments extends ParameterBlock {
   readonly #signature: Signature;
@@ -174,16 +176,14 @@ export class Arguments extends ParameterBlock {
   }
 
   /** Only the size is known, so a value must say what it is: an array, a texture, a number or its exact bytes. */
-  #opaque({ bytes, hint }: OpaqueType, offset: number, subject: Subject): Writer {
+  #opaque(type: OpaqueType, offset: number, subject: Subject): Writer {
+    const { bytes, hint } = type;
     const reference = this.addReference(offset, true);
-    const pointer = this.#pointer(
-      { kind: "pointer", bytes: 8, element: null, lanes: 1, readonly: false },
-      offset,
-      subject,
-      reference,
-    );
+    const pointer = this.#pointer(ANY_POINTER, offset, subject, reference);
     const texture = this.#handle({ kind: "texture", bytes: 8 }, offset, subject, reference);
-    const number = this.#opaqueNumber({ kind: "opaque", bytes, hint }, offset, subject);
+    const wrongSize = (value: unknown, why: string) =>
+      refuse.wrongType(subject, `${bytes} bytes`, value, why);
+    const number = this.#opaqueNumber(type, offset, subject);
     const canBeAddress = bytes === 8 && hint !== "float";
     return (value) => {
       reference.resource = reference.region = undefined;
@@ -192,36 +192,19 @@ export class Arguments extends ParameterBlock {
       else if (!isTypedArray(value)) number(typeof value === "boolean" ? Number(value) : value);
       else if (value.byteLength === bytes && !(bytes === 8 && hint === "integer"))
         this.bytes.set(bytesOf(value), offset);
-      else
-        throw refuse.wrongType(
-          subject,
-          `${bytes} bytes`,
-          value,
-          canBeAddress ? refuse.HOST_MEMORY_HINT : `That has ${value.byteLength}.`,
-        );
+      else throw wrongSize(value, canBeAddress ? refuse.HOST_MEMORY_HINT : `That has ${value.byteLength}.`);
     };
   }
 
   #opaqueNumber({ bytes, hint }: OpaqueType, offset: number, subject: Subject): Writer {
-    if (hint === "float")
-      return scalarWriter(
-        this.#view,
-        offset,
-        { kind: "scalar", bytes, dtype: bytes === 4 ? "float32" : "float64" },
-        subject,
-      );
+    const dtype = bytes === 4 ? "float32" : "float64";
+    if (hint === "float") return scalarWriter(this.#view, offset, { kind: "scalar", bytes, dtype }, subject);
     const count = 1n << BigInt(8 * Math.min(bytes, 8));
     const integer = integerWriter(this.#view, offset, bytes, [-count / 2n, count - 1n], subject);
     return (value) => {
       if ([1, 2, 4, 8].includes(bytes) && (hint || typeof value === "bigint" || Number.isInteger(value)))
         integer(value);
-      else
-        throw refuse.wrongType(
-          subject,
-          `${bytes} bytes`,
-          value,
-          "Its type is not known. Give its bytes in a typed array, such as Float32Array.of(2.5).",
-        );
+      else throw refuse.wrongType(subject, `${bytes} bytes`, value, refuse.UNKNOWN_TYPE_HINT);
     };
   }
 }

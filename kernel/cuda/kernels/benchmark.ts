@@ -1,6 +1,6 @@
 import { CudaError } from "../../driver/index.ts";
 import type { Queue, Resource, Work } from "../../ledger/index.ts";
-import { type ObjectCode, session } from "../../runtime/index.ts";
+import { freeDeviceMemory, type ObjectCode, session } from "../../runtime/index.ts";
 import { scope } from "../lifetimes/scope.ts";
 import type { Launcher } from "./launcher.ts";
 
@@ -49,10 +49,11 @@ function save(ranges: Range[], queue: Queue): () => void {
       ledger.call(queue, "cuMemcpyDtoDAsync", to.address, from.address, to.bytes, stream),
     );
   };
-  const destroy = (resource: Resource): void => ledger.call(resource, "cuMemFree", resource.handle);
+
   const backups = ranges.map((range) => {
     const { bytes } = range;
-    const resource = context.acquire({ kind: "device", internal: true, bytes, destroy }, (made) => {
+    const spec = { kind: "device", internal: true, bytes, destroy: freeDeviceMemory } as const;
+    const resource = context.acquire(spec, (made) => {
       const address = ledger.call(made, "cuMemAlloc", bytes);
       session.scopes.current?.add(made);
       return address;

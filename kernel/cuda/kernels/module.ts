@@ -1,6 +1,5 @@
 import { inspect } from "node:util";
-import type { Signature, Source } from "../../compiler/index.ts";
-import { compileSpecialization } from "../../compiler/index.ts";
+import { compileSpecialization, type Signature, type Source } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import { compileCode, type ObjectCode, session } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
@@ -9,9 +8,10 @@ import type { DeviceArray } from "../memory/array.ts";
 import type { DType } from "../memory/dtypes.ts";
 import { Kernel } from "./kernel.ts";
 import { matching, overloadName, prototypeOf, spellingsOf } from "./names.ts";
-import { Variables } from "./variables.ts";
+import { variableArray } from "./variables.ts";
 
-let readCode: (module: Module) => ObjectCode;
+/** What a module was compiled to, and in which cell. */
+export let codeOf: (module: Module) => ObjectCode;
 
 function requireName(name: unknown, call: string): void {
   if (typeof name === "string" && /^[^\n\0]+$/.test(name)) return;
@@ -22,20 +22,19 @@ function requireName(name: unknown, call: string): void {
 export class Module {
   readonly #code: ObjectCode;
   readonly #source: Source | undefined;
-  readonly #variables: Variables;
+
   /** By symbol, and by each name that was asked for. */
   readonly #kernels = new Map<string, Kernel>();
   readonly #specializations: ObjectCode[] = [];
 
   static {
-    readCode = (module) => module.#code;
+    codeOf = (module) => module.#code;
   }
 
   /** @internal */
   constructor(code: ObjectCode, source?: Source) {
     this.#code = code;
     this.#source = source;
-    this.#variables = new Variables(code, source);
   }
 
   /**
@@ -53,7 +52,7 @@ export class Module {
   /** An array over a `__device__`, `__managed__` or `__constant__` variable, as the current context has it. */
   global<D extends DType = DType>(name: string): DeviceArray<D> {
     requireName(name, "global()");
-    return this.#variables.array(name) as DeviceArray<D>;
+    return variableArray(this.#code, this.#source, name) as DeviceArray<D>;
   }
 
   /** Whether `dispose()` was called. The end of a context only unloads a module: it loads again when needed. */
@@ -139,9 +138,4 @@ export class Module {
   #miss(problem: string, remedy: string): CudaError {
     return new CudaError("CUDA_ERROR_NOT_FOUND", "cuModuleGetFunction", `${problem}\n  ${remedy}`);
   }
-}
-
-/** What a module was compiled to, and in which cell. */
-export function codeOf(module: Module): ObjectCode {
-  return readCode(module);
 }

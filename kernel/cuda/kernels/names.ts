@@ -1,5 +1,4 @@
-import type { Signature, TemplateSignature } from "../../compiler/index.ts";
-import { demangle, withConstFirst } from "../../compiler/index.ts";
+import { demangle, type Signature, type TemplateSignature, withConstFirst } from "../../compiler/index.ts";
 
 function squeezed(name: string): string {
   return name.replace(/\s+/g, "").replace(/^::/, "");

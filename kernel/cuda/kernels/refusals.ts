@@ -45,6 +45,9 @@ export function wrongCount(signature: Signature, count: number): TypeError {
 export const HOST_MEMORY_HINT =
   "That is host memory, which a kernel cannot reach. Copy it with cuda.toDevice(values), or use cuda.pinned(…, { mapped: true }).";
 
+export const UNKNOWN_TYPE_HINT =
+  "Its type is not known. Give its bytes in a typed array, such as Float32Array.of(2.5).";
+
 const POINTER_TABLE_HINT =
   "It points to pointers. Pass their addresses: cuda.toDevice(BigUint64Array.from(arrays, (array) => array.address)).";
 

@@ -1,4 +1,4 @@
-import type { Field, ScalarName, ScalarType } from "../../compiler/index.ts";
+import type { Field, ScalarType } from "../../compiler/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { TYPES } from "../memory/dtypes.ts";
 import { accessorOf } from "../memory/elements.ts";
@@ -65,18 +65,6 @@ function truth(subject: Subject, value: unknown): number {
   throw wrongType(subject, "true or false", value);
 }
 
-const NON_INTEGERS: Partial<
-  Record<ScalarName, (view: DataView, offset: number, subject: Subject) => Writer>
-> = {
-  float32: (view, offset, subject) => (value) => view.setFloat32(offset, real(subject, value), true),
-  float64: (view, offset, subject) => (value) => view.setFloat64(offset, real(subject, value), true),
-  float16: (view, offset, subject) => (value) =>
-    accessorOf(TYPES.float16).set(view, offset, real(subject, value)),
-  bfloat16: (view, offset, subject) => (value) =>
-    accessorOf(TYPES.bfloat16).set(view, offset, real(subject, value)),
-  bool: (view, offset, subject) => (value) => view.setUint8(offset, truth(subject, value)),
-};
-
 /** An enum takes its enumerators' names too. */
 function withNames({ enumerators }: ScalarType, subject: Subject, write: Writer): Writer {
   if (!enumerators) return write;
@@ -89,13 +77,12 @@ function withNames({ enumerators }: ScalarType, subject: Subject, write: Writer)
 }
 
 export function scalarWriter(view: DataView, offset: number, type: ScalarType, subject: Subject): Writer {
-  const special = NON_INTEGERS[type.dtype];
-  if (special) return special(view, offset, subject);
-  return withNames(
-    type,
-    subject,
-    integerWriter(view, offset, type.bytes, TYPES[type.dtype].range as Range, subject),
-  );
+  const info = TYPES[type.dtype];
+  if (type.dtype === "float32") return (value) => view.setFloat32(offset, real(subject, value), true);
+  if (type.dtype === "float64") return (value) => view.setFloat64(offset, real(subject, value), true);
+  if (type.dtype === "bool") return (value) => view.setUint8(offset, truth(subject, value));
+  if (info.category === "half") return (value) => accessorOf(info).set(view, offset, real(subject, value));
+  return withNames(type, subject, integerWriter(view, offset, type.bytes, info.range as Range, subject));
 }
 
 /** Its struct has been zeroed, so it only sets bits. */

@@ -1,11 +1,11 @@
-import type { Source, ValueType, Variable } from "../../compiler/index.ts";
-import { variableTypes } from "../../compiler/index.ts";
+import { type Source, type ValueType, variableTypes } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
-import type { ContextResource } from "../../ledger/index.ts";
-import { type ObjectCode, session, targetOf } from "../../runtime/index.ts";
+import { type ObjectCode, Region, session, targetOf } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
-import { arrayOver, type DeviceArray } from "../memory/array.ts";
-import { type DType, type FieldType, type StructDType, typeOf } from "../memory/dtypes.ts";
+import { contextOf } from "../lifetimes/handle.ts";
+import { DeviceArray } from "../memory/array.ts";
+import type { DType, FieldType, StructDType } from "../memory/dtypes.ts";
+import { layoutOf } from "../memory/shape.ts";
 import { struct } from "../memory/struct.ts";
 import { matching } from "./names.ts";
 
@@ -40,54 +40,37 @@ function formOf(type: ValueType): { dtype: DType; shape: number[] } | undefined 
   return dtype && { dtype, shape: [] };
 }
 
-/** A module's variables, as arrays. */
-export class Variables {
-  readonly #code: ObjectCode;
-  readonly #source: Source | undefined;
-  #types: Record<string, ValueType | undefined> | undefined;
+/** Types cost another compilation, so they wait until a variable is asked for. */
+const typesByModule = new WeakMap<ObjectCode, Record<string, ValueType | undefined>>();
 
-  constructor(code: ObjectCode, source: Source | undefined) {
-    this.#code = code;
-    this.#source = source;
-  }
-
-  array(name: string): DeviceArray {
-    const { variables } = this.#code.compilation;
-    const found = matching(name, variables, (variable) => [variable.name, variable.symbol]);
-    if (found.length !== 1) {
-      const names = listed((found.length > 0 ? found : variables).map((variable) => variable.name));
-      const problem = found.length > 0 ? `has ${found.length} variables named` : "has no variable";
-      const known = names ? `It has ${names}.` : "It has no __device__ or __constant__ variable.";
-      throw new CudaError(
-        "CUDA_ERROR_NOT_FOUND",
-        "cuModuleGetGlobal",
-        `The module ${problem} \`${name}\`\n  ${known}`,
-      );
-    }
-    const [variable] = found;
-    const context = session.context();
-    const loaded = this.#code.loadedIn(context);
-    const type = this.#typeOf(variable, context);
-    const { dtype, shape } = (type?.bytes === variable.bytes && formOf(type)) || {
-      dtype: "uint8",
-      shape: [variable.bytes],
-    };
-    const address = loaded.addressOf(variable.symbol);
-    return arrayOver(
-      loaded,
-      address,
-      typeOf(dtype),
-      shape.length > 0 ? shape : [1],
-      variable.name,
-      this.#code,
+/** A module's variable, as an array. Without a `source` it is bytes. */
+export function variableArray(code: ObjectCode, source: Source | undefined, name: string): DeviceArray {
+  const { variables } = code.compilation;
+  const found = matching(name, variables, (variable) => [variable.name, variable.symbol]);
+  if (found.length !== 1) {
+    const names = listed((found.length > 0 ? found : variables).map((variable) => variable.name));
+    const problem = found.length > 0 ? `has ${found.length} variables named` : "has no variable";
+    const known = names ? `It has ${names}.` : "It has no __device__ or __constant__ variable.";
+    throw new CudaError(
+      "CUDA_ERROR_NOT_FOUND",
+      "cuModuleGetGlobal",
+      `The module ${problem} \`${name}\`\n  ${known}`,
     );
   }
-
-  /** Types cost another compilation, so they wait until a variable is asked for. */
-  #typeOf({ symbol }: Variable, { device }: ContextResource): ValueType | undefined {
-    if (!this.#source) return undefined;
-    const symbols = this.#code.compilation.variables.map((variable) => variable.symbol);
-    this.#types ??= variableTypes(this.#source, targetOf(device), symbols);
-    return this.#types[symbol];
-  }
+  const [variable] = found;
+  const context = session.context();
+  const loaded = code.loadedIn(context);
+  const symbols = variables.map(({ symbol }) => symbol);
+  if (source && !typesByModule.has(code))
+    typesByModule.set(code, variableTypes(source, targetOf(context.device), symbols));
+  const type = typesByModule.get(code)?.[variable.symbol];
+  const { dtype, shape } = (type?.bytes === variable.bytes && formOf(type)) || {
+    dtype: "uint8",
+    shape: [variable.bytes],
+  };
+  const address = loaded.addressOf(variable.symbol);
+  const layout = layoutOf(dtype, shape.length > 0 ? shape : [1]);
+  const region = new Region(loaded, layout, address, { symbol: variable.name });
+  // The array keeps its module and its context from being collected.
+  return new DeviceArray(region, [code, contextOf(loaded.context)]);
 }

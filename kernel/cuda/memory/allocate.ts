@@ -28,7 +28,7 @@ import {
 } from "./dtypes.ts";
 import { type Pool, poolOf } from "./pool.ts";
 import { RANDOM_OPTIONS, type RandomRange, randomValues } from "./random.ts";
-import { readShape, type Shape } from "./shape.ts";
+import { layoutOf, readShape, type Shape } from "./shape.ts";
 import { subregion } from "./views.ts";
 
 export interface ArrayOptions {
@@ -58,10 +58,11 @@ const ARRAY_OPTIONS = ["name", "pitched", "managed", "pool", "stream"] as const;
 const WIDEST_ACCESS = 16;
 const RANDOM_PIECE_BYTES = 64 * 2 ** 20;
 
-// Each function takes the context that was named, as in `ctx.zeros`, or undefined for the current one.
+/** The context that was named, as in `ctx.zeros`, or undefined for the current one. */
+type Home = ContextResource | undefined;
 
 function allocate(
-  named: ContextResource | undefined,
+  named: Home,
   layout: ArrayLayout,
   options: ArrayOptions,
   queue: Queue | undefined,
@@ -89,7 +90,7 @@ function allocate(
 }
 
 function create<D extends DType>(
-  context: ContextResource | undefined,
+  context: Home,
   layout: ArrayLayout,
   options: ArrayOptions,
   initialize?: (region: ArrayRegion, queue: Queue | undefined) => void,
@@ -108,25 +109,21 @@ function create<D extends DType>(
 }
 
 export function makeEmpty<D extends DType>(
-  context: ContextResource | undefined,
+  context: Home,
   dtype: D,
   shape: Shape,
   options?: ArrayOptions,
 ): DeviceArray<D> {
-  return create(
-    context,
-    new Layout(typeOf(dtype), readShape(shape)),
-    checkOptions(options, "empty", ARRAY_OPTIONS),
-  );
+  return create(context, layoutOf(dtype, shape), checkOptions(options, "empty", ARRAY_OPTIONS));
 }
 
 export function makeZeros<D extends DType>(
-  context: ContextResource | undefined,
+  context: Home,
   dtype: D,
   shape: Shape,
   options?: ArrayOptions,
 ): DeviceArray<D> {
-  const layout = new Layout(typeOf(dtype), readShape(shape));
+  const layout = layoutOf(dtype, shape);
   return create(context, layout, checkOptions(options, "zeros", ARRAY_OPTIONS), (region, queue) => {
     fill(region, new Uint8Array(layout.type.bytes), queue);
     if (!queue) reportFaults(region.resource);
@@ -148,7 +145,7 @@ function elementsOf(array: DeviceArray, wanted: TypeInfo | undefined): ArrayLike
 }
 
 export function makeFromValues<D extends DType>(
-  context: ContextResource | undefined,
+  context: Home,
   values: unknown,
   given?: ToDeviceOptions<D>,
 ): DeviceArray<D> {
@@ -171,13 +168,13 @@ export function makeFromValues<D extends DType>(
 }
 
 export function makeRandom<D extends DType>(
-  context: ContextResource | undefined,
+  context: Home,
   dtype: D,
   shape: Shape,
   given?: RandomOptions,
 ): DeviceArray<D> {
   const options = checkOptions(given, "random", [...RANDOM_OPTIONS, ...ARRAY_OPTIONS]);
-  const layout = new Layout(typeOf(dtype), readShape(shape));
+  const layout = layoutOf(dtype, shape);
   const generate = randomValues(layout.type, options);
   return create(context, layout, options, (region, queue) => {
     if (region.layout.padded) uploading(generate(layout.length))(region, queue);

@@ -1,22 +1,12 @@
 import { inspect } from "node:util";
-import type { Resource } from "../../ledger/index.ts";
-import { bufferOf, fill, Layout, Region, reportFaults } from "../../runtime/index.ts";
+import { bufferOf, fill, Region, reportFaults } from "../../runtime/index.ts";
 import type { Context } from "../contexts/context.ts";
 import { contextOf, Handle } from "../lifetimes/handle.ts";
 import { save } from "../npy/save.ts";
 import { optionalQueue, type StreamOptions } from "../streams/options.ts";
 import { download, nest, requireHeapFor, widen } from "./convert.ts";
 import { copyInto, copyOutOf } from "./copy.ts";
-import type {
-  ArrayRegion,
-  DType,
-  Element,
-  ElementLike,
-  HostArray,
-  RawArray,
-  TypedArray,
-  TypeInfo,
-} from "./dtypes.ts";
+import type { ArrayRegion, DType, Element, ElementLike, HostArray, RawArray, TypedArray } from "./dtypes.ts";
 import { elementBytes } from "./elements.ts";
 import { firstValues, headline } from "./preview.ts";
 import type { Shape } from "./shape.ts";
@@ -232,19 +222,6 @@ export function regionOf(value: unknown): ArrayRegion | undefined {
 /** The device's address, or the host's for pinned memory that is not mapped. */
 export function addressOf({ address, resource, offset, mapped }: ArrayRegion): bigint {
   return mapped || resource.hostAddress === 0n ? address : resource.hostAddress + BigInt(offset);
-}
-
-/** An array over a variable of a loaded module. It holds `keep`, and its context. */
-export function arrayOver(
-  module: Resource,
-  address: bigint,
-  type: TypeInfo,
-  shape: readonly number[],
-  symbol: string,
-  keep: object,
-): DeviceArray {
-  const region = new Region(module, new Layout(type, shape), address, { symbol });
-  return new DeviceArray(region, [keep, contextOf(module.context)]);
 }
 
 function refuseIndexing(this: CudaArray): undefined {

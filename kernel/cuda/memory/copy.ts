@@ -10,14 +10,15 @@ import {
 } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
 import { encode, formOf, readValues, requireLength, widen } from "./convert.ts";
-import { type ArrayRegion, isTypedArray, sameType, type TypedArray } from "./dtypes.ts";
+import { type ArrayRegion, isTypedArray, type TypedArray } from "./dtypes.ts";
 
 // `copyFrom` and `copyTo`: whether the other side fits, and what form it is in.
 
 function requireMatch(region: ArrayRegion, other: ArrayRegion, name: string): ArrayRegion {
   other.touch();
   const { type, shape } = region.layout;
-  if (!sameType(type, other.layout.type)) {
+  // Structs that were declared alike have one name, so that running their cell again breaks nothing.
+  if (type.name !== other.layout.type.name) {
     throw new TypeError(
       `${name} must be ${type.name}, but is ${formatContents(other.layout)}. ` +
         "A copy never converts; view(dtype) reads the same bytes as another type.",

@@ -189,11 +189,6 @@ export function typeOf(dtype: unknown, name: string = "dtype"): TypeInfo {
   );
 }
 
-/** Structs that were declared alike are the same type, so that running their cell again breaks nothing. */
-export function sameType(a: TypeInfo, b: TypeInfo): boolean {
-  return a === b || a.name === b.name;
-}
-
 /** `Float32Array`, also for a subclass such as Buffer. Clamped bytes are bytes. */
 export function classNameOf(array: TypedArray): string {
   return array[Symbol.toStringTag].replace("Clamped", "");

@@ -1,6 +1,5 @@
 import { show } from "../../support/validate.ts";
-import type { Category, Complex, DTypeName, Member, TypeInfo } from "./dtypes.ts";
-import { TYPES } from "./dtypes.ts";
+import { type Category, type Complex, type DTypeName, type Member, TYPES, type TypeInfo } from "./dtypes.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./halves.ts";
 
 // One element of any dtype, to and from its bytes.

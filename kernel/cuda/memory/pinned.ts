@@ -13,7 +13,7 @@ import { checkOptions, flag, optionalName } from "../../support/validate.ts";
 import { PinnedArray } from "./array.ts";
 import { formOf, requireLength } from "./convert.ts";
 import { type DType, type TypedArray, typeOf, typeOfArray } from "./dtypes.ts";
-import { readShape, type Shape } from "./shape.ts";
+import { layoutOf, readShape, type Shape } from "./shape.ts";
 
 export interface PinnedOptions {
   /** Lets kernels take it as an argument, and read and write it in place. */
@@ -45,7 +45,7 @@ export function makePinned<D extends DType>(
   given?: PinnedOptions,
 ): PinnedArray<D> {
   const options = checkOptions(given, "pinned", [...HOST_TRAITS, "name"]);
-  const layout = new Layout(typeOf(dtype), readShape(shape));
+  const layout = layoutOf(dtype, shape);
   const resource = allocatePinned(context, layout, flagsFrom(options), optionalName(options.name));
   const region = new Region(resource, layout, resource.address);
   const array = new PinnedArray<D>(region);

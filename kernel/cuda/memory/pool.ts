@@ -1,6 +1,6 @@
-import type { Resource } from "../../ledger/index.ts";
 import type { PoolResource } from "../../runtime/index.ts";
 import { formatBytes } from "../../support/format.ts";
+import { sumOf } from "../../support/lists.ts";
 import { show } from "../../support/validate.ts";
 import { Handle, resourceOf } from "../lifetimes/handle.ts";
 
@@ -19,12 +19,12 @@ export class Pool extends Handle {
 
   /** Bytes in blocks that arrays are using. */
   get usedBytes(): number {
-    return totalBytes(this.#pool.dependents ?? []) - this.cachedBytes;
+    return sumOf(this.#pool.dependents ?? [], ({ bytes }) => bytes) - this.cachedBytes;
   }
 
   /** Bytes in blocks that are waiting to be used again. */
   get cachedBytes(): number {
-    return totalBytes(this.#pool.idle);
+    return sumOf(this.#pool.idle, ({ bytes }) => bytes);
   }
 
   /** Gives the waiting blocks back to the driver. Running out of memory does so too. */
@@ -36,10 +36,6 @@ export class Pool extends Handle {
   override toString(): string {
     return `${super.toString()}: ${formatBytes(this.usedBytes)} in use, ${formatBytes(this.cachedBytes)} cached`;
   }
-}
-
-function totalBytes(blocks: Iterable<Resource>): number {
-  return [...blocks].reduce((sum, block) => sum + block.bytes, 0);
 }
 
 export function poolOf(pool: unknown): PoolResource {

@@ -1,6 +1,6 @@
 import { finiteNumber, show, wholeNumber } from "../../support/validate.ts";
 import { allocateRaw } from "./convert.ts";
-import type { Category, TypedArray, TypeInfo } from "./dtypes.ts";
+import type { Category, Member, TypedArray, TypeInfo } from "./dtypes.ts";
 import { accessorOf, partOf, viewOf } from "./elements.ts";
 
 // The values are a promise to users: nothing in this file may change what a seed gives.
@@ -84,11 +84,7 @@ function drawIntegers(type: TypeInfo, range: RandomRange, next: Bits): Draw {
   return (view, at) => set(view, at, low + ((bits96() * (high - low)) >> 96n));
 }
 
-function drawParts(
-  parts: { type: TypeInfo; offset: number; length?: number }[],
-  range: RandomRange,
-  next: Bits,
-): Draw {
+function drawParts(parts: readonly Omit<Member, "name">[], range: RandomRange, next: Bits): Draw {
   const draws = parts.map(({ type }) => DRAWS[type.category](type, range, next));
   return (view, at) => {
     parts.forEach(({ type, offset, length = 1 }, index) => {
@@ -103,7 +99,7 @@ const DRAWS: Record<Category, (type: TypeInfo, range: RandomRange, next: Bits) =
   integer: drawIntegers,
   bool: (type, _range, next) => drawIntegers(type, {}, next),
   complex: (type, range, next) => drawParts([{ type: partOf(type), offset: 0, length: 2 }], range, next),
-  struct: ({ members = [] }, range, next) => drawParts([...members], range, next),
+  struct: ({ members = [] }, range, next) => drawParts(members, range, next),
 };
 
 /** Gives the next `count` elements of a seed's series, as they lie in memory. */

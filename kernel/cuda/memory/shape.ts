@@ -1,4 +1,6 @@
+import { Layout } from "../../runtime/index.ts";
 import { show, wholeNumber } from "../../support/validate.ts";
+import { type ArrayLayout, typeOf } from "./dtypes.ts";
 
 /** A number of elements, or the length of each axis, slowest first: `[height, width]`. */
 export type Shape = number | readonly number[];
@@ -16,4 +18,8 @@ export function readShape(shape: unknown): number[] {
   if (shape.length > MOST_AXES)
     throw new RangeError(`shape has ${shape.length} axes; the most is ${MOST_AXES}`);
   return Array.from(shape, (length, axis) => wholeNumber(length, `shape[${axis}]`));
+}
+
+export function layoutOf(dtype: unknown, shape: unknown): ArrayLayout {
+  return new Layout(typeOf(dtype), readShape(shape));
 }

@@ -2,28 +2,14 @@
 
 import { countOf } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
-import { type DTypeName, type FieldType, TYPES, type TypeInfo, typeOf } from "../memory/dtypes.ts";
+import { type FieldType, TYPES, type TypeInfo, typeOf } from "../memory/dtypes.ts";
 import { struct } from "../memory/struct.ts";
 import { type Descr, isShape, NpyProblem } from "./header.ts";
 
-/** NumPy has no bfloat16 of its own; the ml_dtypes package saves one as two opaque bytes. */
-const CODES: Record<DTypeName, string> = {
-  bool: "b1",
-  int8: "i1",
-  uint8: "u1",
-  int16: "i2",
-  uint16: "u2",
-  int32: "i4",
-  uint32: "u4",
-  int64: "i8",
-  uint64: "u8",
-  float16: "f2",
-  bfloat16: "V2",
-  float32: "f4",
-  float64: "f8",
-  complex64: "c8",
-  complex128: "c16",
-};
+/** A letter and a size. NumPy has no bfloat16 of its own; the ml_dtypes package saves one as two opaque bytes. */
+function codeOf({ name, bytes }: TypeInfo): string {
+  return (name === "bfloat16" ? "V" : name[0]) + bytes;
+}
 
 const MOST_RECORD_BYTES = 2 ** 20;
 
@@ -40,10 +26,10 @@ function storedScalar(descr: string): StoredType {
   if (code.startsWith("O")) {
     throw new NpyProblem("it holds pickled Python objects, and loading those could run code; save numbers");
   }
-  const name = (Object.keys(CODES) as DTypeName[]).find((dtype) => CODES[dtype] === code);
-  if (!name)
+  const type = Object.values(TYPES).find((candidate) => codeOf(candidate) === code);
+  if (!type)
     throw new NpyProblem(`its dtype, ${descr}, has no equal on the device; convert it with astype()`);
-  const type = TYPES[name];
+
   const flip = descr.startsWith(">") ? type.Raw.BYTES_PER_ELEMENT - 1 : 0;
   return { type, bytes: type.bytes, sources: Array.from({ length: type.bytes }, (_, byte) => byte ^ flip) };
 }
@@ -95,8 +81,9 @@ export function storedType(descr: unknown): StoredType {
   throw new NpyProblem("its header is damaged");
 }
 
-export function descrOf({ members, dtype, bytes }: TypeInfo): Descr {
-  if (!members) return (bytes === 1 ? "|" : "<") + CODES[dtype as DTypeName];
+export function descrOf(whole: TypeInfo): Descr {
+  const { members, bytes } = whole;
+  if (!members) return (bytes === 1 ? "|" : "<") + codeOf(whole);
   return members.flatMap(({ name, type, offset, length }, index): Exclude<Descr, string> => {
     const gap = (members[index + 1]?.offset ?? bytes) - offset - type.bytes * (length ?? 1);
     const member: Exclude<Descr, string>[number] = [name, descrOf(type), length ? [length] : undefined];

@@ -20,20 +20,18 @@ export interface Grid {
   at(index: number): number;
 }
 
-function fromLists(source: ArrayLike<unknown>, call: string): Grid {
-  const { shape, items } = flatten(source, "array");
-  const odd = items.findIndex((item) => !["number", "boolean", "bigint"].includes(typeof item));
-  if (odd >= 0) throw new TypeError(`${call} takes lists that hold numbers, but found ${show(items[odd])}`);
-  return { category: "float", shape, at: (index) => Number(items[index]) };
-}
-
 function fromTyped(values: TypedArray, category: Category): Grid["at"] {
   if (category !== "complex") return (index) => Number(values[index]);
   return (index) => Math.hypot(Number(values[2 * index]), Number(values[2 * index + 1]));
 }
 
 export function readGrid(source: unknown, call: string): Grid {
-  if (Array.isArray(source)) return fromLists(source, call);
+  if (Array.isArray(source)) {
+    const { shape, items } = flatten(source, "array");
+    const odd = items.findIndex((item) => !["number", "boolean", "bigint"].includes(typeof item));
+    if (odd >= 0) throw new TypeError(`${call} takes lists that hold numbers, but found ${show(items[odd])}`);
+    return { category: "float", shape, at: (index) => Number(items[index]) };
+  }
   if (isTypedArray(source)) {
     const { name: dtype, category } = typeOfArray(source);
     return { dtype, category, shape: [source.length], at: fromTyped(source, category) };

@@ -1,6 +1,6 @@
 import { CU, type TextureDescriptor } from "../../driver/index.ts";
 import { type Texels, type TextureLayout, textureRefusal } from "../../runtime/index.ts";
-import { flag, oneOf } from "../../support/validate.ts";
+import { flag, keyOf } from "../../support/validate.ts";
 import type { TypeInfo } from "../memory/dtypes.ts";
 
 const FILTERS = { point: CU.CU_TR_FILTER_MODE_POINT, linear: CU.CU_TR_FILTER_MODE_LINEAR } as const;
@@ -30,12 +30,8 @@ export function describeSampling(
   { region }: Texels<TypeInfo>,
   layout: TextureLayout,
 ): TextureDescriptor {
-  const filter = oneOf(options.filter ?? "point", "filter", Object.keys(FILTERS) as (keyof typeof FILTERS)[]);
-  const mode = oneOf(
-    options.addressMode ?? "clamp",
-    "addressMode",
-    Object.keys(ADDRESS_MODES) as (keyof typeof ADDRESS_MODES)[],
-  );
+  const filter = keyOf(options.filter ?? "point", "filter", FILTERS);
+  const mode = keyOf(options.addressMode ?? "clamp", "addressMode", ADDRESS_MODES);
   const normalized = flag(options.normalizedCoords, "normalizedCoords");
   const { category, bytes, name } = region.layout.type;
   const asInteger = !flag(options.readAsFloat, "readAsFloat") && category === "integer";

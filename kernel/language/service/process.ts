@@ -9,6 +9,8 @@ import type { AsyncTransport, AsyncTransportResponse } from "typescript/async/tr
 const ANSWER_MS = 30_000;
 const HEADER_END = "\r\n\r\n";
 
+const UNCOUNTED = { bytesSent: 0, bytesReceived: 0 };
+
 interface Reply {
   id?: number;
   result?: unknown;
@@ -50,20 +52,12 @@ export class TypeScriptProcess implements AsyncTransport {
   }
 
   async request(method: string, payload: string): Promise<AsyncTransportResponse<string>> {
-    return {
-      value: JSON.stringify((await this.#call(method, payload)) ?? null),
-      bytesSent: 0,
-      bytesReceived: 0,
-    };
+    return { value: JSON.stringify((await this.#call(method, payload)) ?? null), ...UNCOUNTED };
   }
 
   async requestBinary(method: string, payload: Uint8Array): Promise<AsyncTransportResponse<Uint8Array>> {
     const result = (await this.#call(method, Buffer.from(payload).toString())) as { data?: string } | null;
-    return {
-      value: new Uint8Array(Buffer.from(result?.data ?? "", "base64")),
-      bytesSent: 0,
-      bytesReceived: 0,
-    };
+    return { value: new Uint8Array(Buffer.from(result?.data ?? "", "base64")), ...UNCOUNTED };
   }
 
   close(): void {

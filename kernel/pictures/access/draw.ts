@@ -12,7 +12,7 @@ import {
 } from "../frame.ts";
 import type { AccessPattern, AccessSite } from "../models.ts";
 import type { Colour } from "../palette.ts";
-import type { Point, Scene } from "../scene.ts";
+import type { Scene } from "../scene.ts";
 import { banksOf, firstTouches, NO_ACCESSES, sitesOf, titleOf, WARP } from "./words.ts";
 
 const SECTOR_BYTES = 32;
@@ -21,6 +21,7 @@ const LEFT = 90;
 const SPAN = WIDTH - MARGIN - LEFT;
 const PITCH = SPAN / WARP;
 const CELL_HEIGHT = 14;
+const IN_CELL = { size: 8.5, anchor: "middle" } as const;
 
 const LOOKS: Record<AccessSite["access"], { colour: Colour; pale: Colour }> = {
   read: { colour: "blue", pale: "paleBlue" },
@@ -74,12 +75,7 @@ function drawBanks(scene: Scene, site: AccessSite, banks: number[][], y: number)
       radius: 2,
     });
     if (conflict)
-      scene.text(middle, y + 10.2, `×${elements.length}`, {
-        size: 8.5,
-        bold: true,
-        colour: "paper",
-        anchor: "middle",
-      });
+      scene.text(middle, y + 10.2, `×${elements.length}`, { ...IN_CELL, bold: true, colour: "paper" });
     for (const element of elements) places.set(element, middle);
   }
   return places;
@@ -107,17 +103,9 @@ function drawSite(scene: Scene, site: AccessSite): void {
     const box = { x: LEFT + lane * PITCH, y: top, width: PITCH - 2, height: CELL_HEIGHT };
     const middle = box.x + box.width / 2;
     scene.rect(box, touch ? { fill: pale, radius: 7 } : { stroke: "rule", radius: 7 });
-    scene.text(middle, top + 10.2, String(base + lane), {
-      size: 8.5,
-      anchor: "middle",
-      colour: touch ? "ink" : "faint",
-    });
+    scene.text(middle, top + 10.2, String(base + lane), { ...IN_CELL, colour: touch ? "ink" : "faint" });
     if (!touch) continue;
-    const ends: Point[] = [
-      [middle, top + CELL_HEIGHT],
-      [places.get(touch[1]) as number, floor],
-    ];
-    scene.line(ends, { stroke: colour });
+    scene.line({ stroke: colour }, [middle, top + CELL_HEIGHT], [places.get(touch[1]) as number, floor]);
   }
   scene.text(MARGIN, top + 11, "thread", SMALL);
   scene.text(MARGIN, floor + 11, banks ? "banks" : "memory", SMALL);

@@ -1,3 +1,4 @@
+import { sumOf } from "../../support/lists.ts";
 import type { Allocation, ContextSummary, MemoryKind, MemoryState, Overrun } from "../models.ts";
 import { shorten } from "../text.ts";
 import { condense } from "./condense.ts";
@@ -96,7 +97,7 @@ function arrange(blocks: Block[]): Block[] {
 function rollOf(items: { name: string; bytes: number }[]): Roll {
   return {
     count: items.length,
-    bytes: items.reduce((sum, item) => sum + item.bytes, 0),
+    bytes: sumOf(items, ({ bytes }) => bytes),
     names: items.slice(0, 4).map((item) => shorten(item.name, 24)),
   };
 }
@@ -114,7 +115,7 @@ function reachOf(overrun: Overrun, blocks: Block[]): Reach {
 }
 
 function bytesOf(context: MapContext): number {
-  return context.lanes.reduce((sum, lane) => sum + lane.bytes, 0);
+  return sumOf(context.lanes, ({ bytes }) => bytes);
 }
 
 /** The contexts to draw, in their own order: that of a fault, the current one, then the fullest. */
@@ -141,11 +142,9 @@ function withLanes(context: ContextSummary, spaces: Spaces): MapContext {
 /** What a device's memory holds for us. Managed memory is left out: it may be on the host. */
 function ownBytes(state: MemoryState, ordinal: number): number {
   const contexts = new Set(state.contexts.filter(({ device }) => device === ordinal).map(({ id }) => id));
-  let sum = 0;
-  for (const { context, kind, reserved } of state.allocations) {
-    if ((kind === "device" || kind === "array") && contexts.has(context)) sum += reserved;
-  }
-  return sum;
+  const isOwn = ({ kind, context }: Allocation): boolean =>
+    (kind === "device" || kind === "array") && contexts.has(context);
+  return sumOf(state.allocations.filter(isOwn), ({ reserved }) => reserved);
 }
 
 /** A map of bounded size, however much is allocated. It takes one sort and a few passes. */
@@ -163,7 +162,7 @@ export function buildMap(state: MemoryState): MapModel {
     version: 1,
     devices: state.devices.map((device) => ({ ...device, ownBytes: ownBytes(state, device.ordinal) })),
     contexts,
-    omitted: { count: omitted.length, bytes: omitted.reduce((sum, context) => sum + bytesOf(context), 0) },
+    omitted: { count: omitted.length, bytes: sumOf(omitted, bytesOf) },
     changedBy: state.changedBy,
     added: rollOf(state.allocations.filter((allocation) => isNew(allocation, state))),
     released: rollOf(state.released),

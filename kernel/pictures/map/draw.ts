@@ -9,6 +9,7 @@ import {
   MARGIN,
   paragraph,
   startScene,
+  swatch,
   WIDTH,
 } from "../frame.ts";
 import type { Paint, Scene } from "../scene.ts";
@@ -75,10 +76,8 @@ function drawDevice(scene: Scene, device: MapDevice, model: MapModel): void {
     x += part;
   }
   scene.bottom += 34;
-  legend(
-    scene,
-    shares.map(({ owner, label }) => ({ label, sample: [SHARE_PAINT[owner]] })),
-  );
+  const entries = shares.map(({ owner, label }) => swatch(label, SHARE_PAINT[owner]));
+  legend(scene, entries);
   scene.bottom += 8;
 }
 
@@ -105,23 +104,20 @@ function drawContext(scene: Scene, context: MapContext, model: MapModel, limit: 
 
 function legendOf(model: MapModel, tiles: PlacedTile[]): LegendEntry[] {
   const live = tiles.flatMap(({ tile }) => (tile.block?.state === "live" ? [tile.block] : []));
-  const entries: LegendEntry[] = [];
-  if (model.reaches.length > 0) entries.push(...REACH_LEGEND);
-  if (live.some((block) => block.added > 0)) {
-    entries.push({ label: `+ new in cell ${model.changedBy}`, sample: [{ fill: "blue" }] });
-    if (live.some((block) => block.added === 0)) {
-      entries.push({ label: "older", sample: [{ fill: "paleBlue", stroke: "blue" }] });
-    }
-  }
-  return [...entries, ...TILE_LEGEND.filter((entry) => tiles.some(({ tile }) => entry.shows(tile)))];
+  const added = live.some((block) => block.added > 0);
+  const older = added && live.some((block) => block.added === 0);
+  return [
+    ...(model.reaches.length > 0 ? REACH_LEGEND : []),
+    ...(added ? [swatch(`+ new in cell ${model.changedBy}`, { fill: "blue" })] : []),
+    ...(older ? [swatch("older", { fill: "paleBlue", stroke: "blue" })] : []),
+    ...TILE_LEGEND.flatMap(([shows, entry]) => (tiles.some(({ tile }) => shows(tile)) ? [entry] : [])),
+  ];
 }
 
 export function drawMap(model: MapModel, width: number = WIDTH): DrawnMap {
   const simulated = model.devices.some((device) => device.simulated);
-  const scene = startScene("Memory map", model.reaches.length > 0 ? "" : changeSummary(model), {
-    width,
-    simulated,
-  });
+  const details = model.reaches.length > 0 ? "" : changeSummary(model);
+  const scene = startScene("Memory map", details, { width, simulated });
   for (const reach of model.reaches) drawAlert(scene, reach);
   for (const device of model.devices) drawDevice(scene, device, model);
 

@@ -1,4 +1,5 @@
 // The map in a bounded form. It is stored in notebooks for the extension to draw, hence the version.
+import { sumOf } from "../../support/lists.ts";
 import type { ContextSummary, DeviceUsage, MemoryKind, Overrun } from "../models.ts";
 
 export const MAP_MEDIA_TYPE = "application/vnd.warpbook.map+json";
@@ -75,12 +76,8 @@ export function isHeld(block: Block): boolean {
 }
 
 export function totalOf(blocks: Block[]): Total {
-  const total = { count: 0, bytes: 0 };
-  for (const block of blocks.filter(isHeld)) {
-    total.count += block.count;
-    total.bytes += block.bytes;
-  }
-  return total;
+  const held = blocks.filter(isHeld);
+  return { count: sumOf(held, ({ count }) => count), bytes: sumOf(held, ({ bytes }) => bytes) };
 }
 
 /** The parts of an overrun that lie before its array and after it. */

@@ -1,10 +1,11 @@
-import { LABEL, type LegendEntry, SMALL } from "../frame.ts";
+import { LABEL, type LegendEntry, SMALL, swatch } from "../frame.ts";
 import { MEMORY_STYLE } from "../memory-style.ts";
-import type { Box, Paint, Point, Scene } from "../scene.ts";
+import { type Box, centre, type Paint, type Point, type Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
 import { filledWidth, LABEL_GAP, LENS_ROOM, type Tile, tileLabels } from "./layout.ts";
 import type { Block } from "./model.ts";
 
+const GAP: Paint = { stroke: "faint", dash: "2 3" };
 const PADDING: Paint = { fill: "shade", radius: 2 };
 
 function drawBreak(scene: Scene, { x, y, width, height }: Box): void {
@@ -13,20 +14,14 @@ function drawBreak(scene: Scene, { x, y, width, height }: Box): void {
       x + width / 2 + offset + swing,
       y - 2 + ((height + 4) * step) / 4,
     ]);
-  scene.polygon([...zigzag(-2.5), ...zigzag(2.5).reverse()], { fill: "paper" });
-  for (const offset of [-2.5, 2.5]) scene.line(zigzag(offset), { stroke: "muted", strokeWidth: 1.1 });
+  scene.polygon({ fill: "paper" }, ...zigzag(-2.5), ...zigzag(2.5).reverse());
+  for (const offset of [-2.5, 2.5]) scene.line({ stroke: "muted", strokeWidth: 1.1 }, ...zigzag(offset));
 }
 
 function drawLens(scene: Scene, [x, y]: Point): void {
   const stroke: Paint = { stroke: "muted", strokeWidth: 1.3 };
   scene.dot([x - 1, y - 1], 3.4, stroke);
-  scene.line(
-    [
-      [x + 1.4, y + 1.4],
-      [x + 4.4, y + 4.4],
-    ],
-    stroke,
-  );
+  scene.line(stroke, [x + 1.4, y + 1.4], [x + 4.4, y + 4.4]);
 }
 
 function drawLink(scene: Scene, [x, y]: Point, label: string): void {
@@ -34,10 +29,6 @@ function drawLink(scene: Scene, [x, y]: Point, label: string): void {
   const box = { x, y: y - 7.5, width: textWidth(label, font) + 10, height: 15 };
   scene.rect(box, { fill: "paper", stroke: "green", radius: 7.5 });
   scene.text(x + 5, y + 3.6, label, { ...font, colour: "green" });
-}
-
-function centre({ x, y, width, height }: Box): Point {
-  return [x + width / 2, y + height / 2];
 }
 
 function bodyOf({ kind, state, added }: Block): [fill: Paint, outline: Paint] {
@@ -55,8 +46,7 @@ function bodyOf({ kind, state, added }: Block): [fill: Paint, outline: Paint] {
 export function drawBody(scene: Scene, tile: Tile, bar: Box): void {
   const { block } = tile;
   if (!block) {
-    const middle = bar.y + bar.height / 2;
-    scene.horizontal(bar.x + 2, bar.x + bar.width - 2, middle, { stroke: "faint", dash: "2 3" });
+    scene.horizontal(bar.x + 2, bar.x + bar.width - 2, centre(bar)[1], GAP);
     return;
   }
   const [fill, outline] = bodyOf(block);
@@ -72,7 +62,7 @@ export function drawMarks(scene: Scene, tile: Tile, bar: Box, faulted: boolean):
   const { block } = tile;
   const [above, below] = tileLabels(tile);
   const baseline = bar.y + bar.height + 14;
-  const middle = bar.y + bar.height / 2;
+
   if (!block) {
     if (tile.scale === "enlarged") drawLens(scene, [centre(bar)[0], bar.y - 10]);
     if (tile.scale === "cut") drawBreak(scene, { ...bar, y: bar.y + 6, height: bar.height - 12 });
@@ -80,7 +70,7 @@ export function drawMarks(scene: Scene, tile: Tile, bar: Box, faulted: boolean):
     return;
   }
   if (tile.scale === "cut") drawBreak(scene, bar);
-  if (block.link !== undefined) drawLink(scene, [bar.x + 4, middle], `⇄${block.link}`);
+  if (block.link !== undefined) drawLink(scene, [bar.x + 4, centre(bar)[1]], `⇄${block.link}`);
   const colour = faulted ? "fault" : block.state === "live" ? "ink" : "muted";
   const maxWidth = tile.width - LABEL_GAP - (tile.scale === "enlarged" ? LENS_ROOM : 0);
   const used = scene.text(bar.x, bar.y - 6, above, {
@@ -94,47 +84,29 @@ export function drawMarks(scene: Scene, tile: Tile, bar: Box, faulted: boolean):
 }
 
 /** Each entry appears in the legend if some tile passes its test. */
-export const TILE_LEGEND: (LegendEntry & { shows(tile: Tile): boolean })[] = [
-  {
-    label: "managed",
-    sample: [{ fill: "palePurple", stroke: "purple" }],
-    shows: ({ block }) => block?.kind === "managed",
-  },
-  {
-    label: "several allocations",
-    sample: [{ fill: "paleBlue" }, { pattern: "many" }, { stroke: "blue" }],
-    shows: ({ block }) => block !== undefined && block.count > 1,
-  },
-  {
-    label: "padding",
-    sample: [PADDING],
-    shows: (tile) => tile.block?.state === "live" && filledWidth(tile) < tile.width - 1,
-  },
-  {
-    label: "gap",
-    sample: (scene, box) =>
-      scene.horizontal(box.x, box.x + box.width, centre(box)[1], { stroke: "faint", dash: "2 3" }),
-    shows: ({ block }) => !block,
-  },
-  {
-    label: "released",
-    sample: [{ stroke: "muted", dash: "5 3" }],
-    shows: ({ block }) => block?.state === "released",
-  },
-  { label: "kept by a pool", sample: [{ stroke: "blue" }], shows: ({ block }) => block?.state === "idle" },
-  {
-    label: "mapped: one memory, seen from both sides",
-    sample: (scene, box) => drawLink(scene, [box.x + 1, centre(box)[1]], "⇄"),
-    shows: ({ block }) => block?.link !== undefined,
-  },
-  {
-    label: "break in scale",
-    sample: drawBreak,
-    shows: ({ scale }) => scale === "cut",
-  },
-  {
-    label: "enlarged",
-    sample: (scene, box) => drawLens(scene, centre(box)),
-    shows: ({ scale }) => scale === "enlarged",
-  },
+export const TILE_LEGEND: [shows: (tile: Tile) => boolean, entry: LegendEntry][] = [
+  [({ block }) => block?.kind === "managed", swatch("managed", { fill: "palePurple", stroke: "purple" })],
+  [
+    ({ block }) => block !== undefined && block.count > 1,
+    swatch("several allocations", { fill: "paleBlue" }, { pattern: "many" }, { stroke: "blue" }),
+  ],
+  [(tile) => tile.block?.state === "live" && filledWidth(tile) < tile.width - 1, swatch("padding", PADDING)],
+  [
+    ({ block }) => !block,
+    { label: "gap", sample: (scene, box) => scene.horizontal(box.x, box.x + box.width, centre(box)[1], GAP) },
+  ],
+  [({ block }) => block?.state === "released", swatch("released", { stroke: "muted", dash: "5 3" })],
+  [({ block }) => block?.state === "idle", swatch("kept by a pool", { stroke: "blue" })],
+  [
+    ({ block }) => block?.link !== undefined,
+    {
+      label: "mapped: one memory, seen from both sides",
+      sample: (scene, box) => drawLink(scene, [box.x + 1, centre(box)[1]], "⇄"),
+    },
+  ],
+  [({ scale }) => scale === "cut", { label: "break in scale", sample: drawBreak }],
+  [
+    ({ scale }) => scale === "enlarged",
+    { label: "enlarged", sample: (scene, box) => drawLens(scene, centre(box)) },
+  ],
 ];

@@ -1,5 +1,5 @@
 import { axisLabels, BODY, type LegendEntry, MARGIN, SMALL } from "../frame.ts";
-import type { Paint, Point, Scene } from "../scene.ts";
+import { centre, type Paint, type Point, type Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
 import { axisTitle, makeAxis } from "./axis.ts";
 import { type Chart, SERIES_COLOURS } from "./chart.ts";
@@ -28,7 +28,7 @@ function drawMarker(scene: Scene, [x, y]: Point, series: number): void {
     const angle = 2 * Math.PI * (turn + corner / corners);
     return [x + radius * Math.cos(angle), y + radius * Math.sin(angle)];
   });
-  scene.polygon(points, { fill: strokeOf(series).stroke, stroke: "paper", strokeWidth: 0.8 });
+  scene.polygon({ fill: strokeOf(series).stroke, stroke: "paper", strokeWidth: 0.8 }, ...points);
 }
 
 /** Of the points in each column of pixels, only the lowest and the highest can be seen. */
@@ -65,7 +65,7 @@ export function drawLines(scene: Scene, chart: Chart<number>): LegendEntry[] {
   axisTitle(scene, [left, right], floor + 36, chart.xLabel);
   for (const [index, series] of chart.series.entries()) {
     const points = series.points.map(([a, b]): Point => [x.at(a), y.at(b)]).sort((a, b) => a[0] - b[0]);
-    scene.line(thinned(points), strokeOf(index));
+    scene.line(strokeOf(index), ...thinned(points));
     const stride = points.length <= MAX_MARKERS ? 1 : Math.ceil(points.length / 8);
     if (stride > 1 && chart.series.length === 1) continue;
     for (let point = 0; point < points.length; point += stride) drawMarker(scene, points[point], index);
@@ -75,7 +75,7 @@ export function drawLines(scene: Scene, chart: Chart<number>): LegendEntry[] {
     label: name,
     sample(_, box) {
       scene.horizontal(box.x, box.x + box.width, box.y + box.height / 2, strokeOf(index));
-      drawMarker(scene, [box.x + box.width / 2, box.y + box.height / 2], index);
+      drawMarker(scene, centre(box), index);
     },
   }));
 }

@@ -14,7 +14,7 @@ import {
 } from "../frame.ts";
 import { MEMORY_STYLE } from "../memory-style.ts";
 import type { Execution, History } from "../models.ts";
-import type { Point, Scene } from "../scene.ts";
+import type { Paint, Point, Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
 import { holdingOf, type Row, recent, rowsOf, spansOf } from "./rows.ts";
 import { NOTHING_YET, notesOf } from "./words.ts";
@@ -23,6 +23,8 @@ const LEFT = 170;
 const RIGHT = WIDTH - MARGIN - 130;
 const ROW = 21;
 const CHART = 64;
+const PINNED: Paint = { fill: "paleGreen", stroke: "green" };
+const PEAK: Paint = { stroke: "faint", dash: "3 2" };
 
 /** The x of a place in an execution's column: 0 is its start and 1 its end. */
 type Columns = (execution: number, fraction: number) => number;
@@ -34,13 +36,8 @@ function compact(count: number): string {
 function drawCross(scene: Scene, centre: Point): void {
   scene.dot(centre, 7, { fill: "fault" });
   const [x, y] = centre;
-  for (const lean of [-3, 3]) {
-    const ends: Point[] = [
-      [x - 3, y - lean],
-      [x + 3, y + lean],
-    ];
-    scene.line(ends, { stroke: "paper", strokeWidth: 1.7 });
-  }
+  const stroke = { stroke: "paper", strokeWidth: 1.7 } as const;
+  for (const lean of [-3, 3]) scene.line(stroke, [x - 3, y - lean], [x + 3, y + lean]);
 }
 
 function drawTotals(scene: Scene, executions: Execution[], at: Columns): void {
@@ -54,8 +51,8 @@ function drawTotals(scene: Scene, executions: Execution[], at: Columns): void {
     let y = floor;
     const parts = [
       [deviceBytes, { fill: "blue" }],
-      [pinnedBytes, { fill: "paleGreen", stroke: "green" }],
-      [peakDeviceBytes - deviceBytes, { stroke: "faint", dash: "3 2" }],
+      [pinnedBytes, PINNED],
+      [peakDeviceBytes - deviceBytes, PEAK],
     ] as const;
     for (const [bytes, paint] of parts) {
       y -= tall(bytes);
@@ -118,23 +115,14 @@ function drawRow(scene: Scene, row: Row, at: Columns): void {
 }
 
 function legendOf({ executions, lives }: History): LegendEntry[] {
-  const entries: [boolean, LegendEntry][] = [
-    [true, swatch("alive", "blue")],
-    [
-      lives.some((life) => life.died !== undefined),
-      { label: "released", sample: [{ fill: "paleBlue", stroke: "blue" }] },
-    ],
-    [
-      executions.some((run) => run.pinnedBytes > 0),
-      { label: "host memory", sample: [{ fill: "paleGreen", stroke: "green" }] },
-    ],
-    [lives.some((life) => life.kind === "managed"), swatch("managed", "purple")],
-    [
-      executions.some((run) => run.peakDeviceBytes > run.deviceBytes),
-      { label: "peak during the cell", sample: [{ stroke: "faint", dash: "3 2" }] },
-    ],
-  ];
-  return entries.filter(([shown]) => shown).map(([, entry]) => entry);
+  const peaks = executions.some((run) => run.peakDeviceBytes > run.deviceBytes);
+  return [
+    swatch("alive", { fill: "blue" }),
+    lives.some((life) => life.died !== undefined) && swatch("released", { fill: "paleBlue", stroke: "blue" }),
+    executions.some((run) => run.pinnedBytes > 0) && swatch("host memory", PINNED),
+    lives.some((life) => life.kind === "managed") && swatch("managed", { fill: "purple" }),
+    peaks && swatch("peak during the cell", PEAK),
+  ].filter((entry) => entry !== false);
 }
 
 export function drawTimeline(history: History): Scene {

@@ -1,4 +1,5 @@
 import { formatBytes, formatCount, plural, stemOf } from "../../support/format.ts";
+import { sumOf } from "../../support/lists.ts";
 import type { History, Life } from "../models.ts";
 
 const MAX_EXECUTIONS = 24;
@@ -25,7 +26,7 @@ export function recent(history: History): History {
   return { ...history, executions: history.executions.slice(skipped), lives };
 }
 
-const bytesOf = (lives: Life[]): number => lives.reduce((sum, life) => sum + life.bytes, 0);
+const bytesOf = (lives: Life[]): number => sumOf(lives, ({ bytes }) => bytes);
 
 /** Each context, then its allocations by name. Where there are too many, the smallest share a row. */
 export function rowsOf(lives: Life[]): { rows: Row[]; omittedContexts: number } {

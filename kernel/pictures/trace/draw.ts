@@ -22,11 +22,9 @@ function runsOf(calls: DriverCall[]): Run[] {
   for (const call of calls) {
     const last = runs.at(-1);
     if (last && keys.every((key) => last[key] === call[key])) {
-      Object.assign(last, {
-        count: last.count + 1,
-        args: call.args,
-        varied: last.varied || last.args !== call.args,
-      });
+      last.count++;
+      last.varied ||= last.args !== call.args;
+      last.args = call.args;
     } else runs.push({ ...call, count: 1, varied: false });
   }
   return runs;

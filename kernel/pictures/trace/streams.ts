@@ -1,4 +1,5 @@
 import { formatBytes, plural } from "../../support/format.ts";
+import { groupBy } from "../../support/lists.ts";
 import { axisLabels, BODY, headline, type LegendEntry, MARGIN, WIDTH } from "../frame.ts";
 import type { StreamWork, TraceState } from "../models.ts";
 import type { Colour } from "../palette.ts";
@@ -26,17 +27,8 @@ const LOOKS: Record<StreamWork["kind"], Look> = {
   foreign: { label: "library", sign: "", fill: "palePurple", stroke: "purple", ink: "ink" },
 };
 
-function groupBy(work: StreamWork[], keyOf: (item: StreamWork) => number): StreamWork[][] {
-  const groups = new Map<number, StreamWork[]>();
-  for (const item of work) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
 export function chartsOf({ work }: TraceState): StreamWork[][] {
-  return groupBy(work, ({ axis }) => axis).slice(-MAX_CHARTS);
+  return [...groupBy(work, ({ axis }) => axis).values()].slice(-MAX_CHARTS);
 }
 
 function titleOf(work: StreamWork[], unit: TraceState["unit"]): [string, string] {
@@ -48,7 +40,7 @@ function titleOf(work: StreamWork[], unit: TraceState["unit"]): [string, string]
 
 export function drawStreams(scene: Scene, work: StreamWork[], unit: TraceState["unit"]): void {
   headline(scene, { x: MARGIN, y: scene.bottom + 16, width: WIDTH - 2 * MARGIN }, titleOf(work, unit));
-  const all = groupBy(work, ({ stream }) => stream);
+  const all = [...groupBy(work, ({ stream }) => stream).values()];
   const streams = all.slice(0, MAX_STREAMS);
   const latest = work.reduce((end, item) => Math.max(end, item.end), 0);
   const ticks = linearTicks(0, unit === "step" ? Math.max(latest, 3) : latest, 10, unit === "step");

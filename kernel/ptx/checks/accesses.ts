@@ -1,4 +1,4 @@
-import type { AddressOperand, Instruction, Operand } from "../ast.ts";
+import type { AddressOperand, Instruction } from "../ast.ts";
 import { printOperand } from "../printer.ts";
 import { typeBytes } from "../types.ts";
 import type { Emitter } from "./emitter.ts";
@@ -19,7 +19,7 @@ export interface Access {
   collective?: boolean;
 }
 
-type Reader = (instruction: Instruction) => Access[];
+type Reader = (instruction: Instruction, isPredicate: (name: string) => boolean) => Access[];
 
 const SPACE = /^(global|shared|const|local|param)(::|$)/;
 
@@ -44,16 +44,16 @@ function sized(
   return [{ action, space: spaceOf(instruction), address, bytes, align: bytes, elementBytes }];
 }
 
-function typed(action: Access["action"]): Reader {
-  return (instruction) => {
-    const { modifiers } = instruction;
-    const lanes = Number(modifiers.find((modifier) => /^v[248]$/.test(modifier))?.slice(1) ?? 1);
-    return sized(instruction, action, Math.max(0, ...modifiers.map(typeBytes)), lanes);
-  };
+/** The number in a modifier such as `v4`; 1 without one. */
+function countIn({ modifiers }: Instruction, pattern: RegExp): number {
+  return Number(modifiers.find((modifier) => pattern.test(modifier))?.slice(1) ?? 1);
 }
 
-function isInteger(operand: Operand | undefined): operand is Operand & { kind: "integer" } {
-  return operand?.kind === "integer";
+function typed(action: Access["action"]): Reader {
+  return (instruction) => {
+    const elementBytes = Math.max(0, ...instruction.modifiers.map(typeBytes));
+    return sized(instruction, action, elementBytes, countIn(instruction, /^v[248]$/));
+  };
 }
 
 /** `cp.async [to], [from], size` may read fewer bytes than it writes, even none. */
@@ -61,7 +61,7 @@ function asynchronousCopy(instruction: Instruction, isPredicate: (name: string) 
   if (instruction.modifiers.includes("mbarrier")) return sized(instruction, "atomic", 8);
   const [to, from] = addressesOf(instruction);
   const [, , size, extra] = instruction.operands;
-  if (!from || !isInteger(size)) return [];
+  if (!from || size?.kind !== "integer") return [];
   const bytes = Number(size.value);
   const shape = { bytes, align: bytes, elementBytes: 4 };
   const read: Access = { action: "read", space: "global", address: from, ...shape };
@@ -105,27 +105,17 @@ function matrixFragment(instruction: Instruction): Access[] {
 /** Each of the first 8, 16 or 32 lanes names one row of 16 bytes. */
 function matrixRows(action: Access["action"]): Reader {
   return (instruction) => {
-    const matrices = Number(
-      instruction.modifiers.find((modifier) => /^x[124]$/.test(modifier))?.slice(1) ?? 1,
-    );
+    const matrices = countIn(instruction, /^x[124]$/);
     const measure = (emitter: Emitter): string => {
       const lane = emitter.compute("b32", "mov.u32", "%laneid");
-      return emitter.compute(
-        "b32",
-        "selp.b32",
-        16,
-        0,
-        emitter.compute("pred", "setp.lt.u32", lane, 8 * matrices),
-      );
+      const names = emitter.test("lt.u32", lane, 8 * matrices);
+      return emitter.compute("b32", "selp.b32", 16, 0, names);
     };
     return sized(instruction, action, 2, 8).map((access) => ({ ...access, measure, collective: true }));
   };
 }
 
-const READERS = new Map<
-  string,
-  (instruction: Instruction, isPredicate: (name: string) => boolean) => Access[]
->([
+const READERS = new Map<string, Reader>([
   ["ld", typed("read")],
   ["ldu", typed("read")],
   ["st", typed("write")],

@@ -1,4 +1,5 @@
-import type { Instruction, Statement } from "../ast.ts";
+import { groupBy } from "../../support/lists.ts";
+import type { Statement } from "../ast.ts";
 import { addressOf, type Codegen, type Extent, extentOf, roomIn } from "./addresses.ts";
 import type { Check } from "./checks.ts";
 import type { RegisterType } from "./emitter.ts";
@@ -45,9 +46,9 @@ export class Accumulators {
   private readonly groups = new Map<Check, Group>();
   private readonly sites = new Map<Check, number>();
 
-  constructor(codegen: Codegen, region: Region, checks: ReadonlyMap<Instruction, Check[]>) {
+  constructor(codegen: Codegen, region: Region) {
     this.codegen = codegen;
-    const { routine, catalog, tracker, searches } = codegen;
+    const { routine, catalog, tracker, checks, searches } = codegen;
     const kinds = new Map<Check, string>();
     for (const instruction of region) {
       if (instruction.kind !== "instruction") continue;
@@ -112,14 +113,8 @@ export class Accumulators {
   }
 
   private gather(kinds: ReadonlyMap<Check, string>, siteOf: (check: Check) => number | undefined): Group[] {
-    const byKey = new Map<string, Group>();
-    for (const [check, kind] of kinds) {
-      const site = siteOf(check);
-      const group = byKey.get(`${site} ${kind}`) ?? { site, checks: [] };
-      group.checks.push(check);
-      byKey.set(`${site} ${kind}`, group);
-    }
-    return [...byKey.values()];
+    const groups = groupBy(kinds.keys(), (check) => `${siteOf(check)} ${kinds.get(check)}`);
+    return Array.from(groups.values(), (checks) => ({ site: siteOf(checks[0]), checks }));
   }
 
   private begin(check: Check, { site }: Group): Accumulator {

@@ -1,3 +1,4 @@
+import type { Instruction } from "../ast.ts";
 import type { Bounds, BoundsTracker } from "./bounds.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Check, Span } from "./checks.ts";
@@ -12,6 +13,8 @@ export interface Codegen {
   frame: Frame;
   tracker: BoundsTracker;
   catalog: Catalog;
+  /** The accesses of each instruction that must be tested when it runs. */
+  checks: ReadonlyMap<Instruction, Check[]>;
   /** Whether a pointer of unknown origin can be anything but null. */
   searches: boolean;
 }

@@ -1,13 +1,8 @@
-import type { Initializer, Instruction, PtxFunction, PtxModule, Statement, Variable } from "../ast.ts";
+import type { Instruction, PtxFunction, PtxModule, Statement, Variable } from "../ast.ts";
 import { Declarations } from "../flatten.ts";
-import { callParts, namesIn } from "../instructions.ts";
+import { callParts, namesIn, symbolsIn } from "../instructions.ts";
 import { dispatchIndirectCalls } from "./dispatch.ts";
 import { Routine } from "./routine.ts";
-
-function symbolsIn(initializer: Initializer | undefined): string[] {
-  if (initializer?.kind === "list") return initializer.items.flatMap(symbolsIn);
-  return initializer?.kind === "symbol" ? [initializer.name] : [];
-}
 
 function instructionsIn(body: readonly Statement[]): Instruction[] {
   return body.flatMap((each) => {
@@ -18,7 +13,6 @@ function instructionsIn(body: readonly Statement[]): Instruction[] {
 
 /** A module's kernels, the functions that they call, and the variables that they share. */
 export class CallGraph {
-  readonly module: PtxModule;
   readonly variables: Variable[];
   readonly kernels: Routine[];
   private readonly functions = new Map<string, PtxFunction>();
@@ -27,7 +21,6 @@ export class CallGraph {
   private readonly pointedAt: PtxFunction[];
 
   constructor(module: PtxModule) {
-    this.module = module;
     this.variables = module.items.filter((item) => item.kind === "variable");
     this.globals = new Declarations(this.variables);
     for (const item of module.items) {

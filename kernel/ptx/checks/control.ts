@@ -11,13 +11,8 @@ const WEIGHTS = new Map([
 
 /** `exit` releases only the barriers that wait for all threads, and these wait for a number of them. */
 export function isCountedBarrier({ opcode, modifiers, operands }: Instruction): boolean {
-  if (
-    (opcode !== "bar" && opcode !== "barrier") ||
-    modifiers.includes("warp") ||
-    modifiers.includes("cluster")
-  )
-    return false;
-  return operands.length > (modifiers.includes("red") ? 3 : 1);
+  const isForBlock = /^bar(rier)?$/.test(opcode) && !modifiers.some((each) => /^(warp|cluster)$/.test(each));
+  return isForBlock && operands.length > (modifiers.includes("red") ? 3 : 1);
 }
 
 /** Cooperative groups find the grid's barrier through an environment register. */

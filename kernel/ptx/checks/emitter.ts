@@ -1,4 +1,4 @@
-import type { Instruction, PtxFunction, Statement, Variable } from "../ast.ts";
+import type { Instruction, PtxFunction, Statement, StateSpace, Variable } from "../ast.ts";
 import { parseStatements } from "../parser.ts";
 
 /** Starts every name that the pass adds to a module. */
@@ -8,8 +8,12 @@ const OWN_REGISTER = new RegExp(`^%${PREFIX}(\\w+)_\\d+$`);
 
 export type RegisterType = "pred" | "b32" | "b64";
 
+export function declare(space: StateSpace, type: string, name: string, ...dimensions: number[]): Variable {
+  return { kind: "variable", space, type, name, dimensions };
+}
+
 export function register(type: string, name: string): Variable {
-  return { kind: "variable", space: "reg", type, name, dimensions: [] };
+  return declare("reg", type, name);
 }
 
 /** Statements from text, marked as the pass's own. */

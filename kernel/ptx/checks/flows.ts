@@ -47,35 +47,29 @@ function localArrayStart({ opcode, modifiers, operands: [, frame, start] }: Inst
 
 type Rule = (sources: string[], instruction: Instruction) => [Exclude<Flow["rule"], "root">, string[]];
 
-const RULES = new Map<string, Rule>([
-  [
-    "mov",
-    (sources, { operands }) => [operands.some(({ kind }) => kind === "vector") ? "mixed" : "copy", sources],
+const RULES: Record<string, Rule> = {
+  mov: (sources, { operands }) => [
+    operands.some(({ kind }) => kind === "vector") ? "mixed" : "copy",
+    sources,
   ],
-  ["cvta", (sources) => ["copy", sources]],
-  [
-    "cvt",
-    (sources, { modifiers }) => [
-      modifiers.every((type) => /^[us](32|64)$/.test(type)) ? "copy" : "mixed",
-      sources,
-    ],
+  cvta: (sources) => ["copy", sources],
+  cvt: (sources, { modifiers }) => [
+    modifiers.every((type) => /^[us](32|64)$/.test(type)) ? "copy" : "mixed",
+    sources,
   ],
-  ["selp", (sources) => ["copy", sources.slice(0, 2)]],
-  ["add", (sources) => ["sum", sources]],
+  selp: (sources) => ["copy", sources.slice(0, 2)],
+  add: (sources) => ["sum", sources],
   // Compilers add with `or` where no bit can carry.
-  ["or", (sources) => ["sum", sources]],
-  ["sub", (sources) => ["difference", sources]],
-  [
-    "and",
-    (sources, { operands: [, , mask], modifiers }) => {
-      if (mask?.kind !== "integer") return ["mixed", sources];
-      const value = BigInt.asIntN(8 * typeBytes(modifiers.at(-1) ?? "") || 64, mask.value);
-      // Rounding a pointer down leaves a pointer, and its lowest bits are a plain number.
-      if (value < 0n && value >= -4096n) return ["copy", [sources[0]]];
-      return ["mixed", value >= 0n && value < 4096n ? [] : sources];
-    },
-  ],
-]);
+  or: (sources) => ["sum", sources],
+  sub: (sources) => ["difference", sources],
+  and(sources, { operands: [, , mask], modifiers }) {
+    if (mask?.kind !== "integer") return ["mixed", sources];
+    const value = BigInt.asIntN(8 * typeBytes(modifiers.at(-1) ?? "") || 64, mask.value);
+    // Rounding a pointer down leaves a pointer, and its lowest bits are a plain number.
+    if (value < 0n && value >= -4096n) return ["copy", [sources[0]]];
+    return ["mixed", value >= 0n && value < 4096n ? [] : sources];
+  },
+};
 
 /** Reads the flows of one routine. */
 export class FlowReader {
@@ -170,9 +164,10 @@ export class FlowReader {
       this.flows.push({ target, instruction, rule: "sum", sources: [product, sources[2]] });
       return;
     }
+    const read = Object.hasOwn(RULES, opcode) ? RULES[opcode] : undefined;
     const [rule, used] = origin
       ? (["copy", sources] as const)
-      : (RULES.get(opcode)?.(sources, instruction) ?? ["mixed", sources]);
+      : (read?.(sources, instruction) ?? ["mixed", sources]);
     this.flows.push({ target, instruction, rule, sources: used });
   }
 

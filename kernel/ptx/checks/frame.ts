@@ -1,6 +1,6 @@
 import type { Variable } from "../ast.ts";
 import { variableBytes } from "../types.ts";
-import { type Emitter, PREFIX, register } from "./emitter.ts";
+import { declare, type Emitter, PREFIX, register } from "./emitter.ts";
 import { APPENDED, FRAME, NOTE } from "./layout.ts";
 import { REPORT } from "./report.ts";
 
@@ -54,15 +54,8 @@ export class Frame {
     this.contents = contents;
   }
 
-  /** How a function receives the frame. */
-  static parameter(): Variable {
-    return register("b64", FRAME_ADDRESS);
-  }
-
-  /** The register with the frame's address. */
-  get address(): string {
-    return FRAME_ADDRESS;
-  }
+  /** The register with the frame's address. A function receives it as a parameter. */
+  readonly address = FRAME_ADDRESS;
 
   /** Emits a load of the state's address. */
   state(): string {
@@ -119,9 +112,8 @@ export class Frame {
     if (!this.contents) return [];
     this.emitter.emit(`mov.u64 ${FRAME_ADDRESS}, ${FRAME_VARIABLE}; mov.pred ${OPEN}, 0;`);
     if (this.fewStores) this.fill(this.contents);
-    const dimensions = [FRAME.notes + notes * NOTE.bytes];
     return [
-      { kind: "variable", space: "local", type: "b8", name: FRAME_VARIABLE, align: 16, dimensions },
+      { ...declare("local", "b8", FRAME_VARIABLE, FRAME.notes + notes * NOTE.bytes), align: 16 },
       register("b64", FRAME_ADDRESS),
       register("pred", OPEN),
     ];

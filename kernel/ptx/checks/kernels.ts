@@ -1,9 +1,10 @@
-import type { Instruction, PtxFunction, Variable } from "../ast.ts";
+import type { Instruction, PtxFunction } from "../ast.ts";
 import { namesIn } from "../instructions.ts";
 import { alignUp, layOut, variableBytes } from "../types.ts";
 import { uncheckedKind } from "./accesses.ts";
 import { isRecursive, reachableFrom } from "./call-graph.ts";
 import { isCountedBarrier, leadingTo, loopsOf, synchronisesGrid } from "./control.ts";
+import { declare } from "./emitter.ts";
 import { APPENDED_PARAMETER, type FrameContents } from "./frame.ts";
 import { APPENDED, MAX_POINTERS } from "./layout.ts";
 import type { ParameterOrigin } from "./origins.ts";
@@ -60,14 +61,6 @@ export function whyUncheckable(kernel: Routine, maxParameterBytes: number): stri
   );
 }
 
-function namesUsedBy(routines: readonly Routine[]): Set<string> {
-  const names = new Set<string>();
-  for (const { operands } of routines.flatMap(({ instructions }) => instructions)) {
-    for (const operand of operands) for (const name of namesIn(operand)) names.add(name);
-  }
-  return names;
-}
-
 function sharedVariables(routines: readonly Routine[], names: ReadonlySet<string>): FrameContents["shared"] {
   const [kernel, ...functions] = routines;
   const hidden = functions.some(({ body }) => body.variables.some(({ space }) => space === "shared"));
@@ -94,7 +87,7 @@ export function checkKernel(
   const { callGraph, originsOf } = moduleInfo;
   const routines = reachableFrom([kernel]);
   const instructions = routines.flatMap((routine) => routine.instructions);
-  const names = namesUsedBy(routines);
+  const names = new Set(instructions.flatMap(({ operands }) => operands.flatMap(namesIn)));
   const { params } = kernel.fn;
   const appendedAt = appendedOffset(kernel);
 
@@ -117,14 +110,7 @@ export function checkKernel(
   const kernelInfo = { contents, pointers: pointers.map(({ origin }) => origin), awaited };
   const fn = moduleInfo.catalog.withOwnNotes(() => rewrite(kernel, { ...moduleInfo, searches }, kernelInfo));
   const appendedBytes = APPENDED.pointers + pointers.length * APPENDED.pointerBytes;
-  const appended: Variable = {
-    kind: "variable",
-    space: "param",
-    type: "b8",
-    name: APPENDED_PARAMETER,
-    align: 8,
-    dimensions: [appendedBytes],
-  };
+  const appended = { ...declare("param", "b8", APPENDED_PARAMETER, appendedBytes), align: 8 };
   fn.params = [...params, appended];
   if (limits.maxRegisters) {
     fn.directives = [

@@ -1,8 +1,9 @@
+import { append } from "../../support/lists.ts";
 import type { Instruction } from "../ast.ts";
 import { callParts } from "../instructions.ts";
 import type { CallGraph } from "./call-graph.ts";
 import { type Flow, FlowReader, NUMBER, type Origin, slotName, ZERO } from "./flows.ts";
-import { append, type Routine } from "./routine.ts";
+import type { Routine } from "./routine.ts";
 
 /**
  * What a name holds, over all its assignments. `varies` is a pointer whose bounds must be carried along at run

@@ -7,7 +7,7 @@ import type { Catalog } from "./catalog.ts";
 import { type Check, checksOf } from "./checks.ts";
 import { branchesToReturn, loopsOf } from "./control.ts";
 import { BAD_CALL } from "./dispatch.ts";
-import { Emitter, inserted, PREFIX } from "./emitter.ts";
+import { Emitter, inserted, PREFIX, register } from "./emitter.ts";
 import { Frame, type FrameContents } from "./frame.ts";
 import { hoistTests } from "./hoisting.ts";
 import type { Origins, ParameterOrigin } from "./origins.ts";
@@ -62,12 +62,10 @@ function assertedCondition(routine: Routine, call: Instruction): string | undefi
 
 /** Makes the checked copy of one kernel or function. */
 class Rewriter {
-  private readonly routine: Routine;
   private readonly moduleInfo: ModuleInfo;
   private readonly origins: Origins;
   private readonly emitter = new Emitter();
-  private readonly frame: Frame;
-  private readonly tracker: BoundsTracker;
+
   private readonly codegen: Codegen;
   private readonly exits: ExitWriter;
   private readonly checks = new Map<Instruction, Check[]>();
@@ -82,24 +80,20 @@ class Rewriter {
   };
 
   constructor(routine: Routine, moduleInfo: ModuleInfo, kernel?: KernelInfo) {
-    const { emitter } = this;
-    const { catalog, searches } = moduleInfo;
-    this.routine = routine;
+    const { emitter, checks } = this;
+    const { catalog, searches, countsBarriers } = moduleInfo;
     this.moduleInfo = moduleInfo;
     this.origins = moduleInfo.originsOf(routine);
-    this.frame = new Frame(emitter, routine.instructions.length > LONG_ROUTINE, kernel?.contents);
+    const frame = new Frame(emitter, routine.instructions.length > LONG_ROUTINE, kernel?.contents);
     const pointers = kernel?.pointers ?? this.origins.parameters();
-    this.tracker = new BoundsTracker(this.origins, pointers, emitter, this.frame, catalog);
-    this.codegen = { routine, emitter, frame: this.frame, tracker: this.tracker, catalog, searches };
-    this.exits = new ExitWriter(
-      this.codegen,
-      kernel?.awaited ?? new Set(),
-      !kernel && moduleInfo.countsBarriers,
-    );
+    const tracker = new BoundsTracker(this.origins, pointers, emitter, frame, catalog);
+    this.codegen = { routine, emitter, frame, tracker, catalog, checks, searches };
+    this.exits = new ExitWriter(this.codegen, kernel?.awaited ?? new Set(), !kernel && countsBarriers);
   }
 
   rewrite(): PtxFunction {
-    const { routine, emitter, frame, tracker, exits } = this;
+    const { exits } = this;
+    const { routine, emitter, frame, tracker } = this.codegen;
     const { fn, body } = routine;
     const declarations: Variable[] = [];
     const code = emitter.capture(() => {
@@ -107,7 +101,7 @@ class Rewriter {
       if (recursiveCall) declarations.push(exits.guardStack(recursiveCall));
       this.instrument();
     });
-    const versioner = new Versioner(this.codegen, exits, this.checks);
+    const versioner = new Versioner(this.codegen, exits);
     const tested = emitter.capture(() => versioner.write(code));
     const prologue = emitter.capture(() => {
       declarations.push(...frame.prologue(this.codegen.catalog.noteCount));
@@ -120,7 +114,7 @@ class Rewriter {
       name: checkedName(fn),
       linkage: fn.entry ? "visible" : undefined,
       attribute: undefined,
-      params: fn.entry ? fn.params : [...fn.params, Frame.parameter(), ...tracker.appended],
+      params: fn.entry ? fn.params : [...fn.params, register("b64", frame.address), ...tracker.appended],
       directives: fn.directives.filter(({ name }) => name !== "noreturn"),
       body: [
         [...body.variables, ...declarations, ...emitter.declarations(), ...body.targets],
@@ -134,7 +128,8 @@ class Rewriter {
 
   /** Emits the routine's code with all but the tests that go with its accesses, which it notes for later. */
   private instrument(): void {
-    const { routine, emitter, exits } = this;
+    const { exits } = this;
+    const { routine, emitter, tracker } = this.codegen;
     for (const instruction of routine.instructions) {
       const checks = checksOf(this.origins, instruction);
       if (checks.length > 0) this.checks.set(instruction, checks);
@@ -154,7 +149,7 @@ class Rewriter {
       if (Object.hasOwn(this.replacements, statement.opcode)) this.replacements[statement.opcode](statement);
       else if (statement.opcode === "bra" && leaving?.has(statement)) exits.branchToEnd(statement);
       else emitter.keep([withRounding(statement)]);
-      this.tracker.track(statement);
+      tracker.track(statement);
       for (const { flag, spans } of hoisted.get(statement) ?? []) {
         emitter.emit(`mov.pred ${flag}, ${testSpans(this.codegen, spans, flag)};`);
         this.flags.add(flag);
@@ -166,13 +161,13 @@ class Rewriter {
   }
 
   private leave(ret: Instruction): void {
-    if (this.origins.returnsPointer) this.tracker.returnBounds();
-    if (this.routine.fn.entry) this.exits.end(ret);
+    if (this.origins.returnsPointer) this.codegen.tracker.returnBounds();
+    if (this.codegen.routine.fn.entry) this.exits.end(ret);
     else this.emitter.keep([ret]);
   }
 
   private call(call: Instruction): void {
-    const { routine, emitter, frame } = this;
+    const { routine, emitter, frame, tracker } = this.codegen;
     const { callGraph, originsOf } = this.moduleInfo;
     const callee = callGraph.callee(call);
     if (!callee) {
@@ -183,7 +178,7 @@ class Rewriter {
     frame.open();
     const bounds = originsOf(callee)
       .parameters()
-      .map((pointer) => this.tracker.of(this.origins.argument(call, callee, pointer)));
+      .map((pointer) => tracker.of(this.origins.argument(call, callee, pointer)));
     const extra = [frame.address, ...bounds.flatMap(({ start, end, origin }) => [start, end, origin])];
     const { results, args } = callParts(call);
     const items = extra.map(
@@ -199,7 +194,7 @@ class Rewriter {
   }
 
   private recursiveCall(): Instruction | undefined {
-    const { routine } = this;
+    const { routine } = this.codegen;
     return routine.instructions.find((instruction) => {
       const callee = this.moduleInfo.callGraph.callee(instruction);
       return callee && reachableFrom([callee]).includes(routine);

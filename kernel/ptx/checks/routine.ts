@@ -1,3 +1,4 @@
+import { append } from "../../support/lists.ts";
 import type { Instruction, Label, Operand, PtxFunction, Variable } from "../ast.ts";
 import { Declarations, type FlatBody, flatten } from "../flatten.ts";
 import { callParts, itemsOf, resultsOf } from "../instructions.ts";
@@ -7,10 +8,6 @@ import { type Access, accessesOf } from "./accesses.ts";
 export interface FixedAddress {
   variable: Variable;
   offset: number;
-}
-
-export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  if (!lists.get(key)?.push(item)) lists.set(key, [item]);
 }
 
 /** A kernel or a device function, flattened, with what the pass keeps asking about it. */

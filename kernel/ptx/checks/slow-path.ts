@@ -5,7 +5,6 @@ import { typeBytes } from "../types.ts";
 import type { Accumulators } from "./accumulators.ts";
 import { addressOf, type BoundedAddress, type Codegen, extentOf, roomIn } from "./addresses.ts";
 import type { Check } from "./checks.ts";
-import type { Emitter } from "./emitter.ts";
 import { FRAME, ORIGIN } from "./layout.ts";
 import { noteFaults } from "./notes.ts";
 import { SEARCH } from "./search.ts";
@@ -31,49 +30,39 @@ interface Progress {
   latestBad: string | number;
 }
 
-/** Writes the slow path, which tests each access alone: a bad one is skipped and noted, and a skipped load gives zero. */
-export class SlowPathWriter {
-  private readonly codegen: Codegen;
-  private readonly emitter: Emitter;
-  private readonly checks: ReadonlyMap<Instruction, Check[]>;
-
-  constructor(codegen: Codegen, checks: ReadonlyMap<Instruction, Check[]>) {
-    this.codegen = codegen;
-    this.emitter = codegen.emitter;
-    this.checks = checks;
-  }
-
-  /** `accumulators`, if given, must cover all the accesses. */
-  write(instructions: readonly Instruction[], accumulators?: Accumulators): void {
-    const { emitter } = this;
-    const series = this.findSeries(accumulators ? [] : instructions);
-    for (const instruction of instructions) {
-      const checks = this.checks.get(instruction);
-      if (!checks) {
-        emitter.keep([instruction]);
-        continue;
-      }
-      emitter.underGuard(instruction.guard, () => {
-        const verdicts = checks.map(
-          (check) => accumulators?.decide(check) ?? this.decide(check, series.get(check) as Series),
-        );
-        const all = verdicts.reduce((a, b) => emitter.compute("pred", "and.pred", a, b));
-        // A warp must execute these in one piece, so one bad lane skips it for all.
-        const { collective } = checks[0].access;
-        this.predicate(
-          instruction,
-          collective ? emitter.compute("pred", "vote.sync.all.pred", all, -1) : all,
-        );
-      });
+/**
+ * Writes the slow path, which tests each access alone: a bad one is skipped and noted, and a skipped load gives zero.
+ * `accumulators`, if given, must cover all the accesses.
+ */
+export function writeSlowPath(
+  codegen: Codegen,
+  instructions: readonly Instruction[],
+  accumulators?: Accumulators,
+): void {
+  const { routine, emitter, frame, tracker, catalog, searches } = codegen;
+  const series = findSeries(accumulators ? [] : instructions);
+  for (const instruction of instructions) {
+    const checks = codegen.checks.get(instruction);
+    if (!checks) {
+      emitter.keep([instruction]);
+      continue;
     }
+    emitter.underGuard(instruction.guard, () => {
+      const verdicts = checks.map(
+        (check) => accumulators?.decide(check) ?? decide(check, series.get(check) as Series),
+      );
+      const all = verdicts.reduce((a, b) => emitter.compute("pred", "and.pred", a, b));
+      // A warp must execute these in one piece, so one bad lane skips it for all.
+      const { collective } = checks[0].access;
+      predicate(instruction, collective ? emitter.compute("pred", "vote.sync.all.pred", all, -1) : all);
+    });
   }
 
-  private findSeries(instructions: readonly Instruction[]): Map<Check, Series> {
-    const { routine, catalog, tracker, searches } = this.codegen;
+  function findSeries(instructions: readonly Instruction[]): Map<Check, Series> {
     const found = new Map<Check, Series>();
     const byBase = new Map<string, Map<string, Series>>();
     for (const instruction of instructions) {
-      for (const check of this.checks.get(instruction) ?? []) {
+      for (const check of codegen.checks.get(instruction) ?? []) {
         const { action, space, address, bytes, align, elementBytes, measure } = check.access;
         const site = catalog.site(routine, instruction, action);
         const alone = instruction.guard || measure || (searches && tracker.mayBeUnknown(check.pointer));
@@ -90,11 +79,10 @@ export class SlowPathWriter {
   }
 
   /** Emits the test of one access, and after the last of its series, the note. Returns the predicate that it passed. */
-  private decide(check: Check, series: Series): string {
-    const { emitter } = this;
+  function decide(check: Check, series: Series): string {
     const { address, measure } = check.access;
     const measured = measure && emitter.compute("b32", "mov.u32", measure(emitter));
-    series.progress ??= this.begin(check, measured);
+    series.progress ??= begin(check, measured);
     const { progress, checks } = series;
     const { bits } = progress.bounded;
     const step = address.offset - checks[0].access.address.offset;
@@ -110,15 +98,12 @@ export class SlowPathWriter {
     }
     progress.passed = progress.passed ? emitter.compute("pred", "and.pred", progress.passed, passed) : passed;
     if (check === checks.at(-1)) {
-      emitter.underGuard({ name: progress.passed, negated: true }, () =>
-        this.note(check, series.site, progress),
-      );
+      emitter.underGuard({ name: progress.passed, negated: true }, () => note(check, series.site, progress));
     }
     return passed;
   }
 
-  private begin(check: Check, measured: string | undefined): Progress {
-    const { emitter, codegen } = this;
+  function begin(check: Check, measured: string | undefined): Progress {
     const { address, align, collective } = check.access;
     const at = addressOf(codegen, check, address.base ?? "0", address.offset);
     const bounded = { address: at, ...extentOf(codegen, check) };
@@ -130,7 +115,7 @@ export class SlowPathWriter {
       roomIn(emitter, bounded, bytes),
     ];
     if (bounded.mayBeUnknown && codegen.searches) {
-      bounded.origin = this.search(bounded, emitter.test("lt.u64", ...measureRoom()), collective);
+      bounded.origin = search(bounded, emitter.test("lt.u64", ...measureRoom()), collective);
     }
     const [distance, room] = measureRoom();
     const low = emitter.compute("b32", "and.b32", emitter.resize(bounded.address, bits, 32), align - 1);
@@ -139,8 +124,7 @@ export class SlowPathWriter {
   }
 
   /** Emits a search for an address that missed the bounds of an unknown origin. Returns the origin to blame. */
-  private search({ address, start, end, origin }: BoundedAddress, hit: string, opens = false): string {
-    const { emitter, frame } = this.codegen;
+  function search({ address, start, end, origin }: BoundedAddress, hit: string, opens = false): string {
     const blamed = emitter.compute("b32", "mov.u32", origin);
     const needless = emitter.compute("pred", "setp.ne.or.u32", blamed, ORIGIN.unknown, hit);
     emitter.underGuard({ name: needless, negated: true }, () => {
@@ -153,32 +137,34 @@ export class SlowPathWriter {
     return blamed;
   }
 
-  private note(check: Check, site: number, { bounded, distance, room, firstBad, latestBad }: Progress): void {
-    const { emitter, frame } = this.codegen;
+  function note(
+    check: Check,
+    site: number,
+    { bounded, distance, room, firstBad, latestBad }: Progress,
+  ): void {
     const { bits } = bounded;
     const [first, latest] = [firstBad, latestBad].map((step) => {
       const wide = typeof step === "string" && bits === 64;
       return emitter.plus(distance, wide ? emitter.compute("b64", "cvt.s64.s32", step) : step, bits);
     });
     if (check.access.collective) frame.open();
-    noteFaults(this.codegen, check, site, { extent: bounded, room, first, latest });
+    noteFaults(codegen, check, site, { extent: bounded, room, first, latest });
   }
 
-  private predicate(instruction: Instruction, verdict: string): void {
+  function predicate(instruction: Instruction, verdict: string): void {
     const [result, ...inputs] = instruction.operands;
     const results = itemsOf(result);
     const read = new Set(inputs.flatMap(namesIn));
     const isRead = (item: Operand): boolean => namesIn(item).some((name) => read.has(name));
     // A register that is only ever assigned under a guard counts as in use from the routine's start.
-    for (const item of results) if (!isRead(item)) this.clear(item);
-    this.emitter.keep([{ ...instruction, guard: { name: verdict, negated: false } }]);
-    for (const item of results.filter(isRead)) this.clear(item, { name: verdict, negated: true });
+    for (const item of results) if (!isRead(item)) clear(item);
+    emitter.keep([{ ...instruction, guard: { name: verdict, negated: false } }]);
+    for (const item of results.filter(isRead)) clear(item, { name: verdict, negated: true });
   }
 
-  private clear(operand: Operand, guard?: Instruction["guard"]): void {
-    const variable = operand.kind === "name" ? this.codegen.routine.find(operand.name) : undefined;
+  function clear(operand: Operand, guard?: Instruction["guard"]): void {
+    const variable = operand.kind === "name" ? routine.find(operand.name) : undefined;
     if (operand.kind !== "name" || !variable) return;
-    const { emitter } = this;
     const type = variable.type === "pred" ? "pred" : `b${8 * typeBytes(variable.type)}`;
     const lanes = variable.vector && !operand.component ? [..."xyzw"].slice(0, variable.vector) : [];
     for (const name of lanes.length > 0

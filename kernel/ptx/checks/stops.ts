@@ -1,6 +1,6 @@
 import type { Instruction, Label, Statement, Variable } from "../ast.ts";
 import type { Codegen } from "./addresses.ts";
-import { PREFIX } from "./emitter.ts";
+import { declare, PREFIX } from "./emitter.ts";
 import { FAULT_BUDGET, FRAME, ORIGIN, STATE, siteWord } from "./layout.ts";
 import type { Site } from "./plan.ts";
 
@@ -94,13 +94,7 @@ export class ExitWriter {
   /** Emits, at the start of a function that calls itself, a test of how far the stack has grown. */
   guardStack(recursiveCall: Instruction): Variable {
     const { emitter, frame } = this.codegen;
-    const mark: Variable = {
-      kind: "variable",
-      space: "local",
-      type: "b32",
-      name: `${PREFIX}mark`,
-      dimensions: [],
-    };
+    const mark = declare("local", "b32", `${PREFIX}mark`);
     const here = emitter.compute("b64", "mov.u64", mark.name);
     const distance = emitter.compute("b64", "sub.s64", here, frame.address);
     const used = emitter.compute("b32", "abs.s32", emitter.compute("b32", "cvt.u32.u64", distance));
@@ -137,11 +131,8 @@ export class ExitWriter {
     this.since ??= emitter.register("b32");
     const now = emitter.compute("b32", "or.b32", emitter.compute("b32", "mov.u32", "%globaltimer_lo"), 1);
     emitter.emit(`selp.b32 ${this.since}, ${now}, ${this.since}, ${emitter.test("eq.u32", this.since, 0)};`);
-    const overdue = emitter.test(
-      "gt.u32",
-      emitter.compute("b32", "sub.u32", now, this.since),
-      GRACE_PERIOD_NS,
-    );
+    const waited = emitter.compute("b32", "sub.u32", now, this.since);
+    const overdue = emitter.test("gt.u32", waited, GRACE_PERIOD_NS);
     emitter.underGuard({ name: overdue, negated: false }, () => this.exit());
   }
 

@@ -5,7 +5,7 @@ import { type Check, mergeSpan, type Span, spanOf } from "./checks.ts";
 import { Lookahead } from "./lookahead.ts";
 import { type Region, regionsOf } from "./regions.ts";
 import { parameterOf } from "./routine.ts";
-import { SlowPathWriter } from "./slow-path.ts";
+import { writeSlowPath } from "./slow-path.ts";
 import type { ExitWriter } from "./stops.ts";
 
 /** More addresses than this, computed ahead, would crowd the registers. */
@@ -47,28 +47,29 @@ export class Versioner {
   /** The slow paths, to be placed after the routine's end. */
   readonly cold: Statement[][] = [];
   private readonly codegen: Codegen;
-  private readonly slowPath: SlowPathWriter;
+
   private readonly exits: ExitWriter;
-  private readonly checks: ReadonlyMap<Instruction, Check[]>;
+
   private run: Run | undefined;
   private accumulators: Accumulators | undefined;
 
-  constructor(codegen: Codegen, exits: ExitWriter, checks: ReadonlyMap<Instruction, Check[]>) {
+  constructor(codegen: Codegen, exits: ExitWriter) {
     this.codegen = codegen;
-    this.slowPath = new SlowPathWriter(codegen, checks);
+
     this.exits = exits;
-    this.checks = checks;
   }
 
   write(code: readonly Statement[]): void {
-    const inline = [...this.checks.values()].filter((checks) => checks.some(({ hoisted }) => !hoisted));
+    const inline = [...this.codegen.checks.values()].filter((checks) =>
+      checks.some(({ hoisted }) => !hoisted),
+    );
     if (inline.length <= LARGE_ROUTINE) this.writeRuns(code);
     else for (const region of regionsOf(code)) this.writeRegion(region);
   }
 
   private writeRegion(region: Region): void {
     const { emitter } = this.codegen;
-    this.accumulators = new Accumulators(this.codegen, region, this.checks);
+    this.accumulators = new Accumulators(this.codegen, region);
     const body = emitter.capture(() => this.writeRuns(region));
     emitter.keep(this.accumulators.head);
     emitter.keep(body);
@@ -80,7 +81,7 @@ export class Versioner {
       if (statement.kind === "instruction" && isCopiable(statement)) this.add(statement);
       else {
         this.close();
-        if (statement.kind === "instruction") this.slowPath.write([statement]);
+        if (statement.kind === "instruction") writeSlowPath(this.codegen, [statement]);
         else this.codegen.emitter.keep([statement]);
       }
     }
@@ -89,7 +90,7 @@ export class Versioner {
 
   private add(instruction: Instruction): void {
     const { routine, emitter } = this.codegen;
-    const checks = this.checks.get(instruction) ?? [];
+    const checks = this.codegen.checks.get(instruction) ?? [];
     if (this.run && this.run.instructions.length >= MAX_INSTRUCTIONS) this.close();
     if (checks.length > 0 && !(this.run && this.fits(this.run, checks))) {
       this.close();
@@ -146,10 +147,10 @@ export class Versioner {
     const { lookahead, head, spans, flags, instructions } = this.run;
     const { emitter, frame } = this.codegen;
     this.run = undefined;
-    const checks = instructions.flatMap((instruction) => this.checks.get(instruction) ?? []);
+    const checks = instructions.flatMap((instruction) => this.codegen.checks.get(instruction) ?? []);
     const accumulated = checks.every((check) => this.accumulators?.covers(check));
     if (accumulated && checks.length < MIN_SHARING * Math.max(spans.length, 1)) {
-      this.slowPath.write(instructions, this.accumulators);
+      writeSlowPath(this.codegen, instructions, this.accumulators);
       return;
     }
     const [slow, joined] = [emitter.label(), emitter.label()];
@@ -165,7 +166,7 @@ export class Versioner {
       emitter.emit(`${slow}:`);
       frame.open();
       this.exits.pollSooner();
-      this.slowPath.write(instructions);
+      writeSlowPath(this.codegen, instructions);
       emitter.emit(`bra ${joined};`);
     });
     this.cold.push(copy);

@@ -22,7 +22,7 @@ let scripts = 0;
 
 function load<Magic>(entry: MagicEntry<Magic>): Promise<Magic> {
   loadCuda();
-  return wait(whileLoading(entry.load)) as Promise<Magic>;
+  return wait(whileLoading(entry.load));
 }
 
 function hostFor(cell: Cell): CellHost {
@@ -88,7 +88,7 @@ export async function evaluate(prepared: PreparedCell, cell: Cell, depth: number
   const call = prepared.cellMagics[depth];
   if (call) {
     const magic = await load(CELL_MAGICS[call.name]);
-    const runBody = (): Promise<void> => wait(evaluate(prepared, cell, depth + 1)) as Promise<void>;
+    const runBody = (): Promise<void> => wait(evaluate(prepared, cell, depth + 1));
     await magic({ args: call.args, line: call.line, cell, body: prepared.body, runBody });
   } else if (prepared.syntaxError) {
     throw errorFrom(prepared.syntaxError);

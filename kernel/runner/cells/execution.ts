@@ -17,8 +17,8 @@ import { restoreBlocking, send } from "../process/pipes.ts";
 import type { Cell } from "./cell.ts";
 import { evaluate, finishWorkAfter } from "./evaluate.ts";
 import {
+  headerRecipes,
   heldByUsing,
-  noteHeader,
   type Recipe,
   recipeOf,
   settleBindings,
@@ -77,9 +77,7 @@ export class Execution implements Cell, Owner {
     send({ type: "declare", declaration });
   }
 
-  display(value: unknown): void {
-    display(value);
-  }
+  display = display;
 
   notice(text: string): void {
     publishAside("notice", text);
@@ -116,9 +114,7 @@ export class Execution implements Cell, Owner {
     const { task } = this.#request;
     if (task.kind !== "cell") {
       loadCuda();
-      const checkpoint = (await wait(
-        whileLoading(() => import("../recover/checkpoint.ts")),
-      )) as typeof import("../recover/checkpoint.ts");
+      const checkpoint = await wait(whileLoading(() => import("../recover/checkpoint.ts")));
       this.#manifest = checkpoint[task.kind](task.file);
       return;
     }
@@ -126,7 +122,7 @@ export class Execution implements Cell, Owner {
     const isHeader = task.prepared.cellMagics.some(
       ({ name, args }) => name === "cuda" && /--header\b/.test(args),
     );
-    if (isHeader) noteHeader(this.#recipe);
+    if (isHeader) headerRecipes.push(this.#recipe);
   }
 
   #fail(thrown: unknown): void {

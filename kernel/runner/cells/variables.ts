@@ -26,7 +26,7 @@ const running = {
   declared: [] as Variable[],
 };
 let recipes = 0;
-const headers: Recipe[] = [];
+
 let builtIns = new Set<string>();
 
 /** Call once the globals that every notebook has are in place. */
@@ -118,10 +118,4 @@ export function takeDeclared(): Variable[] {
 }
 
 /** A `%%cuda --header` cell defines no variable, but the kernels after it may need it. */
-export function noteHeader(recipe: Recipe): void {
-  headers.push(recipe);
-}
-
-export function headerRecipes(): readonly Recipe[] {
-  return headers;
-}
+export const headerRecipes: Recipe[] = [];

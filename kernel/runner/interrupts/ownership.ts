@@ -36,7 +36,7 @@ function never(): Promise<never> {
 }
 
 /** Stands between `await` and its operand. */
-export function wait(value: unknown): unknown {
+export function wait<Value>(value: Value): Value | Promise<Awaited<Value>> {
   const owner = owners.resumed ?? owners.foreground;
   if (!types.isPromise(value) && Object(value) !== value) {
     resumeAs(owner);

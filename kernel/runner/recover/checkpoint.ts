@@ -114,7 +114,7 @@ function hasRecipe(variable: Variable): variable is Variable & { recipe: Recipe 
 export function save(file: string): Manifest {
   const manifest = emptyManifest();
   const checkpoint: Checkpoint = { items: [], folder: process.cwd(), env: { ...process.env } };
-  const recipes = new Map<Recipe, string[]>(headerRecipes().map((recipe) => [recipe, []]));
+  const recipes = new Map<Recipe, string[]>(headerRecipes.map((recipe) => [recipe, []]));
   const variables = allVariables();
   const compiled = new Map<unknown, string>();
   for (const { name, key, recipe, made } of variables.filter(hasRecipe)) {
@@ -135,12 +135,7 @@ export function save(file: string): Manifest {
   }
   writePlain(file, checkpoint);
   const inOrder = [...recipes].sort(([a], [b]) => a.order - b.order);
-  manifest.definitions = inOrder.map(([{ cell, source, language }, names]) => ({
-    cell,
-    source,
-    language,
-    names,
-  }));
+  manifest.definitions = inOrder.map(([{ order, ...recipe }, names]) => ({ ...recipe, names }));
   return manifest;
 }
 
