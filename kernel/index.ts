@@ -50,7 +50,7 @@ export { Stream } from "./cuda/streams/stream.ts";
 export { Texture, type TextureOptions, texture } from "./cuda/texture/texture.ts";
 export { CudaError } from "./driver/errors.ts";
 export { LifetimeError } from "./ledger/describe.ts";
-export type { ResourceKind } from "./ledger/records.ts";
+export type { ResourceKind } from "./ledger/index.ts";
 export type { ContextFlag } from "./ledger/snapshot.ts";
 export type { Conditions } from "./notebook/exercises/conditions.ts";
 export { type ExerciseOptions, exercise } from "./notebook/exercises/exercise.ts";

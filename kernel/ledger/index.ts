@@ -13,20 +13,7 @@ export { type Execution, formatPlace, inPlace, isEarlierRun, NO_CELL } from "./e
 export { type CallName, Ledger, type Poison, placeOfBytes } from "./ledger.ts";
 export { pauseAfter, poll, StuckError } from "./polling.ts";
 export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";
-export type {
-  CallRecord,
-  Contents,
-  ContextRecord,
-  DeviceRecord,
-  Fate,
-  LedgerSnapshot,
-  MemoryTrait,
-  Place,
-  ResourceKind,
-  ResourceRecord,
-  TraceSnapshot,
-  WorkKind,
-} from "./records.ts";
+export type * from "./records.ts";
 export { release, releaseOne } from "./release.ts";
 export { EventResource, Resource } from "./resource.ts";
 export type { FailedCall, LedgerSession } from "./session.ts";
