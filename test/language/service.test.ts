@@ -111,6 +111,7 @@ describe("type warnings", () => {
     ["let p: Pont", "Cannot find name 'Pont'"],
     ["cuda.zeros('float', 1)", '"float"'],
     ["scale.launch()", "Expected 1 arguments"],
+    ["cuda.nothingSuch", "does not exist on type 'cuda'"],
     ["const early: string = 1\n{ early, b: 2 }", "'number' is not assignable"],
   ])("%j gets one", async (code, expected) => {
     expect(await warnings(code)).toContain(expected);

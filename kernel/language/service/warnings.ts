@@ -71,7 +71,7 @@ function messageOf(diagnostic: Diagnostic): string {
   const whole = messageChain?.length ? `${text} ${rootCause(diagnostic)}` : text;
   const plain = whole
     .replace(/import\("[^"]*"(, \{.*?\} \})?\)\./g, "")
-    .replace(/(typeof import\()?"[^"]*kernel\/cuda\/index[^"]*"\)?/g, "cuda");
+    .replace(/(typeof import\()?"[^"]*kernel\/index[^"]*"\)?/g, "cuda");
   return plain.length > MESSAGE_LENGTH ? `${plain.slice(0, MESSAGE_LENGTH)}…` : plain;
 }
 
