@@ -1,5 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as cuda from "../../kernel/index.ts";
+import { session } from "../../kernel/runtime/session/session.ts";
 import { held, thrownBy, useCuda } from "../support/cuda.ts";
 import { compilePtx } from "../support/ptx.ts";
 
@@ -157,6 +158,15 @@ test("what would exhaust the host is refused before it can", () => {
   }
   using large = cuda.empty("uint8", 2 ** 27);
   expect(() => large.toArray()).toThrow(/toHost/);
+});
+
+test("raw managed memory that would exhaust the host never reaches the driver", () => {
+  const allocate = vi.spyOn(session.context().ledger.driver, "cuMemAllocManaged");
+  onTestFinished(() => allocate.mockRestore());
+  const error = thrownBy(() => cu.cuMemAllocManaged(2 ** 46, cu.CU_MEM_ATTACH_GLOBAL));
+  expect([error.code, allocate.mock.calls]).toEqual(["CUDA_ERROR_OUT_OF_MEMORY", []]);
+  cu.cuMemFree(cu.cuMemAllocManaged(64, cu.CU_MEM_ATTACH_GLOBAL));
+  expect(allocate).toHaveBeenCalledOnce();
 });
 
 test("a device is found by its number, and a use after a reset blames the reset", () => {
