@@ -26,6 +26,8 @@ const AFTER_FAULT = [
   /^cuGraph\w*Destroy$/,
 ];
 
+const machines = new WeakMap<Driver, Machine>();
+
 /** A new simulated driver, with memory of its own. As with the real one, call `cuInit(0)` first. */
 export function createSimulator(options: SimulatorOptions = {}): Driver {
   const machine = new Machine(options.profile ?? H200, options);
@@ -45,13 +47,24 @@ export function createSimulator(options: SimulatorOptions = {}): Driver {
     ...textureCalls(machine),
   };
   const entryPoints = Object.entries(calls).map(([name, call]) => [name, entryPoint(machine, name, call)]);
-  return {
+  const driver: Driver = {
     ...(Object.fromEntries(entryPoints) as DriverCalls),
     simulated: true,
     analysis: machine.analyzer,
     hostAddress: (view) => machine.host.addressOf(view),
     hostBuffer: (address, bytes) => machine.host.buffer(address, bytes),
   };
+  machines.set(driver, machine);
+  return driver;
+}
+
+/**
+ * Lets native code in this process use a simulator's pinned and managed memory, old and new, by the
+ * addresses that kernels use. Its other device addresses fault. Only the simulator for which this was
+ * called last has such pointers. A GPU's driver needs none of it, and is left as it is.
+ */
+export function enableHostPointers(driver: Driver): void {
+  machines.get(driver)?.space.enableHostPointers();
 }
 
 type Call = (...args: unknown[]) => unknown;

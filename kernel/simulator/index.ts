@@ -1,4 +1,4 @@
-export { createSimulator } from "./driver.ts";
+export { createSimulator, enableHostPointers } from "./driver.ts";
 export { CAPACITY_BYTES } from "./memory/space.ts";
 export type { LaunchProgress, SimulatorOptions } from "./options.ts";
 export { loadProfile, PROFILES, parseProfile } from "./profiles/load.ts";

@@ -21,7 +21,7 @@ const FAULT_CODES: Record<DeviceFault["kind"], ResultName> = {
 };
 
 /** Mirroring this much takes about as long as a slice, so larger ranges get more slices per mirroring. */
-const MIRRORED_BYTES_PER_SLICE = 4 * 2 ** 20;
+const MIRRORED_BYTES_PER_SLICE = 2 ** 20;
 
 const NO_HEAP: Heap = { malloc: () => 0n, free: () => false };
 
@@ -78,7 +78,7 @@ export class KernelJob implements Job {
     this.launch ??= this.start();
     const { launch } = this;
     const mirrors = [...host.registrations].filter(({ mirror }) => mirror && this.mayReach(mirror));
-    const slices = mirrors.reduce((sum, { bytes }) => sum + bytes.length, 0) / MIRRORED_BYTES_PER_SLICE;
+    const slices = mirrors.reduce((sum, { length }) => sum + length, 0) / MIRRORED_BYTES_PER_SLICE;
     return host.mirrored(mirrors, () => {
       let state = launch.run();
       for (let slice = 1; slice < slices && state === "running"; slice++) state = launch.run();

@@ -1,9 +1,9 @@
-import { CU, type HostMemory, type Memcpy2D, type Memcpy3D } from "../../driver/index.ts";
+import { CU, type HostMemory, MAX_VIEW_BYTES, type Memcpy2D, type Memcpy3D } from "../../driver/index.ts";
 import type { Machine } from "../machine.ts";
 import type { Range } from "../memory/host.ts";
 import { type Extent, type Side, spanOf, transfer } from "../memory/transfer.ts";
 import type { Stream } from "../objects.ts";
-import { refuse, requireValid } from "../refusal.ts";
+import { requireValid } from "../refusal.ts";
 import { atOnce } from "../scheduler.ts";
 import type { Calls } from "./types.ts";
 
@@ -41,10 +41,19 @@ export function copyCalls(machine: Machine): Calls<`cuMemcpy${string}`> {
   function copy(to: End, from: End, extent: Extent, handle?: bigint): void {
     const stream = machine.stream(handle ?? 0n);
     if (extent.width * extent.height * extent.depth === 0) return;
+    if ([to, from].some((end) => isTooSparse(end, extent))) {
+      const [axis, size] = extent.depth > 1 ? (["z", "depth"] as const) : (["y", "height"] as const);
+      const half = extent[size] >> 1;
+      const rest = (end: End): End => ({ ...end, [axis]: (end[axis] ?? 0) + half });
+      copy(to, from, { ...extent, [size]: half }, handle);
+      copy(rest(to), rest(from), { ...extent, [size]: extent[size] - half }, handle);
+      return;
+    }
     const target = sideOf(machine, to, extent);
     const source = sideOf(machine, from, extent);
     const synchronous = handle === undefined;
-    if (source.pageable && to.type !== CU.CU_MEMORYTYPE_HOST && !stream.capture) {
+    const mustFinish = synchronous ? target.onHost : target.pageable;
+    if (source.pageable && !mustFinish && !stream.capture) {
       if (synchronous) machine.wait(streams.pendingOn(stream));
       const isFlat = extent.height * extent.depth === 1;
       const sent = synchronous && isFlat ? Math.max(0, extent.width - STAGED_BYTES) : 0;
@@ -54,8 +63,7 @@ export function copyCalls(machine: Machine): Calls<`cuMemcpy${string}`> {
       return;
     }
     submit(stream, target, source, extent);
-    const involvesHost = to.type === CU.CU_MEMORYTYPE_HOST || from.type === CU.CU_MEMORYTYPE_HOST;
-    if (synchronous ? involvesHost : target.pageable && !stream.capture)
+    if (synchronous ? mustFinish || source.onHost : mustFinish && !stream.capture)
       machine.wait(streams.pendingOn(stream));
   }
 
@@ -128,7 +136,12 @@ export function copyCalls(machine: Machine): Calls<`cuMemcpy${string}`> {
   };
 }
 
-function after(side: Side, skipped: number): Side {
+/** Whether the rows lie too far apart for one typed array to hold them all. */
+function isTooSparse({ pitch = 0, rows = 0 }: End, extent: Extent): boolean {
+  return extent.height * extent.depth > 1 && spanOf(extent, pitch, pitch * rows) > MAX_VIEW_BYTES;
+}
+
+function after<Part extends Range>(side: Part, skipped: number): Part {
   return { ...side, bytes: side.bytes.subarray(skipped), offset: side.offset && side.offset + skipped };
 }
 
@@ -149,13 +162,17 @@ function sideOf(machine: Machine, end: End, extent: Extent): Side {
   requireValid(extent.depth === 1 || y + extent.height <= rows);
   const slicePitch = pitch * rows;
   const start = z * slicePitch + y * pitch + x;
-  const range = rangeOf(machine, end, start + spanOf(extent, pitch, slicePitch));
-  return after({ ...range, pitch, slicePitch }, start);
+  return { ...rangeOf(machine, end, start, spanOf(extent, pitch, slicePitch)), pitch, slicePitch };
 }
 
-function rangeOf({ host }: Machine, end: End, bytes: number): Range {
-  if (end.type === CU.CU_MEMORYTYPE_HOST) return host.range(end.host ?? 0n, bytes);
-  if (end.type !== CU.CU_MEMORYTYPE_DEVICE && end.type !== CU.CU_MEMORYTYPE_UNIFIED)
-    refuse("CUDA_ERROR_INVALID_VALUE");
-  return host.deviceRange(end.device ?? 0n, bytes);
+function rangeOf({ host }: Machine, end: End, start: number, bytes: number): Range {
+  const { type, host: memory = 0n, device = 0n } = end;
+  const isHost = type === CU.CU_MEMORYTYPE_HOST;
+  requireValid(isHost || type === CU.CU_MEMORYTYPE_DEVICE || type === CU.CU_MEMORYTYPE_UNIFIED);
+  if (!isHost && (type === CU.CU_MEMORYTYPE_DEVICE || host.isOurs(device)))
+    return after(host.deviceRange(device, start + bytes), start);
+  const base = isHost ? memory : device;
+  // The program's own memory can be larger than a typed array, so the view starts at the first byte copied.
+  if (typeof base === "bigint" && !host.isOurs(base)) return host.range(base + BigInt(start), bytes);
+  return after(host.range(base, start + bytes), start);
 }

@@ -1,6 +1,7 @@
 import { CU } from "../../driver/index.ts";
 import { addressOf } from "../engine/index.ts";
 import type { Machine } from "../machine.ts";
+import { MANAGED } from "../memory/space.ts";
 import type { Context } from "../objects.ts";
 import { refuse, requireFlags, requireValid } from "../refusal.ts";
 import { release } from "./memory.ts";
@@ -41,7 +42,7 @@ export function hostCalls(
     cuMemFreeHost(address) {
       if (address === 0n) return;
       const found = host.allocationAt(address);
-      requireValid(found && found[0].offset === found[1] && found[0].kind !== "managed");
+      requireValid(found && found[0].offset === found[1] && !MANAGED.has(found[0].kind));
       release(machine, found[0]);
     },
     cuMemHostRegister(memory, bytes, wanted) {
@@ -53,13 +54,7 @@ export function hostCalls(
       const address = host.addressOf(memory);
       requireValid(bytes > 0 && !host.allocationAt(address));
       if (host.registrationAt(address, bytes)) refuse("CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED");
-      host.registrations.add({
-        context,
-        address,
-        bytes: host.range(memory, bytes).bytes,
-        length: bytes,
-        flags,
-      });
+      host.register(context, memory, bytes, flags);
     },
     cuMemHostUnregister(memory) {
       const address = host.addressOf(memory);

@@ -2,7 +2,7 @@ import { CU } from "../../driver/index.ts";
 import { alignUp } from "../../ptx/index.ts";
 import { addressOf, offsetOf } from "../engine/index.ts";
 import type { Machine } from "../machine.ts";
-import type { Allocation, MemoryKind } from "../memory/space.ts";
+import { type Allocation, MANAGED, type MemoryKind } from "../memory/space.ts";
 import type { Context } from "../objects.ts";
 import { refuse, requireValid } from "../refusal.ts";
 import type { Calls } from "./types.ts";
@@ -25,7 +25,7 @@ const POINTER_ATTRIBUTES: Record<number, (pointer: Pointer) => bigint | number |
     kind === "pinned" ? CU.CU_MEMORYTYPE_HOST : CU.CU_MEMORYTYPE_DEVICE,
   [CU.CU_POINTER_ATTRIBUTE_DEVICE_POINTER]: ({ onDevice }) => onDevice(),
   [CU.CU_POINTER_ATTRIBUTE_HOST_POINTER]: ({ onHost }) => onHost,
-  [CU.CU_POINTER_ATTRIBUTE_IS_MANAGED]: ({ kind }) => Number(kind === "managed"),
+  [CU.CU_POINTER_ATTRIBUTE_IS_MANAGED]: ({ kind }) => Number(MANAGED.has(kind)),
   [CU.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL]: ({ context }) => context.device.ordinal,
   [CU.CU_POINTER_ATTRIBUTE_RANGE_START_ADDR]: ({ start }) => start,
   [CU.CU_POINTER_ATTRIBUTE_RANGE_SIZE]: ({ bytes }) => bytes,
@@ -53,7 +53,7 @@ export function memoryCalls(
         context: held.context,
         kind: "pinned",
         start: held.address,
-        bytes: held.bytes.length,
+        bytes: held.length,
         onDevice,
         onHost: address,
       };

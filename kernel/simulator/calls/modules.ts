@@ -28,8 +28,12 @@ export function moduleCalls(machine: Machine): Calls<`cuModule${string}`> {
       const { text, ptx, target } = readImage(image, context.device.limits);
       machine.drain(context);
       const variables: Allocation[] = [];
-      const allocate = (bytes: number): bigint => {
-        const allocation = space.allocate("variable", context, Math.max(bytes, 1));
+      const allocate = (bytes: number, managed: boolean): bigint => {
+        const allocation = space.allocate(
+          managed ? "managed-variable" : "variable",
+          context,
+          Math.max(bytes, 1),
+        );
         variables.push(allocation);
         machine.engine.memory.bytes.fill(0, allocation.offset, allocation.offset + bytes);
         return addressOf(allocation.offset);

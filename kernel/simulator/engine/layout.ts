@@ -52,8 +52,8 @@ export const THREAD = {
 export const FRAME = { returnPc: 0, callerFrame: 4, arguments: 16, slot: 16, alignment: 32 } as const;
 
 /** Generic addresses of shared and local memory are these plus the offset. */
-export const SHARED_WINDOW = 0x7fc0_0000_0000n;
-export const LOCAL_WINDOW = 0x7fd0_0000_0000n;
+export const SHARED_WINDOW = 0x6ac0_0000_0000n;
+export const LOCAL_WINDOW = 0x6ad0_0000_0000n;
 
 /** What a region returns, if not the one block at which all its lanes continue. */
 export const EXITED = -1;

@@ -4,8 +4,11 @@ import { createMemory } from "./wasm.ts";
 const MiB = 2 ** 20;
 const WASM_PAGE_BYTES = 65536;
 
-/** The device address of offset 0. */
-export const ADDRESS_BASE = 0x7f00_0000_0000n;
+/**
+ * The device address of offset 0. No host pointer falls here: V8 maps below 0x4000_0000_0000, and Linux
+ * puts a program and its heap below 0x6600_0000_0000 and other mappings down from 0x6fff_0000_0000 or more.
+ */
+export const ADDRESS_BASE = 0x6a00_0000_0000n;
 /** Offsets from here to `MEMORY_END` are the caller's to hand out; both are multiples of 2 MiB. */
 export const MEMORY_START = 512 * MiB;
 export const MEMORY_END = 4094 * MiB;

@@ -15,7 +15,7 @@ import {
 } from "./types.ts";
 
 /** Function pointers count up from here, away from any memory. */
-const FIRST_FUNCTION = 0x7fe0_0000_0000n;
+const FIRST_FUNCTION = 0x6ae0_0000_0000n;
 const FUNCTION_STEP = 128n;
 
 const isStatic = ({ space }: Variable): boolean =>
@@ -75,7 +75,7 @@ export class LoadedModule implements EngineModule {
     if (space === "shared") this.sharedVariables.push(variable);
     if ((space !== "global" && space !== "const") || type.endsWith("ref") || linkage === "extern") return;
     const bytes = variableBytes(variable);
-    const address = allocate(Math.max(bytes, 1), name);
+    const address = allocate(Math.max(bytes, 1), variable.attribute?.includes(".managed") ?? false);
     this.placements.set(variable, { space, offset: offsetOf(address), bytes });
     if (this.declarations.get(name) === variable) this.variables.set(name, { address, bytes, space });
   }

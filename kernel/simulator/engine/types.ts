@@ -131,7 +131,7 @@ export interface EngineModule {
 }
 
 /** Gives accessible device memory for one module variable. The caller frees it when the module goes. */
-export type VariableAllocator = (bytes: number, name: string) => bigint;
+export type VariableAllocator = (bytes: number, managed: boolean) => bigint;
 
 /** PTX that the simulator refuses: `unsupported` if a GPU would take it, else malformed. */
 export class LoadError extends Error {

@@ -3,19 +3,16 @@ import { addressOf as nativeAddress, viewOf } from "../../driver/index.ts";
 import { addressOf, type DeviceMemory, MEMORY_END, offsetOf } from "../engine/index.ts";
 import type { Context } from "../objects.ts";
 import { requireValid } from "../refusal.ts";
-import type { AddressSpace, Allocation, MemoryKind } from "./space.ts";
-
-/** Set in the addresses of ordinary memory, whose real ones could fall among the simulated device's. */
-const ORDINARY = 1n << 47n;
-
-const HOST_CAN_REACH: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", "managed"]);
+import { isMapped } from "./pages.ts";
+import { type AddressSpace, type Allocation, HOST_CAN_REACH } from "./space.ts";
+import { copyChanges } from "./transfer.ts";
 
 /** A range of the program's own memory. Kernels get a mirror of it, since they cannot reach outside. */
 export interface Registration {
   context: Context;
   address: bigint;
-  /** Empty once the program has transferred its buffer, which leaves the range registered. */
-  bytes: Uint8Array;
+  /** If it was given as a typed array. Empty once that is transferred, which leaves the range registered. */
+  view?: Uint8Array;
   length: number;
   flags: number;
   mirror?: Allocation;
@@ -26,11 +23,21 @@ export interface Range {
   bytes: Uint8Array;
   /** Where it is in the engine's memory, if it is device memory, whose unwritten bytes are tracked. */
   offset?: number;
+  /** Whether the host can read it too: all but plain device memory. */
+  onHost: boolean;
   pageable: boolean;
 }
 
 /** Keeps the engine's memory from being collected under a view of it. */
 const owners = new WeakMap<ArrayBuffer, DeviceMemory>();
+
+function isOffset(offset: number): boolean {
+  return offset >= 0 && offset < MEMORY_END;
+}
+
+function bytesOf({ view, address, length }: Registration): Uint8Array {
+  return view ?? new Uint8Array(viewOf(address, length));
+}
 
 /** Host addresses and what lies behind them. */
 export class HostSide {
@@ -49,7 +56,7 @@ export class HostSide {
 
   /** The host's address for a byte of the engine's memory. With unified addressing, kernels use the same. */
   addressAt(offset: number): bigint {
-    return this.unified ? addressOf(offset) : (this.base + BigInt(offset)) | ORDINARY;
+    return this.unified ? addressOf(offset) : this.base + BigInt(offset);
   }
 
   addressOf(host: HostMemory): bigint {
@@ -57,12 +64,12 @@ export class HostSide {
     const native = nativeAddress(host);
     if (native === 0n) return 0n;
     const offset = Number(native - this.base);
-    return offset >= 0 && offset < MEMORY_END ? this.addressAt(offset) : native | ORDINARY;
+    return isOffset(offset) ? this.addressAt(offset) : native;
   }
 
   /** The pinned or managed allocation at a host address, and the offset of that byte. */
   allocationAt(address: bigint): [Allocation, number] | undefined {
-    const offset = this.unified ? offsetOf(address) : Number((address ^ ORDINARY) - this.base);
+    const offset = this.unified ? offsetOf(address) : Number(address - this.base);
     const allocation = this.space.find(offset);
     return allocation && HOST_CAN_REACH.has(allocation.kind) ? [allocation, offset] : undefined;
   }
@@ -75,26 +82,35 @@ export class HostSide {
     return undefined;
   }
 
+  register(context: Context, memory: HostMemory, length: number, flags: number): void {
+    const address = this.addressOf(memory);
+    const view = typeof memory === "bigint" ? undefined : this.range(memory, length).bytes;
+    requireValid(view || this.isOrdinary(address, length));
+    this.registrations.add({ context, address, view, length, flags });
+  }
+
   range(host: HostMemory, bytes: number): Range {
     const address = this.addressOf(host);
     const found = this.allocationAt(address);
     if (found) {
       const [allocation, offset] = found;
       requireValid(offset + bytes <= allocation.offset + allocation.bytes);
-      return { bytes: this.memory.bytes.subarray(offset, offset + bytes), pageable: false };
+      return { bytes: this.memory.bytes.subarray(offset, offset + bytes), onHost: true, pageable: false };
     }
-    requireValid(address & ORDINARY);
     const held = this.registrationAt(address);
-    requireValid(!held || address + BigInt(bytes) <= held.address + BigInt(held.bytes.length));
-    const pageable = !held;
-    if (typeof host === "bigint")
-      return { bytes: new Uint8Array(viewOf(address ^ ORDINARY, bytes)), pageable };
-    requireValid(host.byteOffset + bytes <= host.buffer.byteLength);
-    return { bytes: new Uint8Array(host.buffer, host.byteOffset, bytes), pageable };
+    requireValid(!held || address + BigInt(bytes) <= held.address + BigInt(held.view?.length ?? held.length));
+    const kind = { onHost: true, pageable: !held };
+    if (typeof host === "bigint") {
+      requireValid(this.isOrdinary(address, bytes));
+      return { bytes: new Uint8Array(viewOf(address, bytes)), ...kind };
+    }
+    requireValid(!this.isOurs(address) && host.byteOffset + bytes <= host.buffer.byteLength);
+    return { bytes: new Uint8Array(host.buffer, host.byteOffset, bytes), ...kind };
   }
 
   buffer(address: bigint, bytes: number): ArrayBuffer {
     if (bytes === 0) return new ArrayBuffer(0);
+    if (this.isOrdinary(address, bytes)) return viewOf(address, bytes);
     const [allocation, offset] = this.allocationAt(address) ?? [];
     if (!allocation || offset === undefined || offset + bytes > allocation.offset + allocation.bytes) {
       throw new RangeError(
@@ -106,27 +122,37 @@ export class HostSide {
     return buffer;
   }
 
+  /** Whether the address is one that the simulator hands out, live or not. */
+  isOurs(address: bigint): boolean {
+    return isOffset(offsetOf(address)) || isOffset(Number(address - this.base));
+  }
+
+  /** Whether the range is the program's own memory. A wild address gets an error here, and not a crash. */
+  private isOrdinary(address: bigint, bytes: number): boolean {
+    return !this.isOurs(address) && isMapped(address, bytes);
+  }
+
   /** Where the mirror's copy of the first byte is. It keeps the alignment that vector accesses care about. */
   mirrorOffset(registration: Registration): number {
     const skew = Number(registration.address % 16n);
-    registration.mirror ??= this.space.allocate(
-      "mirror",
-      registration.context,
-      registration.bytes.length + skew,
-    );
+    registration.mirror ??= this.space.allocate("mirror", registration.context, registration.length + skew);
     return registration.mirror.offset + skew;
   }
 
-  /** Runs device work with these ranges mirrored in before it and out after it. */
+  /**
+   * Runs device work with these ranges mirrored in before it and out after it. Only what it changed goes
+   * out: a range may be read-only, and another thread may be writing to other parts of it.
+   */
   mirrored<T>(registrations: readonly Registration[], work: () => T): T {
-    for (const held of registrations)
-      if (held.bytes.length > 0) this.memory.bytes.set(held.bytes, this.mirrorOffset(held));
-    const result = work();
-    for (const held of registrations) {
+    const mirrors = registrations.map((held) => {
+      const own = bytesOf(held);
       const offset = this.mirrorOffset(held);
-      if (held.bytes.length > 0)
-        held.bytes.set(this.memory.bytes.subarray(offset, offset + held.bytes.length));
-    }
+      const mirror = this.memory.bytes.subarray(offset, offset + own.length);
+      if (own.length > 0) mirror.set(own);
+      return { own, mirror, before: mirror.slice() };
+    });
+    const result = work();
+    for (const { own, mirror, before } of mirrors) copyChanges(own, mirror, before);
     return result;
   }
 
@@ -141,10 +167,15 @@ export class HostSide {
     for (const held of allocation.kind === "mirror" ? this.registrations : []) {
       if (held.mirror !== allocation) continue;
       const start = offset - this.mirrorOffset(held);
-      return { bytes: held.bytes.subarray(start, start + bytes), pageable: false };
+      return { bytes: bytesOf(held).subarray(start, start + bytes), onHost: true, pageable: false };
     }
     const tracked = allocation.kind === "device" ? offset : undefined;
-    return { bytes: this.memory.bytes.subarray(offset, offset + bytes), offset: tracked, pageable: false };
+    return {
+      bytes: this.memory.bytes.subarray(offset, offset + bytes),
+      offset: tracked,
+      onHost: HOST_CAN_REACH.has(allocation.kind),
+      pageable: false,
+    };
   }
 
   unregister(registration: Registration): void {

@@ -1,8 +1,10 @@
 import { alignUp } from "../../ptx/index.ts";
+import { messageOf } from "../../support/format.ts";
 import { Arena } from "../engine/arena.ts";
 import { type DeviceMemory, MEMORY_END, MEMORY_START } from "../engine/index.ts";
 import type { Context } from "../objects.ts";
 import { refuse } from "../refusal.ts";
+import { HostPointers } from "./host-pointers.ts";
 import { returnToSystem } from "./pages.ts";
 import type { Unwritten } from "./unwritten.ts";
 
@@ -20,8 +22,10 @@ const SECOND_BLOCK = MEMORY_START + 74 * MiB;
 
 /** `hidden` is pinned memory that kernels cannot reach; a `mirror` stands in for a registered range. */
 export type MemoryKind =
-  "device" | "managed" | "array" | "variable" | "heap" | "pinned" | "hidden" | "mirror";
+  "device" | "managed" | "array" | "variable" | "managed-variable" | "heap" | "pinned" | "hidden" | "mirror";
 
+export const MANAGED: ReadonlySet<MemoryKind> = new Set(["managed", "managed-variable"]);
+export const HOST_CAN_REACH: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", ...MANAGED]);
 const IN_HOST: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", "mirror"]);
 
 export interface Allocation {
@@ -49,6 +53,7 @@ interface Block {
 export class AddressSpace {
   readonly unwritten: Unwritten;
   private readonly memory: DeviceMemory;
+  private readonly hostPointers: HostPointers;
   private readonly first = new Arena(MEMORY_START, BLOCK_BYTES, BLOCK_BYTES);
   private readonly gap = new Arena(
     MEMORY_START + BLOCK_BYTES,
@@ -64,6 +69,18 @@ export class AddressSpace {
   constructor(memory: DeviceMemory, unwritten: Unwritten) {
     this.unwritten = unwritten;
     this.memory = memory;
+    this.hostPointers = new HostPointers(memory);
+  }
+
+  /** From now on the process can reach pinned and managed memory by its device addresses. */
+  enableHostPointers(): void {
+    if (this.hostPointers.enabled) return;
+    this.hostPointers.enable();
+    for (const { offset, bytes } of [...this.blocks].filter(hasHostPointers)) {
+      const contents = this.memory.bytes.slice(offset, offset + bytes);
+      this.hostPointers.map(offset, bytes);
+      this.memory.bytes.set(contents, offset);
+    }
   }
 
   /** An upper bound on what can still be allocated, of any kind. */
@@ -130,15 +147,26 @@ export class AddressSpace {
       const block = { kind, context, region, offset, bytes, allocations: [] };
       this.blocks.add(block);
       this.account(block, true);
+      if (this.hostPointers.enabled && hasHostPointers(block)) this.mapForHost(block);
       return [block, offset];
     }
     refuse("CUDA_ERROR_OUT_OF_MEMORY");
+  }
+
+  private mapForHost(block: Block): void {
+    try {
+      this.hostPointers.map(block.offset, block.bytes);
+    } catch (error) {
+      this.releaseBlock(block);
+      refuse("CUDA_ERROR_OUT_OF_MEMORY", messageOf(error));
+    }
   }
 
   private releaseBlock(block: Block): void {
     this.blocks.delete(block);
     this.account(block, false);
     block.region.free(block.offset);
+    this.hostPointers.unmap(block.offset, block.bytes);
     returnToSystem(this.memory.bytes.subarray(block.offset, block.offset + block.bytes));
   }
 
@@ -151,6 +179,11 @@ export class AddressSpace {
       this.blockAt[at / BLOCK_BYTES] = live ? block : undefined;
     this.memory.setAccessible(offset, bytes, live && kind !== "hidden");
   }
+}
+
+/** Without unified addressing the host has addresses of its own, which lie in the engine's memory. */
+function hasHostPointers({ kind, context }: Block): boolean {
+  return HOST_CAN_REACH.has(kind) && context.device.limits.UNIFIED_ADDRESSING !== 0;
 }
 
 /** How many of the sorted allocations start at or before `offset`. */

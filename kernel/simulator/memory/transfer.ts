@@ -38,3 +38,15 @@ export function transfer(
     }
   }
 }
+
+/** Most of a mirror is as it was, and comparing in pieces of this size finds that quickly. */
+const COMPARED_BYTES = 16384;
+
+/** Writes to `target` only the bytes in which `after` differs from `before`. */
+export function copyChanges(target: Uint8Array, after: Uint8Array, before: Uint8Array): void {
+  for (let start = 0; start < after.length; start += COMPARED_BYTES) {
+    const end = Math.min(start + COMPARED_BYTES, after.length);
+    if (Buffer.compare(after.subarray(start, end), before.subarray(start, end)) === 0) continue;
+    for (let at = start; at < end; at++) if (after[at] !== before[at]) target[at] = after[at];
+  }
+}
