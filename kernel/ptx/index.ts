@@ -31,6 +31,7 @@ export { Declarations, type FlatBody, flatten } from "./flatten.ts";
 export { callParts, inputsOf, itemsOf, namesIn, resultsOf } from "./instructions.ts";
 export { userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
+export { type PtxPart, partitionPtx } from "./partition.ts";
 export { printPtx } from "./printer.ts";
 export { PtxSyntaxError } from "./scanner.ts";
 export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";

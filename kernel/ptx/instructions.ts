@@ -1,4 +1,4 @@
-import type { Instruction, Operand } from "./ast.ts";
+import type { Initializer, Instruction, Operand, Statement } from "./ast.ts";
 
 export interface CallParts {
   results: Operand[];
@@ -45,6 +45,21 @@ export function namesIn(operand: Operand): string[] {
     default:
       return [];
   }
+}
+
+/** The variables and functions whose addresses an initializer holds. */
+export function symbolsIn(initializer: Initializer | undefined): string[] {
+  if (initializer?.kind === "list") return initializer.items.flatMap(symbolsIn);
+  return initializer?.kind === "symbol" ? [initializer.name] : [];
+}
+
+/** The statements of a body, with each block replaced by its own. */
+export function statementsIn(body: readonly Statement[]): Statement[] {
+  return body.flatMap((each) => (each.kind === "block" ? statementsIn(each.body) : each));
+}
+
+export function instructionsIn(body: readonly Statement[]): Instruction[] {
+  return statementsIn(body).filter((each) => each.kind === "instruction");
 }
 
 /** Opcodes whose first operand is read, although it is no address. */

@@ -1,20 +1,8 @@
-import type { Initializer, Instruction, PtxFunction, PtxModule, Statement, Variable } from "../ast.ts";
+import type { Instruction, PtxFunction, PtxModule, Variable } from "../ast.ts";
 import { Declarations } from "../flatten.ts";
-import { callParts, namesIn } from "../instructions.ts";
+import { callParts, instructionsIn, namesIn, symbolsIn } from "../instructions.ts";
 import { dispatchIndirectCalls } from "./dispatch.ts";
 import { Routine } from "./routine.ts";
-
-function symbolsIn(initializer: Initializer | undefined): string[] {
-  if (initializer?.kind === "list") return initializer.items.flatMap(symbolsIn);
-  return initializer?.kind === "symbol" ? [initializer.name] : [];
-}
-
-function instructionsIn(body: readonly Statement[]): Instruction[] {
-  return body.flatMap((each) => {
-    if (each.kind === "block") return instructionsIn(each.body);
-    return each.kind === "instruction" ? [each] : [];
-  });
-}
 
 /** A module's kernels, the functions that they call, and the variables that they share. */
 export class CallGraph {
