@@ -88,6 +88,8 @@ export const CU_AD_FORMAT_FLOAT = 0x20;
 
 export const CUDA_ARRAY3D_LAYERED = 0x01;
 export const CUDA_ARRAY3D_SURFACE_LDST = 0x02;
+export const CUDA_ARRAY3D_CUBEMAP = 0x04;
+export const CUDA_ARRAY3D_TEXTURE_GATHER = 0x08;
 
 export const CU_RESOURCE_TYPE_ARRAY = 0;
 export const CU_RESOURCE_TYPE_LINEAR = 2;
@@ -103,3 +105,4 @@ export const CU_TR_FILTER_MODE_LINEAR = 1;
 
 export const CU_TRSF_READ_AS_INTEGER = 0x01;
 export const CU_TRSF_NORMALIZED_COORDINATES = 0x02;
+export const CU_TRSF_SEAMLESS_CUBEMAP = 0x40;

@@ -29,7 +29,7 @@ export { checkedName } from "./checks/rewrite.ts";
 export { floatValue } from "./constants.ts";
 export { Declarations, type FlatBody, flatten } from "./flatten.ts";
 export { callParts, inputsOf, itemsOf, namesIn, resultsOf } from "./instructions.ts";
-export { userLocation } from "./locations.ts";
+export { isCudaHeader, userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
 export { type PtxPart, partitionPtx } from "./partition.ts";
 export { printPtx } from "./printer.ts";

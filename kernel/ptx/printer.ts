@@ -117,24 +117,29 @@ function printPosition({ file, line, column }: SourceLocation): string {
   return `${file} ${line} ${column}`;
 }
 
-/** `inlined_at` can only refer to an earlier `.loc`, so the callers come first. */
-function printLocation(innermost: SourceLocation): string {
-  const lines: string[] = [];
-  for (let location: SourceLocation | undefined = innermost; location; location = location.inlinedAt) {
-    const name = location.functionName ? `, function_name ${location.functionName}` : "";
-    const caller = location.inlinedAt ? `, inlined_at ${printPosition(location.inlinedAt)}` : "";
-    lines.push(`\t.loc ${printPosition(location)}${name}${caller}\n`);
-  }
-  return lines.reverse().join("");
+/**
+ * `inlined_at` refers to the last `.loc` with that position, so the callers come first, unless they are
+ * already what `printed` has for their positions.
+ */
+function printLocation(location: SourceLocation, printed: Map<string, SourceLocation>): string {
+  const { functionName, inlinedAt } = location;
+  const callerPosition = inlinedAt ? printPosition(inlinedAt) : "";
+  const callers =
+    inlinedAt && printed.get(callerPosition) !== inlinedAt ? printLocation(inlinedAt, printed) : "";
+  const position = printPosition(location);
+  printed.set(position, location);
+  const name = functionName ? `, function_name ${functionName}` : "";
+  return `${callers}\t.loc ${position}${name}${inlinedAt ? `, inlined_at ${callerPosition}` : ""}\n`;
 }
 
 function printBody(body: readonly Statement[]): string {
   let current: SourceLocation | undefined;
+  const printed = new Map<string, SourceLocation>();
   const print = (statement: Statement): string => {
     switch (statement.kind) {
       case "instruction": {
         const { location } = statement;
-        const moved = location && location !== current ? printLocation(location) : "";
+        const moved = location && location !== current ? printLocation(location, printed) : "";
         current = location ?? current;
         return `${moved}\t${printInstruction(statement)}\n`;
       }

@@ -1,3 +1,4 @@
+import { isCudaHeader } from "../../ptx/index.ts";
 import type { Site } from "../engine/observer.ts";
 
 // What an instruction is to the race detector. Numbers, since the hot loop keeps one per site in a typed array.
@@ -37,9 +38,14 @@ export function roleOf(site: Site): number {
   return ROLES[site.kind](site);
 }
 
-/** Textbook locks have no fences, so taking or dropping one counts as a release. */
+/**
+ * Textbook locks have no fences, so taking or dropping one counts as a release. So does a flag that one of
+ * NVIDIA's own kernels sets: an in-place `thrust::unique` orders its blocks with relaxed stores.
+ */
 export function releases(site: Site): boolean {
-  return [FENCE, EXCHANGE].includes(roleOf(site)) || site.order === "release" || site.order === "acq_rel";
+  const role = roleOf(site);
+  if (role === STRONG_WRITE && site.source && isCudaHeader(site.source.file)) return true;
+  return [FENCE, EXCHANGE].includes(role) || site.order === "release" || site.order === "acq_rel";
 }
 
 export function isStore(role: number): boolean {

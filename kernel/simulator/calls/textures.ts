@@ -5,17 +5,24 @@ import {
   type TextureDescriptor,
 } from "../../driver/index.ts";
 import { addressOf, offsetOf } from "../engine/index.ts";
+import { CUBE_FACES } from "../engine/run/cubemap.ts";
 import type { AddressMode, Image, Texture } from "../engine/types.ts";
 import type { Machine } from "../machine.ts";
 import type { Allocation } from "../memory/space.ts";
 import type { Limits } from "../profiles/profile.ts";
-import { requireFlags, requireValid } from "../refusal.ts";
+import { refuse, requireFlags, requireValid } from "../refusal.ts";
 import { linearTexelLimit, texelOf } from "../texels.ts";
 import { release } from "./memory.ts";
 import type { Calls } from "./types.ts";
 
 /** By `CU_TR_ADDRESS_MODE_*`. */
 const ADDRESS_MODES: readonly AddressMode[] = ["wrap", "clamp", "mirror", "border"];
+
+const ARRAY_FLAGS =
+  CU.CUDA_ARRAY3D_LAYERED |
+  CU.CUDA_ARRAY3D_SURFACE_LDST |
+  CU.CUDA_ARRAY3D_CUBEMAP |
+  CU.CUDA_ARRAY3D_TEXTURE_GATHER;
 
 export function textureCalls(machine: Machine): Calls<`cu${"Array" | "TexObject" | "SurfObject"}${string}`> {
   const { arrays, textures, surfaces, space } = machine;
@@ -25,7 +32,7 @@ export function textureCalls(machine: Machine): Calls<`cu${"Array" | "TexObject"
       machine.streams.forbidDuringCapture();
       const { Width: width, Height, Depth, Flags = 0 } = descriptor;
       const { format, channels, bytes } = texelOf(descriptor.Format, descriptor.NumChannels);
-      requireFlags(Flags, CU.CUDA_ARRAY3D_LAYERED | CU.CUDA_ARRAY3D_SURFACE_LDST);
+      requireFlags(Flags, ARRAY_FLAGS);
       const fits = ([widest, highest, deepest]: number[]): boolean =>
         width <= widest && Height <= highest && Depth <= deepest;
       requireValid(width > 0 && largestArrays(context.device.limits, descriptor).some(fits));
@@ -65,7 +72,19 @@ export function textureCalls(machine: Machine): Calls<`cu${"Array" | "TexObject"
 }
 
 /** An array must fit within one of these shapes. */
-function largestArrays(limits: Limits, { Height, Depth, Flags = 0 }: ArrayDescriptor): number[][] {
+function largestArrays(limits: Limits, { Width, Height, Depth, Flags = 0 }: ArrayDescriptor): number[][] {
+  if (Flags & CU.CUDA_ARRAY3D_TEXTURE_GATHER) {
+    if (Height === 0 || Flags & (CU.CUDA_ARRAY3D_LAYERED | CU.CUDA_ARRAY3D_CUBEMAP)) return [];
+    return [[limits.MAXIMUM_TEXTURE2D_GATHER_WIDTH, limits.MAXIMUM_TEXTURE2D_GATHER_HEIGHT, 0]];
+  }
+  if (Flags & CU.CUDA_ARRAY3D_CUBEMAP) {
+    if (Width !== Height || Depth === 0 || Depth % CUBE_FACES !== 0) return [];
+    const [side, layers] =
+      Flags & CU.CUDA_ARRAY3D_LAYERED
+        ? [limits.MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH, limits.MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS]
+        : [limits.MAXIMUM_TEXTURECUBEMAP_WIDTH, 1];
+    return [[side, side, layers * CUBE_FACES]];
+  }
   if (Flags & CU.CUDA_ARRAY3D_LAYERED) {
     if (Depth === 0) return [];
     if (Height === 0)
@@ -114,11 +133,14 @@ function imageOf(machine: Machine, resource: ResourceDescriptor): Image {
 function sampled(image: Image, sampling: TextureDescriptor, linear: boolean): Texture {
   const { addressMode = [], filterMode = 0, flags = 0, borderColor } = sampling;
   const normalizedCoords = (flags & CU.CU_TRSF_NORMALIZED_COORDINATES) !== 0;
+  const seamless = (flags & CU.CU_TRSF_SEAMLESS_CUBEMAP) !== 0;
+  if (seamless && filterMode === CU.CU_TR_FILTER_MODE_LINEAR)
+    refuse("CUDA_ERROR_NOT_SUPPORTED", "The simulator does not support seamless filtering of cube maps.");
   const modeOf = (axis: number): AddressMode => {
     const mode = ADDRESS_MODES[addressMode[axis] ?? 0];
     requireValid(mode);
     // Wrapping and mirroring exist only for normalised coordinates.
-    return normalizedCoords || mode === "border" ? mode : "clamp";
+    return !seamless && (normalizedCoords || mode === "border") ? mode : "clamp";
   };
   requireValid(filterMode === CU.CU_TR_FILTER_MODE_POINT || filterMode === CU.CU_TR_FILTER_MODE_LINEAR);
   return {

@@ -21,18 +21,18 @@ describe("what cannot run is refused when the kernel loads", () => {
     __device__ __noinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }
     __global__ void warpgroup(int* out) { if (*out) fence(); }
     __global__ void __cluster_dims__(2) fixed_cluster(int* out) { *out = 1; }
-    __global__ void rank(int* out) { *out = __clusterRelativeBlockRank(); }
+    __global__ void neighbour(int* out) { *out = *(int*)__cluster_map_shared_rank(out, 1); }
     __global__ void cluster_barrier(int*) { __cluster_barrier_arrive(); }
-    __global__ void cubemap(float* out) { *out = texCubemap<float>(1, *out, 2, 3); }
+    __global__ void surface_atomic(int*) { asm volatile("sured.b.add.1d.u32.trap [%0, {%1}], %1;" :: "l"(1l), "r"(0)); }
     __global__ void fine(int* out) { *out = 5; }
   }`);
 
   test.each([
     ["warpgroup", "wgmma.fence", 2],
     ["fixed_cluster", "thread block clusters", 4],
-    ["rank", "thread block clusters", 5],
+    ["neighbour", "thread block clusters", 5],
     ["cluster_barrier", "thread block clusters", 6],
-    ["cubemap", "tex.cube", 7],
+    ["surface_atomic", "sured.b.add", 7],
   ])("%s, by name and source line", (kernel, words, line) => {
     expect(refusal(ptx, kernel)).toMatchObject({
       unsupported: true,

@@ -1,4 +1,4 @@
-import { BARRIER_WORDS, type BarrierGate } from "../run/gates.ts";
+import { BARRIER_WORDS, type BarrierGate, CLUSTER_BARRIER, NAMED_BARRIERS } from "../run/gates.ts";
 import type { BasicBlock } from "../translate/code.ts";
 import type { Handlers, Lowering } from "../translate/lowering.ts";
 import { PRED, U32 } from "../translate/types.ts";
@@ -28,9 +28,25 @@ const REDUCTIONS: Record<string, BarrierGate["reduce"]> = {
   or: (votes) => Number(votes > 0),
 };
 
+/** In a cluster of one block, an arrival with its wait straight after it is a barrier for that block. */
+function clusterBarrier(op: Lowering): void {
+  const { modifiers, position, instruction } = op;
+  const aligned = modifiers.take("aligned");
+  modifiers.ignore(/^(release|relaxed|acquire)$/);
+  if (modifiers.require(["arrive", "wait"]) === "wait") {
+    op.suspend({ kind: "barrier", position, id: CLUSTER_BARRIER, counted: false, waits: true, aligned });
+    return;
+  }
+  const { code } = op.context.flat;
+  const next = code
+    .slice(code.indexOf(instruction) + 1)
+    .find((each) => each.kind === "instruction" && !each.inserted);
+  if (next?.kind !== "instruction" || next.opcode !== "barrier" || !next.modifiers.includes("wait"))
+    op.unsupported(`the split barrier of thread block clusters (\`${op.name}\`)`);
+}
+
 function barrier(op: Lowering): void {
   const { modifiers, position, instruction } = op;
-  if (modifiers.take("cluster")) op.unsupported(`thread block clusters (\`${op.name}\`)`);
   modifiers.take("cta");
   const mode = modifiers.require(["sync", "arrive", "red"]);
   if (modifiers.take("warp")) {
@@ -42,7 +58,7 @@ function barrier(op: Lowering): void {
   const reduce = mode === "red" ? (modifiers.lookUp(REDUCTIONS) ?? op.unsupported()) : undefined;
   const first = reduce ? 1 : 0;
   const counted = op.has(reduce ? 3 : 1);
-  const id = op.operand(first).kind === "integer" ? op.immediate(first) : undefined;
+  const id = op.operand(first).kind === "integer" ? op.immediate(first) & (NAMED_BARRIERS - 1) : undefined;
   if (id === undefined) op.send(BARRIER_WORDS.id, "i32", op.read(first, U32));
   if (counted) op.send(BARRIER_WORDS.count, "i32", op.read(first + 1, U32));
   if (reduce) op.send(BARRIER_WORDS.predicate, "i32", op.read(counted ? 3 : 2, PRED));
@@ -71,7 +87,7 @@ export const CONTROL_FLOW: Handlers = {
   trap,
   brkpt: trap,
   bar: barrier,
-  barrier,
+  barrier: (op) => (op.modifiers.take("cluster") ? clusterBarrier : barrier)(op),
   nanosleep(op) {
     noEffect(op);
     op.markPolling();

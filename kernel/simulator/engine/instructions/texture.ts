@@ -10,12 +10,20 @@ import type { Image, Texture } from "../types.ts";
 import { hosted } from "./helpers.ts";
 import { ignoreCacheHints, takeVectorWidth } from "./memory.ts";
 
-const GEOMETRIES = {
+interface Geometry {
+  dimensions: number;
+  layered: boolean;
+  cube?: boolean;
+}
+
+const GEOMETRIES: Record<string, Geometry> = {
   "1d": { dimensions: 1, layered: false },
   "2d": { dimensions: 2, layered: false },
   "3d": { dimensions: 3, layered: false },
   a1d: { dimensions: 1, layered: true },
   a2d: { dimensions: 2, layered: true },
+  cube: { dimensions: 3, layered: false, cube: true },
+  acube: { dimensions: 3, layered: true, cube: true },
 };
 
 /** Mailbox words. Results replace the first four. */
@@ -32,8 +40,8 @@ function sendCoordinates(
   op: Lowering,
   index: number,
   type: ValueType,
-): { handle: string; dimensions: number } {
-  const { dimensions, layered } = op.modifiers.lookUp(GEOMETRIES) ?? op.unsupported();
+): { handle: string; dimensions: number; cube: boolean } {
+  const { dimensions, layered, cube = false } = op.modifiers.lookUp(GEOMETRIES) ?? op.unsupported();
   const { handle, rest = [] } = imageOperand(op, index);
   if (rest.length !== 1) op.unsupported("separate samplers");
   const given: Operand[] = op.elements(rest[0]);
@@ -41,7 +49,7 @@ function sendCoordinates(
   op.send(LAYER, "i32", layered ? op.read(at(0), U32) : constant("i32", 0));
   for (let axis = 0; axis < dimensions; axis++)
     op.send(COORDINATES + axis, type.wasm, op.read(at(axis + Number(layered)), type));
-  return { handle, dimensions };
+  return { handle, dimensions, cube };
 }
 
 /** Finds an object by its handle, or ends the launch. */
@@ -74,8 +82,10 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
   const levelOperands = op.modifiers.lookUp({ base: 0, level: 1, grad: 2 }) ?? 0;
   op.modifiers.require(["v4"]);
   const [type, by] = [op.modifiers.type(/^[usf]32$/), op.modifiers.type(/^[sf]32$/)];
-  const { handle, dimensions } = sendCoordinates(op, 1, by);
+  const { handle, dimensions, cube } = sendCoordinates(op, 1, by);
   op.operand(1 + levelOperands);
+  if (cube && op.has(2 + levelOperands))
+    op.unsupported(`offsets and depth comparison in a cube map (\`${op.name}\`)`);
   const offsets = op.has(2 + levelOperands) ? op.elements(2 + levelOperands).slice(0, dimensions) : [];
   for (const [axis, offset] of offsets.entries()) op.send(OFFSETS + axis, "i32", op.read(offset, S32));
   const { memory } = op.context.translation.module.machine;
@@ -84,6 +94,7 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
   const request: Request = {
     dimensions,
     integral: by !== F32,
+    cube,
     coordinates: [0, 0, 0],
     offsets: [0, 0, 0],
     layer: 0,
@@ -117,7 +128,8 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
 /** The offset in memory of a surface access; 0 if it lies outside and the instruction says `.zero`. */
 function surfaceOffset(op: Lowering, index: number, bytes: number): string {
   const outside = op.modifiers.pick(["trap", "clamp", "zero"]) ?? "trap";
-  const { handle, dimensions } = sendCoordinates(op, index, S32);
+  const { handle, dimensions, cube } = sendCoordinates(op, index, S32);
+  if (cube) op.unsupported();
   const { words } = op.context.translation.module.machine.memory;
   const { position } = op;
   const find = findSurface(op);

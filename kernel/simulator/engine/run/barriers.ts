@@ -1,10 +1,16 @@
 import { THREAD, WARP_SIZE } from "../layout.ts";
 import type { BasicBlock } from "../translate/code.ts";
 import type { ThreadBlock } from "./block.ts";
-import { BARRIER_WORDS, type BarrierGate, countLanes, forEachLane, lanesWhere, lowestLane } from "./gates.ts";
+import {
+  BARRIER_WORDS,
+  type BarrierGate,
+  countLanes,
+  forEachLane,
+  lanesWhere,
+  lowestLane,
+  NAMED_BARRIERS,
+} from "./gates.ts";
 import type { Warp } from "./warp.ts";
-
-const BARRIER_COUNT = 16;
 
 class Barrier {
   /** Masks of warps. */
@@ -26,11 +32,11 @@ function reaches(from: BasicBlock, to: BasicBlock): boolean {
   return seen.has(to);
 }
 
-/** The sixteen barriers of one block. As in hardware, they count whole warps. */
+/** The barriers of one block. As in hardware, they count whole warps. */
 export class Barriers {
   /** The warps that are held. */
   held = 0;
-  private readonly barriers = Array.from({ length: BARRIER_COUNT }, () => new Barrier());
+  private readonly barriers = Array.from({ length: NAMED_BARRIERS + 1 }, () => new Barrier());
   private readonly block: ThreadBlock;
   /** Whether any thread has exited since the last barrier for the whole block. */
   private exits = false;
@@ -55,11 +61,12 @@ export class Barriers {
     for (let index = 0; index < gated.count; index++) {
       const next = blocks[gated.pcs[index]].gate;
       if (next?.kind !== "barrier") return;
-      const wanted = (next.id ?? warp.get(lowestLane(gated.masks[index]), BARRIER_WORDS.id)) % BARRIER_COUNT;
+      const wanted =
+        next.id ?? warp.get(lowestLane(gated.masks[index]), BARRIER_WORDS.id) & (NAMED_BARRIERS - 1);
       if (gate && wanted !== id) return;
       [id, gate] = [wanted, next];
     }
-    if (gate) this.arrive(warp, this.barriers[id & (BARRIER_COUNT - 1)], gate);
+    if (gate) this.arrive(warp, this.barriers[id], gate);
   }
 
   private arrive(warp: Warp, barrier: Barrier, gate: BarrierGate): void {

@@ -21,6 +21,10 @@ export interface WarpGate {
 /** The mailbox holds whichever of the barrier's number, its thread count and a predicate are not constant. */
 export const BARRIER_WORDS = { id: 0, count: 1, predicate: 2, result: 0 } as const;
 
+/** A block has this many barriers that code can name. One more is its cluster's. */
+export const NAMED_BARRIERS = 16;
+export const CLUSTER_BARRIER = NAMED_BARRIERS;
+
 export interface BarrierGate {
   kind: "barrier";
   position: CodePosition;

@@ -1,6 +1,7 @@
 import { type DeviceMemory, offsetOf } from "../memory.ts";
 import { decode, type Format, HALF, round, SINGLE } from "../numbers/formats.ts";
 import type { AddressMode, Image, Texture } from "../types.ts";
+import { CUBE_FACES, pointOnCube } from "./cubemap.ts";
 
 interface TexelFormat {
   bytes: number;
@@ -60,6 +61,8 @@ export interface Request {
   dimensions: number;
   /** Whether they are texel indices, and not positions. */
   integral: boolean;
+  /** Whether they are a direction from the centre of a cube map. */
+  cube: boolean;
   coordinates: number[];
   offsets: number[];
   layer: number;
@@ -106,9 +109,19 @@ export class Sampler {
     return inside < 0 ? Number.NaN : inside * this.strides[axis];
   }
 
+  /** A cube map is a layered 2-D texture with six layers for each cube. */
+  private onFace(request: Request): Request {
+    const { face, across, down } = pointOnCube(request.coordinates);
+    const cube = Math.min(request.layer, Math.ceil(this.sizes[2] / CUBE_FACES) - 1);
+    return { ...request, dimensions: 2, coordinates: [across, down], layer: cube * CUBE_FACES + face };
+  }
+
   /** Fills in `axes`, and returns the offset of the layer. */
-  private aim({ dimensions, integral, coordinates, offsets, layer }: Request, filtered: boolean): number {
-    const scales = this.texture.normalizedCoords && !this.texture.linear && !integral;
+  private aim(
+    { dimensions, integral, cube, coordinates, offsets, layer }: Request,
+    filtered: boolean,
+  ): number {
+    const scales = cube || (this.texture.normalizedCoords && !this.texture.linear && !integral);
     for (let axis = 0; axis < dimensions; axis++) {
       const given = coordinates[axis] || 0;
       const scaled = scales
@@ -150,7 +163,8 @@ export class Sampler {
       : first + this.blend(order, depth + 1, offset + far, channel, farShare, true);
   }
 
-  sample(request: Request, results: number[]): void {
+  sample(given: Request, results: number[]): void {
+    const request = given.cube ? this.onFace(given) : given;
     const { filter, linear, channels } = this.texture;
     const filtered = filter === "linear" && this.givesFloats && !linear && !request.integral;
     const order = SPLIT_ORDER[request.dimensions];
@@ -166,7 +180,7 @@ export class Sampler {
 
   /** One channel of the four texels that filtering would blend, anticlockwise from the lower left. */
   gather(request: Request, channel: number, results: number[]): void {
-    const base = this.aim(request, true);
+    const base = this.aim(request.cube ? this.onFace(request) : request, true);
     const [x, y] = this.axes;
     for (const [index, offset] of [
       x.near + y.far,

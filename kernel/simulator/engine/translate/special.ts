@@ -13,6 +13,11 @@ const VECTORS: Record<string, (offset: number) => string> = {
   "%ntid": (offset) => control(CONTROL.blockSize + offset),
   "%ctaid": (offset) => control(CONTROL.blockIndex + offset),
   "%nctaid": (offset) => control(CONTROL.gridSize + offset),
+  // Larger clusters are refused at the launch, so each block is a cluster of its own.
+  "%clusterid": (offset) => control(CONTROL.blockIndex + offset),
+  "%nclusterid": (offset) => control(CONTROL.gridSize + offset),
+  "%cluster_ctaid": () => i32(0),
+  "%cluster_nctaid": () => i32(1),
 };
 
 const laneBit = `(i32.shl ${i32(1)} ${LANE})`;
@@ -26,6 +31,8 @@ const WORDS: Record<string, string> = {
   "%smid": control(CONTROL.multiprocessor),
   "%nsmid": control(CONTROL.multiprocessors),
   "%gridid": i32(1),
+  "%cluster_ctarank": i32(0),
+  "%cluster_nctarank": i32(1),
   "%lanemask_eq": laneBit,
   "%lanemask_lt": `(i32.sub ${laneBit} ${i32(1)})`,
   "%lanemask_le": `(i32.xor ${lanesAbove} ${i32(-1)})`,
