@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 import { CU, type LaunchDescriptor, type ResultName } from "../driver/index.ts";
 import type { Observation } from "./analysis/observation.ts";
 import { addressOf, offsetOf } from "./engine/index.ts";
-import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState } from "./engine/types.ts";
+import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState, Loan } from "./engine/types.ts";
 import type { Machine } from "./machine.ts";
 import type { Allocation } from "./memory/space.ts";
 import type { Context, Kernel } from "./objects.ts";
@@ -98,6 +98,7 @@ export class KernelJob implements Job {
       texture: (handle) => machine.textures.find(handle)?.value,
       surface: (handle) => machine.surfaces.find(handle)?.value,
       heap: () => heapOf(machine, context),
+      borrow: (bytes) => borrow(machine, context, bytes),
     };
     return kernel.code.launch({
       grid: config.grid,
@@ -166,6 +167,16 @@ function heapOf({ space, engine }: Machine, context: Context): Heap {
     return context.heap;
   } catch (error) {
     if (error instanceof Refusal) return NO_HEAP;
+    throw error;
+  }
+}
+
+function borrow({ space }: Machine, context: Context, bytes: number): Loan | undefined {
+  try {
+    const allocation = space.allocate("workspace", context, bytes);
+    return { offset: allocation.offset, release: () => space.free(allocation) };
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
     throw error;
   }
 }

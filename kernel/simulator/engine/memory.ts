@@ -20,6 +20,7 @@ export const WASM_PAGES = MEMORY_END / WASM_PAGE_BYTES;
 export const PAGE_TABLE = MiB;
 export const TRACE_START = 2 * MiB;
 const WORKSPACE_START = 8 * MiB;
+export const WORKSPACE_ALIGNMENT = 64;
 
 /**
  * The simulated device's one memory. It has its full size from the start, so it never moves and its
@@ -33,7 +34,7 @@ export class DeviceMemory {
   readonly floats = new Float32Array(this.buffer);
   readonly view = new DataView(this.buffer);
   /** Holds the registers, stacks and shared memory of running blocks. */
-  readonly workspace = new Arena(WORKSPACE_START, MEMORY_START - WORKSPACE_START, 64);
+  readonly workspace = new Arena(WORKSPACE_START, MEMORY_START - WORKSPACE_START, WORKSPACE_ALIGNMENT);
 
   /** Lets kernels reach every page that overlaps the range, or makes an access there an illegal address. */
   setAccessible(offset: number, bytes: number, accessible: boolean): void {

@@ -66,6 +66,12 @@ export interface Heap {
   free(address: bigint): boolean;
 }
 
+/** Part of the engine's memory. */
+export interface Loan {
+  offset: number;
+  release(): void;
+}
+
 /** What a running kernel needs from the device around it. */
 export interface LaunchHost {
   /** Receives the text of each `printf`, and the message of a failed `assert`. */
@@ -74,6 +80,8 @@ export interface LaunchHost {
   surface(handle: bigint): Image | undefined;
   /** Asked for at each `malloc` and `free`, so it can be made on first use: see `Engine.createHeap`. */
   heap(): Heap;
+  /** Spare device memory, out of kernels' reach, for a cooperative grid that outgrows the engine's workspace. */
+  borrow?(bytes: number): Loan | undefined;
 }
 
 export interface LaunchOptions {

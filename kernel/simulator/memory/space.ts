@@ -20,13 +20,25 @@ const LARGEST_SHARING = MiB;
 /** On an H200 the second block comes this far after the first. We fill the gap with the other kinds. */
 const SECOND_BLOCK = MEMORY_START + 74 * MiB;
 
-/** `hidden` is pinned memory that kernels cannot reach; a `mirror` stands in for a registered range. */
+/**
+ * `hidden` is pinned memory that kernels cannot reach; a `mirror` stands in for a registered range;
+ * `workspace` is lent to the engine during a launch.
+ */
 export type MemoryKind =
-  "device" | "managed" | "array" | "variable" | "managed-variable" | "heap" | "pinned" | "hidden" | "mirror";
+  | "device"
+  | "managed"
+  | "array"
+  | "variable"
+  | "managed-variable"
+  | "heap"
+  | "pinned"
+  | "hidden"
+  | "mirror"
+  | "workspace";
 
 export const MANAGED: ReadonlySet<MemoryKind> = new Set(["managed", "managed-variable"]);
 export const HOST_CAN_REACH: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", ...MANAGED]);
-const IN_HOST: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", "mirror"]);
+const IN_HOST: ReadonlySet<MemoryKind> = new Set(["pinned", "hidden", "mirror", "workspace"]);
 
 export interface Allocation {
   kind: MemoryKind;
@@ -177,7 +189,7 @@ export class AddressSpace {
     if (block.region === this.rest) this.restUsed += change;
     for (let at = offset; at < offset + bytes; at += BLOCK_BYTES)
       this.blockAt[at / BLOCK_BYTES] = live ? block : undefined;
-    this.memory.setAccessible(offset, bytes, live && kind !== "hidden");
+    this.memory.setAccessible(offset, bytes, live && kind !== "hidden" && kind !== "workspace");
   }
 }
 

@@ -1,15 +1,18 @@
 import { alignUp } from "../../../ptx/index.ts";
 import { formatBytes } from "../../../support/format.ts";
+import { Arena } from "../arena.ts";
 import { CONTROL, PARAMETERS, THREAD } from "../layout.ts";
-import { addressOf, type DeviceMemory, PAGE_BYTES } from "../memory.ts";
+import { addressOf, type DeviceMemory, PAGE_BYTES, WORKSPACE_ALIGNMENT } from "../memory.ts";
 import type { Translation } from "../translate/translation.ts";
-import type { DeviceFault, Dim3, Launch, LaunchOptions, LaunchState } from "../types.ts";
+import type { DeviceFault, Dim3, Launch, LaunchOptions, LaunchState, Loan } from "../types.ts";
 import { type BlockShape, ThreadBlock } from "./block.ts";
 import { deadlockIn } from "./faults.ts";
 import { ThreadFault } from "./machine.ts";
 
 const DEFAULT_BUDGET = 4_000_000;
 const SHARED_GRANULE = 128;
+/** The offsets of threads' storage are kept as signed 32-bit numbers. */
+const STORAGE_END = 2 ** 31;
 /** What one multiprocessor holds at most, which bounds the blocks that can wait for each other. */
 const RESIDENT = { blocks: 32, threads: 2048 };
 
@@ -28,6 +31,7 @@ export class GridLaunch implements Launch {
   private cursor = 0;
   private stallsInARow = 0;
   private gridWorkspace: number | undefined;
+  private overflow: { loan: Loan; room: Arena } | undefined;
   private readonly translation: Translation;
   private readonly options: LaunchOptions;
   private readonly shape: BlockShape;
@@ -70,6 +74,8 @@ export class GridLaunch implements Launch {
     if (this.state !== "faulted") this.state = "done";
     for (const { base } of [...this.resident.splice(0), ...this.vacant.splice(0)])
       this.memory.workspace.free(base);
+    this.overflow?.loan.release();
+    this.overflow = undefined;
     if (this.gridWorkspace === undefined) return;
     this.memory.setAccessible(alignUp(this.gridWorkspace, PAGE_BYTES), PAGE_BYTES, false);
     this.memory.workspace.free(this.gridWorkspace);
@@ -181,10 +187,23 @@ export class GridLaunch implements Launch {
     return true;
   }
 
+  /** All blocks of a cooperative grid have to be resident, and checked ones can be too large for the workspace. */
+  private allocateBorrowed(bytes: number): number | undefined {
+    const { cooperative, host } = this.options;
+    if (cooperative && !this.overflow) {
+      const total = alignUp(bytes, WORKSPACE_ALIGNMENT) * (this.blockCount - this.blocksStarted);
+      const loan = host.borrow?.(total);
+      if (loan && loan.offset + total <= STORAGE_END)
+        this.overflow = { loan, room: new Arena(loan.offset, total, WORKSPACE_ALIGNMENT) };
+      else loan?.release();
+    }
+    return this.overflow?.room.allocate(bytes);
+  }
+
   private newBlock(): ThreadBlock | undefined {
     const { translation, shape, resident, options } = this;
     const bytes = shape.sharedEnd + shape.threads * translation.threadStride;
-    const base = this.memory.workspace.allocate(bytes);
+    const base = this.memory.workspace.allocate(bytes) ?? this.allocateBorrowed(bytes);
     if (base !== undefined)
       return new ThreadBlock(translation, shape, base, resident.length, options.observer);
     if (resident.length > 0 && !options.cooperative) return undefined;
