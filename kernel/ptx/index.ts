@@ -28,9 +28,10 @@ export type { BoundedVariable, CheckPlan, KernelPlan, Site } from "./checks/plan
 export { checkedName } from "./checks/rewrite.ts";
 export { floatValue } from "./constants.ts";
 export { Declarations, type FlatBody, flatten } from "./flatten.ts";
-export { callParts, inputsOf, itemsOf, namesIn, resultsOf } from "./instructions.ts";
-export { userLocation } from "./locations.ts";
+export { callParts, inputsOf, itemsOf, namesIn, resultsOf, symbolsIn } from "./instructions.ts";
+export { isCudaHeader, userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
+export { type PtxPart, partitionPtx } from "./partition.ts";
 export { printPtx } from "./printer.ts";
 export { PtxSyntaxError } from "./scanner.ts";
 export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";

@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 import { CU, type LaunchDescriptor, type ResultName } from "../driver/index.ts";
 import type { Observation } from "./analysis/observation.ts";
 import { addressOf, offsetOf } from "./engine/index.ts";
-import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState } from "./engine/types.ts";
+import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState, Loan } from "./engine/types.ts";
 import type { Machine } from "./machine.ts";
 import type { Allocation } from "./memory/space.ts";
 import type { Context, Kernel } from "./objects.ts";
@@ -21,7 +21,7 @@ const FAULT_CODES: Record<DeviceFault["kind"], ResultName> = {
 };
 
 /** Mirroring this much takes about as long as a slice, so larger ranges get more slices per mirroring. */
-const MIRRORED_BYTES_PER_SLICE = 4 * 2 ** 20;
+const MIRRORED_BYTES_PER_SLICE = 2 ** 20;
 
 const NO_HEAP: Heap = { malloc: () => 0n, free: () => false };
 
@@ -78,7 +78,7 @@ export class KernelJob implements Job {
     this.launch ??= this.start();
     const { launch } = this;
     const mirrors = [...host.registrations].filter(({ mirror }) => mirror && this.mayReach(mirror));
-    const slices = mirrors.reduce((sum, { bytes }) => sum + bytes.length, 0) / MIRRORED_BYTES_PER_SLICE;
+    const slices = mirrors.reduce((sum, { length }) => sum + length, 0) / MIRRORED_BYTES_PER_SLICE;
     return host.mirrored(mirrors, () => {
       let state = launch.run();
       for (let slice = 1; slice < slices && state === "running"; slice++) state = launch.run();
@@ -98,6 +98,7 @@ export class KernelJob implements Job {
       texture: (handle) => machine.textures.find(handle)?.value,
       surface: (handle) => machine.surfaces.find(handle)?.value,
       heap: () => heapOf(machine, context),
+      borrow: (bytes) => borrow(machine, context, bytes),
     };
     return kernel.code.launch({
       grid: config.grid,
@@ -166,6 +167,16 @@ function heapOf({ space, engine }: Machine, context: Context): Heap {
     return context.heap;
   } catch (error) {
     if (error instanceof Refusal) return NO_HEAP;
+    throw error;
+  }
+}
+
+function borrow({ space }: Machine, context: Context, bytes: number): Loan | undefined {
+  try {
+    const allocation = space.allocate("workspace", context, bytes);
+    return { offset: allocation.offset, release: () => space.free(allocation) };
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
     throw error;
   }
 }
