@@ -57,7 +57,7 @@ export class DiskCache {
       fs.writeFileSync(draft, `${JSON.stringify({ version: VERSION, sha256: digest(body) })}\n${body}`);
       fs.renameSync(draft, path);
     });
-    attempt(() => this.#prune(path));
+    attempt(() => prune(path, this.#limits));
   }
 
   /** The stored value, or else `make`'s, which is then stored. */
@@ -73,21 +73,21 @@ export class DiskCache {
     const name = digest(JSON.stringify(key));
     return join(this.#root, `v${VERSION}`, name[0], name);
   }
+}
 
-  /** Drafts that a killed writer left behind age out like entries. */
-  #prune(kept: string): void {
-    const folder = dirname(kept);
-    const files = fs.readdirSync(folder).flatMap((name) => {
-      const stats = fs.statSync(join(folder, name), { throwIfNoEntry: false });
-      return stats ? [{ path: join(folder, name), size: stats.size, used: stats.mtimeMs }] : [];
-    });
-    files.sort((a, b) => Number(b.path === kept) - Number(a.path === kept) || b.used - a.used);
-    let bytes = 0;
-    for (const [rank, { path, size }] of files.entries()) {
-      bytes += size;
-      const over = bytes > this.#limits.bytes || rank >= this.#limits.entries;
-      if (over && path !== kept) fs.rmSync(path, { force: true });
-    }
+/** Removes the oldest files beside `kept` that are over the limits. Drafts that a killed writer left behind age out too. */
+export function prune(kept: string, limits: CacheLimits): void {
+  const folder = dirname(kept);
+  const files = fs.readdirSync(folder).flatMap((name) => {
+    const stats = fs.statSync(join(folder, name), { throwIfNoEntry: false });
+    return stats ? [{ path: join(folder, name), size: stats.size, used: stats.mtimeMs }] : [];
+  });
+  files.sort((a, b) => Number(b.path === kept) - Number(a.path === kept) || b.used - a.used);
+  let bytes = 0;
+  for (const [rank, { path, size }] of files.entries()) {
+    bytes += size;
+    const over = bytes > limits.bytes || rank >= limits.entries;
+    if (over && path !== kept) fs.rmSync(path, { force: true });
   }
 }
 

@@ -17,7 +17,7 @@ export interface Diagnostic {
 
 const PLACED = /^(.+?)\((\d+)\): (?:catastrophic |internal )?(error|warning)(?: #\d+(?:-D)?)?: (.*)$/;
 /** As the host compiler writes it, under nvcc. */
-const PLACED_BY_GCC = /^(\S+?):(\d+):(?:\d+:)? (?:fatal )?(error|warning): (.*)$/;
+const PLACED_BY_GCC = /^(\S.*?):(\d+):(?:\d+:)? (?:fatal )?(error|warning): (.*)$/;
 const UNPLACED =
   /^(?:At end of source: |nvrtc: |nvvm\w*: |Command-line |ERROR: )?\s*(?:catastrophic )?(error|warning)\b[^:]*: (.*)$/i;
 const SUMMARY =

@@ -1,6 +1,13 @@
 export { AssemblerError, assemble } from "./assemble.ts";
 export { compileSource, compileSpecialization, variableTypes } from "./compile.ts";
 export { CompileError, formatDiagnostic, parseLog } from "./diagnostics.ts";
+export { buildNative } from "./host/executable.ts";
+export { sourceFrames } from "./host/frames.ts";
+export { buildGlue } from "./host/glue.ts";
+export { inspectShared } from "./host/inspect.ts";
+export { toolkitInclude } from "./host/nvcc.ts";
+export { buildShared } from "./host/shared.ts";
+export type { BuildOptions, HostBuild, HostSource, NativeBuild, SourceFrame } from "./host/types.ts";
 export { buildImage, type Image, simulatedUsage } from "./images/build.ts";
 export { EM_CUDA, readCubin } from "./images/cubin.ts";
 export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";

@@ -8,6 +8,8 @@ export interface Bundle {
   conda: string[];
   /** The makers' own wheels; absent where there are none. */
   pip?: string[];
+  /** What it takes on disk, where that is enough to warn of. */
+  size?: string;
 }
 
 const condaPlatform = process.arch === "arm64" ? "linux-aarch64" : "linux-64";
@@ -63,6 +65,24 @@ export const CURAND_BUNDLES: Record<12 | 13, Bundle> = {
     title: "cuRAND 10.4",
     conda: ["libcurand-dev==10.4.0.35"],
     pip: ["nvidia-curand==10.4.0.35"],
+  },
+};
+
+/** nvcc with g++ and binutils. NVIDIA's wheels have no host compiler, so only conda-forge will do. */
+export const NVCC_BUNDLES: Record<12 | 13, Bundle & { version: number }> = {
+  12: {
+    id: "nvcc-12.9.86",
+    title: "nvcc 12.9 and g++",
+    version: 12090,
+    conda: ["cuda-nvcc==12.9.86"],
+    size: "1.3 GB",
+  },
+  13: {
+    id: "nvcc-13.0.88",
+    title: "nvcc 13.0 and g++",
+    version: 13000,
+    conda: ["cuda-nvcc==13.0.88"],
+    size: "1.3 GB",
   },
 };
 

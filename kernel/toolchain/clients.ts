@@ -28,6 +28,10 @@ function findCondaClient(): { name: string; path: string } | undefined {
 export const WHAT_TO_INSTALL =
   "install micromamba, mamba or conda, or Python 3 with its venv module (Debian's python3-venv)";
 
+export function whatToInstall(bundle: Bundle): string {
+  return bundle.pip ? WHAT_TO_INSTALL : "install micromamba, mamba or conda";
+}
+
 export function canInstall(bundle: Bundle): boolean {
   return installPlans(bundle, "", "").length > 0;
 }

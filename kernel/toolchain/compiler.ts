@@ -73,7 +73,7 @@ function describe(library: string, installation: Installation): CompilerFiles {
 }
 
 /** CUDA 13 dropped capabilities below 7.5, and no driver loads code from a later major version. */
-function newestMajorFor({ driverVersion = 13000, capability = 75 }: CompilerTarget): 12 | 13 {
+export function newestMajorFor({ driverVersion = 13000, capability = 75 }: CompilerTarget): 12 | 13 {
   if (driverVersion < 12000) {
     throw new SetupError(
       `The NVIDIA driver supports CUDA ${formatCudaVersion(driverVersion)}, and Warpbook needs 12 or later. Update the driver, or set WARPBOOK_DEVICE=sim.`,

@@ -1,6 +1,10 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { built, warpbookHome } from "../support/paths.ts";
 import type { Bundle } from "./bundles.ts";
 import { SetupError } from "./errors.ts";
@@ -10,6 +14,22 @@ export function bundlePrefix(bundle: Bundle, env: NodeJS.ProcessEnv = process.en
   return join(warpbookHome(env), "tools", bundle.id);
 }
 
+export interface InstallOptions {
+  signal?: AbortSignal;
+  /** Gets each line of an installation's progress. Without it, they go to standard error. */
+  notice?(text: string): void;
+}
+
+function installerArguments(bundle: Bundle): string[] {
+  return [built("kernel/toolchain/installer.js"), JSON.stringify(bundle), bundlePrefix(bundle)];
+}
+
+function installed(bundle: Bundle, failure: string | null | undefined): string {
+  const prefix = bundlePrefix(bundle);
+  if (existsSync(prefix)) return prefix;
+  throw new SetupError(failure || `The installation of ${bundle.title} was interrupted.`);
+}
+
 /**
  * Installs a bundle unless it is there, with progress on standard error, and returns its folder.
  * The work is done by another process, which can hold a lock and answer signals while this one blocks.
@@ -17,11 +37,28 @@ export function bundlePrefix(bundle: Bundle, env: NodeJS.ProcessEnv = process.en
 export function ensureBundle(bundle: Bundle): string {
   const prefix = bundlePrefix(bundle);
   if (existsSync(prefix)) return prefix;
-  const installer = built("kernel/toolchain/installer.js");
-  const { output } = spawnSync(process.execPath, [installer, JSON.stringify(bundle), prefix], {
+  const { output } = spawnSync(process.execPath, installerArguments(bundle), {
     stdio: ["ignore", 2, 2, "pipe"],
     encoding: "utf8",
   });
-  if (existsSync(prefix)) return prefix;
-  throw new SetupError(output?.[3] || `The installation of ${bundle.title} was interrupted.`);
+  return installed(bundle, output?.[3]);
+}
+
+/** `ensureBundle` without blocking. After an abort it rejects once the installer has cleaned up. */
+export async function installBundle(
+  bundle: Bundle,
+  { signal, notice }: InstallOptions = {},
+): Promise<string> {
+  signal?.throwIfAborted();
+  const progress = notice ? "pipe" : 2;
+  const child = spawn(process.execPath, installerArguments(bundle), {
+    stdio: ["ignore", progress, progress, "pipe"],
+  });
+  if (child.stderr) createInterface(child.stderr).on("line", (line) => line.trim() && notice?.(line));
+  const stop = (): boolean => child.kill("SIGTERM");
+  signal?.addEventListener("abort", stop);
+  const [failure] = await Promise.all([text(child.stdio[3] as Readable), once(child, "close")]);
+  signal?.removeEventListener("abort", stop);
+  signal?.throwIfAborted();
+  return installed(bundle, failure);
 }

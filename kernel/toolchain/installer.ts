@@ -10,7 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import lockfile from "proper-lockfile";
 import { messageOf } from "../support/format.ts";
 import type { Bundle } from "./bundles.ts";
-import { type InstallPlan, installPlans, WHAT_TO_INSTALL } from "./clients.ts";
+import { type InstallPlan, installPlans, whatToInstall } from "./clients.ts";
 
 const STALE_LOCK_MS = 10_000;
 
@@ -78,7 +78,8 @@ async function succeeds([program, ...args]: string[], env: NodeJS.ProcessEnv): P
 }
 
 async function follow(plan: InstallPlan): Promise<boolean> {
-  say(`Installing ${bundle.title} with ${plan.client} into ${prefix}. This happens once.`);
+  const size = bundle.size ? ` (${bundle.size})` : "";
+  say(`Installing ${bundle.title}${size} with ${plan.client} into ${prefix}. This happens once.`);
   for (const command of plan.commands) if (!(await succeeds(command, plan.env))) return false;
   return true;
 }
@@ -86,9 +87,9 @@ async function follow(plan: InstallPlan): Promise<boolean> {
 function explainFailure(plans: InstallPlan[]): string {
   if (plans.length > 0) {
     const clients = plans.map((plan) => plan.client).join(" and ");
-    return `${bundle.title} could not be installed: ${clients} failed, for the reasons printed above. Check the network and the free disk space, and try again. If a client itself is at fault, ${WHAT_TO_INSTALL}.`;
+    return `${bundle.title} could not be installed: ${clients} failed, for the reasons printed above. Check the network and the free disk space, and try again. If a client itself is at fault, ${whatToInstall(bundle)}.`;
   }
-  return `${bundle.title} is missing, and nothing here can install it: ${WHAT_TO_INSTALL}, and try again.`;
+  return `${bundle.title} is missing, and nothing here can install it: ${whatToInstall(bundle)}, and try again.`;
 }
 
 async function install(): Promise<void> {

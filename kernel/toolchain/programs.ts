@@ -21,3 +21,13 @@ export function findProgram(name: string, env: NodeJS.ProcessEnv = process.env):
     .map((folder) => resolve(folder, name))
     .find(isExecutable);
 }
+
+/** Differs whenever the file does, without reading it. Empty if there is no such file. */
+export function fileStamp(path: string): string {
+  try {
+    const { size, mtimeMs, ino } = statSync(path);
+    return `${size}:${mtimeMs}:${ino}`;
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,48 @@
+import {
+  fileStamp,
+  findNvcc,
+  type Nvcc,
+  type NvccTarget,
+  probeNvcc,
+  SetupError,
+  searchNvcc,
+} from "../../toolchain/index.ts";
+import { DiskCache } from "../cache.ts";
+import { codeFingerprint } from "../identity.ts";
+import type { BuildOptions } from "./types.ts";
+
+/** A failure may have had a passing cause, such as a full disk. */
+const FAILURE_MS = 10 * 60_000;
+
+let latest: Nvcc | undefined;
+
+export function areUnchanged(stamps: Record<string, string>): boolean {
+  return Object.entries(stamps).every(([path, stamp]) => fileStamp(path) === stamp);
+}
+
+/** `probeNvcc`, remembered on disk, so that a cached build starts no process. */
+const probe: typeof probeNvcc = (path, host) => {
+  const key = ["nvcc", codeFingerprint("compiler"), path, fileStamp(path), host, fileStamp(host.path)];
+  const cache = new DiskCache();
+  const known = cache.read<{ at: number; result: ReturnType<typeof probeNvcc> }>(key);
+  if (
+    known &&
+    ("problem" in known.result ? Date.now() - known.at < FAILURE_MS : areUnchanged(known.result.stamps))
+  )
+    return known.result;
+  const result = probeNvcc(path, host);
+  cache.write(key, { at: Date.now(), result });
+  return result;
+};
+
+export async function nvccFor(target: NvccTarget, options: BuildOptions): Promise<Nvcc> {
+  latest = await findNvcc(target, { ...options, probe });
+  return latest;
+}
+
+/** The folder with cuda_runtime_api.h, of the nvcc that this process last built with, or else would. */
+export function toolkitInclude(): string {
+  const nvcc = latest ?? searchNvcc({}, { probe }).found;
+  if (!nvcc) throw new SetupError("There is no nvcc yet. `warpbook doctor` says how to get one.");
+  return nvcc.includes[0];
+}
