@@ -1,5 +1,3 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Target } from "../types.ts";
 import { cachedBuild, type Recipe } from "./cached-build.ts";
 import type { BuildOptions, HostSource, NativeBuild } from "./types.ts";
@@ -17,7 +15,7 @@ __attribute__((constructor(101))) static void join_notebook(void) {
 const EXECUTABLE: Recipe<NativeBuild> = {
   native: true,
   async make(steps, sources, architecture) {
-    const { options, scratch } = steps;
+    const { options } = steps;
     const added = [
       ...(options.has("-arch") || options.has("-gencode") ? [] : [`-arch=sm_${architecture}`]),
       ...(options.has("-dc") ? ["-rdc=true"] : []),
@@ -27,8 +25,7 @@ const EXECUTABLE: Recipe<NativeBuild> = {
       nvcc: [...options.without("-dc"), ...added],
       host: ["-g1"],
     });
-    const companion = join(scratch, "companion.c");
-    writeFileSync(companion, COMPANION);
+    const companion = steps.write("companion.c", COMPANION);
     const nvcc = [...options.without("-dc", "-x", "-include"), ...added];
     return steps.link([...objects, companion, ...options.linked], { nvcc, host: [] });
   },

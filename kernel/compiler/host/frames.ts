@@ -17,7 +17,7 @@ const GAP_BYTES = 32 * 1024;
 const CALL =
   /^ *([0-9a-f]+):\t((?:[0-9a-f]{2,8} )+) *\t(?:(?:addr32|notrack|bnd|data16|rex\.W) )*(?:callq?|blr?)\s(.*)/gm;
 /** nvcc turns a kernel into a host function, on the kernel's own line, that only calls one of these. */
-const STUB = /__device_stub_/;
+const STUB = /__device_stub_|\.cudafe1\.stub\.c$/;
 
 function outputOf(program: string, args: string[], input?: string): string {
   const env = { ...process.env, LC_ALL: "C", DEBUGINFOD_URLS: "" };
@@ -28,10 +28,11 @@ function outputOf(program: string, args: string[], input?: string): string {
 
 function framesAt(addr2line: string, path: string, offsets: number[]): RawFrame[][] {
   if (offsets.length === 0) return [];
-  const input = offsets.map((offset) => `0x${offset.toString(16)}\n`).join("");
+  // The first time, addr2line gives an inlined static function the name of its caller. So each is asked twice.
+  const input = offsets.map((offset) => `0x${offset.toString(16)}\n`.repeat(2)).join("");
   const answers = outputOf(addr2line, ["-aifC", "-e", path], input).split(/^0x[0-9a-f]+\n/m);
   return offsets.map((_, index) =>
-    [...(answers[index + 1] ?? "").matchAll(/(.*)\n(.*):([\d?]+).*\n/g)].map(([, name, file, line]) => ({
+    [...(answers[2 * index + 2] ?? "").matchAll(/(.*)\n(.*):([\d?]+).*\n/g)].map(([, name, file, line]) => ({
       path: file,
       line: Number(line),
       function: name,
@@ -53,7 +54,10 @@ function bareName(signature: string): string {
 
 function userFrames(frames: RawFrame[], nameOf: FileNamer, callee = ""): SourceFrame[] {
   return frames.flatMap((frame, index) => {
-    const isGenerated = STUB.test(frame.function) || STUB.test(frames[index - 1]?.function ?? callee);
+    const inner = frames[index - 1];
+    const isGenerated = [frame.function, inner?.function ?? callee, inner?.path ?? ""].some((text) =>
+      STUB.test(text),
+    );
     const file = !isGenerated && frame.line > 0 && nameOf(frame.path);
     return file ? { file, line: frame.line, function: bareName(frame.function) } : [];
   });

@@ -1,10 +1,11 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import type { Target } from "../types.ts";
 import { cachedBuild, type Recipe } from "./cached-build.ts";
 import { type Elf, readElf } from "./elf.ts";
 import { describeShared } from "./inspect.ts";
 import type { BuildSteps, Flags } from "./steps.ts";
+import { supportCode } from "./support-code.ts";
 import type { BuildOptions, HostBuild, HostSource } from "./types.ts";
 import type { SourceFile } from "./user-files.ts";
 
@@ -76,23 +77,27 @@ async function compile(steps: BuildSteps, sources: SourceFile[], architecture: s
 
 function link(steps: BuildSteps, objects: string[], architecture: string): Promise<string> {
   // However -lcudart is spelled, the linker finds one of these empty archives first.
-  const empty = join(steps.scratch, "no-runtime");
-  mkdirSync(empty);
-  for (const name of ["libcudart.a", "libcudart_static.a"]) writeFileSync(join(empty, name), "!<arch>\n");
+  for (const name of ["libcudart.a", "libcudart_static.a"]) steps.write(`no-runtime/${name}`, "!<arch>\n");
   const inputs = [
     ...objects,
     ...steps.options.linked.filter((file) => !/^libcudart[._]/.test(basename(file))),
   ];
+  const support = supportCode(objects);
+  if (support) inputs.push(steps.write("support.c", support));
   const host = [
     "-fPIC",
-    `-L${empty}`,
+    `-L${steps.scratch}/no-runtime`,
     // The linker then names each undefined symbol with its line, and goes on.
     "-Wl,-z,defs,--warn-unresolved-symbols",
     // Node has its own libstdc++, zlib and more, which may be older or share a name with the user's functions.
     "-Wl,-Bsymbolic",
     ...(steps.nvcc.hasStaticLibstdcxx ? ["-static-libstdc++", "-Wl,--exclude-libs,ALL"] : []),
   ];
-  return steps.link(inputs, { nvcc: [...nvccFlags(steps, architecture, "-x"), "-shared"], host }, PROVIDED);
+  return steps.link(
+    inputs,
+    { nvcc: [...nvccFlags(steps, architecture, "-x", "-include"), "-shared"], host },
+    PROVIDED,
+  );
 }
 
 const SHARED: Recipe<HostBuild> = {

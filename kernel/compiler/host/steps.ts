@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type Nvcc, runInGroup } from "../../toolchain/index.ts";
 import { CompileError, formatDiagnostic } from "../diagnostics.ts";
@@ -96,10 +96,20 @@ export class BuildSteps {
     return binary;
   }
 
+  /** Puts a file in the scratch folder, and gives its path. */
+  write(name: string, text: string): string {
+    const path = join(this.scratch, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return path;
+  }
+
   async #run({ nvcc, host }: Flags): Promise<{ ok: boolean; log: string }> {
     // In a response file, paths pass through neither nvcc's splitting at commas nor its shell.
-    const responses = join(this.scratch, "host-flags");
-    writeFileSync(responses, host.map((flag) => flag.replace(/[\s'"\\]/g, "\\$&")).join("\n"));
+    const responses = this.write(
+      "host-flags",
+      host.map((flag) => flag.replace(/[\s'"\\]/g, "\\$&")).join("\n"),
+    );
     const compiler = this.options.has("-ccbin") ? [] : ["-ccbin", this.nvcc.host.path];
     const command = [
       this.nvcc.path,
