@@ -7,11 +7,12 @@ import {
   type Bundle,
   COMPILER_BUNDLES,
   canInstall,
-  findProgram,
   JUPYTERLAB_BUNDLE,
   locateCompiler,
   locateJupyterLab,
-  WHAT_TO_INSTALL,
+  nvccBundleFor,
+  searchNvcc,
+  whatToInstall,
 } from "../toolchain/index.ts";
 import { dataFolders, kernelspecIn } from "./jupyter-files.ts";
 import { compilerTarget, probeDriver, probeLaunch, wantsSimulator } from "./machine.ts";
@@ -65,7 +66,7 @@ function notInstalled(bundle: Bundle, severity: Check["status"], when: string): 
   return {
     status: severity,
     detail: "not found",
-    remedy: `So that Warpbook can get it, ${WHAT_TO_INSTALL}.`,
+    remedy: `So that Warpbook can get it, ${whatToInstall(bundle)}.`,
   };
 }
 
@@ -121,14 +122,23 @@ function checkKernelspec(): Check {
   return { status: "problem", detail, remedy: "Run `warpbook install` again." };
 }
 
-function checkNvcc(): Check {
-  const nvcc = findProgram("nvcc");
-  if (nvcc) return { status: "ok", detail: nvcc };
-  return {
-    status: "note",
-    detail: "not on PATH",
-    remedy: "Only `%%cuda --main` needs it, from the CUDA Toolkit.",
-  };
+/** Only C++ host code needs it, so nothing here is a problem unless the user named one that will not do. */
+function checkNvcc(driver: DriverFacts): Check {
+  const severity = process.env.WARPBOOK_NVCC ? "problem" : "note";
+  try {
+    const { found, passedOver } = searchNvcc(compilerTarget(driver));
+    if (found) {
+      const detail = `${formatCudaVersion(found.version)} at ${found.path}, with ${found.host.path}`;
+      return { status: "ok", detail: [detail, ...passedOver].join("\n") };
+    }
+    const detail = passedOver.join("\n") || "not found";
+    if (severity === "problem")
+      return { status: severity, detail, remedy: "Name another in WARPBOOK_NVCC, or unset it." };
+    const bundle = nvccBundleFor(compilerTarget(driver), passedOver);
+    return { ...notInstalled(bundle, "note", `(${bundle.size}) for the first C++ program`), detail };
+  } catch (error) {
+    return { status: severity, detail: messageOf(error) };
+  }
 }
 
 /** Looks at this machine, and installs nothing. */
@@ -143,7 +153,7 @@ export function checkup(): Checkup {
     launch: checkLaunch(trial),
     jupyter: checkJupyter(),
     kernelspec: checkKernelspec(),
-    nvcc: checkNvcc(),
+    nvcc: checkNvcc(driver),
   };
   return {
     version: 1,

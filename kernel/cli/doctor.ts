@@ -35,7 +35,7 @@ function describe({ warpbook, node, home, checks, libraries, ok }: Checkup): str
 export function addDoctorCommand(cli: Command): void {
   cli
     .command("doctor")
-    .description("check the driver, devices, NVRTC and Jupyter, and say what to do about each problem")
+    .description("check the driver, devices, NVRTC, nvcc and Jupyter, and say what to do about each problem")
     .option("--json", "print the findings as JSON")
     .action(async ({ json }: { json?: boolean }) => {
       const findings = (await import("./checkup.ts")).checkup();

@@ -2,7 +2,13 @@ import { spawnSync } from "node:child_process";
 import { messageOf } from "../support/format.ts";
 import type { DriverFacts, TrialFacts } from "../support/machine.ts";
 import { built } from "../support/paths.ts";
-import { type CompilerTarget, installCompiler, locateCompiler } from "../toolchain/index.ts";
+import {
+  type CompilerTarget,
+  findNvcc,
+  installCompiler,
+  locateCompiler,
+  nvccPaths,
+} from "../toolchain/index.ts";
 
 const PROBE_TIMEOUT_S = 120;
 
@@ -57,6 +63,21 @@ export function prepareCompiler(device?: string): void {
     if (process.env.WARPBOOK_NVRTC || locateCompiler()?.missing.length === 0) return;
     installCompiler(wantsSimulator(device) ? {} : compilerTarget(probeDriver(), device));
   } catch (error) {
+    console.error(`Warning: ${messageOf(error)}`);
+  }
+}
+
+export function needsNvcc({ source }: { source: string }): boolean {
+  return /^\s*%%cuda\b.*\s--(main|program|library)\b/m.test(source);
+}
+
+/** As `prepareCompiler`, on a machine with no nvcc at all. A cell's time limit is then not spent on installing one. */
+export async function prepareNvcc(device: string | undefined, signal: AbortSignal): Promise<void> {
+  try {
+    if (nvccPaths().length > 0) return;
+    await findNvcc(wantsSimulator(device) ? {} : compilerTarget(probeDriver(), device), { signal });
+  } catch (error) {
+    signal.throwIfAborted();
     console.error(`Warning: ${messageOf(error)}`);
   }
 }

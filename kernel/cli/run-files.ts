@@ -21,7 +21,7 @@ import {
 } from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
 import { plural } from "../support/format.ts";
-import { needsCompiler, prepareCompiler } from "./machine.ts";
+import { needsCompiler, needsNvcc, prepareCompiler, prepareNvcc } from "./machine.ts";
 import type { RunFlags } from "./run.ts";
 import { Progress } from "./run-progress.ts";
 import { abortOnSignals } from "./signals.ts";
@@ -59,6 +59,7 @@ async function execute(
   { flags, server, progress, signal }: Job,
 ): Promise<CellResult[]> {
   if (!server && runnableCells(notebook).some(needsCompiler)) prepareCompiler(flags.device);
+  if (!server && runnableCells(notebook).some(needsNvcc)) await prepareNvcc(flags.device, signal);
   const kernel = await startKernel({ folder: dirname(resolve(file)), device: flags.device, server, signal });
   try {
     return await runNotebook(notebook, kernel, {

@@ -4,7 +4,7 @@ import type { IOutput } from "@jupyterlab/nbformat";
 import type { Json } from "../protocol/index.ts";
 import { type CodeCell, notesOn, textOf } from "./notebook.ts";
 
-const NUMBER = String.raw`(?:NaN|Infinity|\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?)`;
+const NUMBER = String.raw`(?:NaN|Infinity|-?nan|-?inf|\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?)`;
 const TIME_UNIT = "(?:[nµμum]?s|(?:milli|micro|nano)?sec(?:ond)?s?|min|[KMGT]i?B/s|[KMGT]?FLOP(?:S|/s))";
 
 /** These list what is alive, and what nothing can reach is released only on a best effort. */
@@ -34,6 +34,8 @@ const MASKS: Mask[] = [
     onlyIfSource: /\.address\b|\.driver\b|\.borrow\(/,
   },
   { pattern: /\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?/g, standIn: "<time>" },
+  // As bash's `time` prints it.
+  { pattern: /\b\d+m\d+[.,]\d+s\b/g, standIn: "<time>" },
   { pattern: new RegExp(String.raw`(?<![\w.])${NUMBER} ?${TIME_UNIT}(?![\w/])`, "g"), standIn: "<time>" },
   { pattern: new RegExp(String.raw`(?<=(?:Ms|\bms|\bruns)"?: ?)${NUMBER}`, "g"), standIn: "<time>" },
   {

@@ -24,7 +24,8 @@ function anchorDevice(device: string): string {
 function anchorEnvironment(given: NodeJS.ProcessEnv, device: string | undefined): NodeJS.ProcessEnv {
   const env = { ...given };
   for (const name of PATH_VARIABLES) env[name] &&= resolve(env[name]);
-  if (env.WARPBOOK_NVRTC?.includes("/")) env.WARPBOOK_NVRTC = resolve(env.WARPBOOK_NVRTC);
+  for (const name of ["WARPBOOK_NVRTC", "WARPBOOK_NVCC"])
+    if (env[name]?.includes("/")) env[name] = resolve(env[name]);
   env.WARPBOOK_DEVICE = device ?? env.WARPBOOK_DEVICE;
   env.WARPBOOK_DEVICE &&= anchorDevice(env.WARPBOOK_DEVICE);
   return env;

@@ -4,6 +4,7 @@ import type { MagicCall, SplitCell } from "./types.ts";
 
 const MAGIC = /^(\s*)(%%?)([A-Za-z_][\w-]*)(.*)$/;
 const BLANK_OR_COMMENT = /^\s*(\/\/.*)?$/;
+const TAKES_TEXT = ["bash", "writefile"];
 const MAY_END_TEXT = /`|\*\//;
 
 /** The cell with `\n` line ends and no byte order mark. */
@@ -51,6 +52,7 @@ export function splitCell(code: string): SplitCell {
     if (atTop && sign === "%%") {
       cell.cellMagics.push(call);
       if (name === "cuda") cell.language = "cuda";
+      if (TAKES_TEXT.includes(name)) cell.language = "text";
     } else if (cell.language === "cuda" || !startsStatement(index, indent !== "")) {
       continue;
     } else if (sign === "%%") {
@@ -61,6 +63,7 @@ export function splitCell(code: string): SplitCell {
       atTop = false;
     }
     lines[index] = "";
+    if (cell.language === "text") break;
   }
   // %%cuda consumes the body, so the others wrap it wherever they were written.
   cell.cellMagics.sort((a, b) => Number(a.name === "cuda") - Number(b.name === "cuda"));

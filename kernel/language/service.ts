@@ -74,7 +74,7 @@ export class LanguageService {
   /** Remembers what a cell declares, and resolves with the lines of its type warnings. */
   async record(code: string): Promise<string[]> {
     const { body, language, cellMagics } = split(code);
-    if (language === "cuda" || body.trim() === "") return [];
+    if (language !== "typescript" || body.trim() === "") return [];
     try {
       const { view, redeclared } = await this.#inTurn(async (scope) => {
         const declared = await this.#workspace().parse(body, declaredNames);
@@ -103,6 +103,7 @@ export class LanguageService {
       return completeFrom(magics, "magic", typed.trim(), offset);
     }
     if (magic) return completeArgument(this.#magic(magic)?.usage ?? "", typed, offset);
+    if (cell.language === "text") return completeFrom([], "variable", "", offset);
 
     const found =
       cell.language === "cuda"
@@ -115,7 +116,7 @@ export class LanguageService {
     const { cell, cursor, magic } = placeOf(code, offset);
     const known = this.#magic(magic);
     if (known) return helpBundle(`${known.name} ${known.usage}`.trim(), known.help, "text");
-    if (magic || cell.language === "cuda") return undefined;
+    if (magic || cell.language !== "typescript") return undefined;
 
     const view = await this.#view(cell.body);
     return this.#workspace().open(view, async (open) => {

@@ -15,7 +15,8 @@ export interface SplitCell {
   lineMagics: MagicCall[];
   /** The cell with `\n` line ends and every magic's line left blank, so line numbers still hold. */
   body: string;
-  language: "typescript" | "cuda";
+  /** `"text"` is for `%%bash` and `%%writefile`, which take the lines below them as they are. */
+  language: "typescript" | "cuda" | "text";
 }
 
 /** A top-level name that a cell declares. */

@@ -8,10 +8,7 @@ const HINTS: [looks: RegExp, hint: string][] = [
     "CUDA C++ needs %%cuda as the cell's first line.",
   ],
   [/<<<.*>>>/, "A launch is written kernel.launch({ grid, block }, ...args)."],
-  [
-    /^![a-z][\w-]*( .*)?$/m,
-    'There is no ! for shell commands. Use require("node:child_process").execSync(command, { stdio: "inherit" }).',
-  ],
+  [/^![a-z][\w-]*( .*)?$/m, "There is no ! for shell commands. Put them in a cell that begins with %%bash."],
   [/^(import \w+( as \w+)?$|from [\w.]+ import |def \w+\(|print\()/m, "Cells are TypeScript, not Python."],
 ];
 

@@ -1,6 +1,6 @@
 import { tsPlugin } from "@sveltejs/acorn-typescript";
 import { type Comment, type ModuleDeclaration, Parser, type Statement as PlainStatement } from "acorn";
-import { identifiersBoundBy, splitCell } from "../language/index.ts";
+import { identifiersBoundBy, type SplitCell, splitCell } from "../language/index.ts";
 import type { Span } from "./solutions.ts";
 
 class TypeScriptParser extends Parser.extend(tsPlugin()) {
@@ -18,7 +18,7 @@ export interface Node extends Span {
 
 /** A code cell, parsed. Offsets are those of its source. */
 export interface Syntax {
-  language: "typescript" | "cuda";
+  language: SplitCell["language"];
   /** Empty for CUDA, and after an error. */
   statements: Statement[];
   comments: Span[];
@@ -31,7 +31,7 @@ export const NO_CODE: Syntax = { language: "typescript", statements: [], comment
 export function parseCode(source: string): Syntax {
   try {
     const { language, cellMagics, body } = splitCell(source);
-    if (language === "cuda") return { ...NO_CODE, language, cellMagics };
+    if (language !== "typescript") return { ...NO_CODE, language, cellMagics };
     const typed = source.split("\n");
     const padded = body.split("\n").map((line, index) => line.padEnd(typed[index].length));
     const comments: Comment[] = [];

@@ -25,11 +25,9 @@ function findCondaClient(): { name: string; path: string } | undefined {
   return undefined;
 }
 
-export const WHAT_TO_INSTALL =
-  "install micromamba, mamba or conda, or Python 3 with its venv module (Debian's python3-venv)";
-
 export function whatToInstall(bundle: Bundle): string {
-  return bundle.pip ? WHAT_TO_INSTALL : "install micromamba, mamba or conda";
+  const python = bundle.pip ? ", or Python 3 with its venv module (Debian's python3-venv)" : "";
+  return `install micromamba, mamba or conda${python}`;
 }
 
 export function canInstall(bundle: Bundle): boolean {

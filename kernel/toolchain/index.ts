@@ -1,5 +1,5 @@
-export { type Bundle, COMPILER_BUNDLES, JUPYTERLAB_BUNDLE, NVCC_BUNDLES } from "./bundles.ts";
-export { canInstall, WHAT_TO_INSTALL, whatToInstall } from "./clients.ts";
+export { type Bundle, COMPILER_BUNDLES, JUPYTERLAB_BUNDLE } from "./bundles.ts";
+export { canInstall, whatToInstall } from "./clients.ts";
 export {
   type CompilerFiles,
   type CompilerTarget,
@@ -13,7 +13,7 @@ export { findHostCompiler, type HostCompiler, locateHostCompiler } from "./host-
 export type { InstallOptions } from "./install.ts";
 export { findJupyterLab, locateJupyterLab } from "./jupyter.ts";
 export { findCudaLibrary } from "./libraries.ts";
-export { findNvcc, installedNvccFolder, type NvccSearch, type NvccTarget, searchNvcc } from "./nvcc.ts";
+export { findNvcc, type NvccSearch, type NvccTarget, nvccBundleFor, nvccPaths, searchNvcc } from "./nvcc.ts";
 export { type Nvcc, probeNvcc } from "./nvcc-probe.ts";
 export { runInGroup } from "./process-group.ts";
 export { fileStamp, findProgram, isExecutable, splitPath } from "./programs.ts";

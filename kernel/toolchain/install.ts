@@ -9,6 +9,9 @@ import { built, warpbookHome } from "../support/paths.ts";
 import type { Bundle } from "./bundles.ts";
 import { SetupError } from "./errors.ts";
 
+/** How much of a package client's output a notice shows, when it has failed. */
+const LOG_LINES = 20;
+
 /** Where a bundle is once it is whole. Nothing is at this path before then. */
 export function bundlePrefix(bundle: Bundle, env: NodeJS.ProcessEnv = process.env): string {
   return join(warpbookHome(env), "tools", bundle.id);
@@ -57,8 +60,13 @@ export async function installBundle(
   if (child.stderr) createInterface(child.stderr).on("line", (line) => line.trim() && notice?.(line));
   const stop = (): boolean => child.kill("SIGTERM");
   signal?.addEventListener("abort", stop);
-  const [failure] = await Promise.all([text(child.stdio[3] as Readable), once(child, "close")]);
+  const [failure, log] = await Promise.all([
+    text(child.stdio[3] as Readable),
+    child.stdout && text(child.stdout),
+    once(child, "close"),
+  ]);
   signal?.removeEventListener("abort", stop);
   signal?.throwIfAborted();
+  if (failure && log) notice?.(log.trim().split("\n").slice(-LOG_LINES).join("\n"));
   return installed(bundle, failure);
 }

@@ -1,18 +1,20 @@
-// The process behind `ensureBundle`: installer.js BUNDLE_JSON PREFIX. A failure is explained on fd 3.
+// The process behind `ensureBundle`: installer.js BUNDLE_JSON PREFIX. Its own words go to fd 2, the
+// package clients' output to fd 1, and the explanation of a failure to fd 3.
 //
 // Python environments cannot be moved, so each attempt is built in a folder of its own, and PREFIX is a
 // symbolic link made last. However an attempt ends, PREFIX is whole or absent.
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import lockfile from "proper-lockfile";
-import { messageOf } from "../support/format.ts";
+import { formatBytes, messageOf } from "../support/format.ts";
 import type { Bundle } from "./bundles.ts";
 import { type InstallPlan, installPlans, whatToInstall } from "./clients.ts";
 
 const STALE_LOCK_MS = 10_000;
+const PROGRESS_MS = 10_000;
 
 const bundle: Bundle = JSON.parse(process.argv[2]);
 const prefix = process.argv[3];
@@ -63,7 +65,7 @@ function sweep(): void {
 
 async function succeeds([program, ...args]: string[], env: NodeJS.ProcessEnv): Promise<boolean> {
   interruption.signal.throwIfAborted();
-  const child = spawn(program, args, { stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
+  const child = spawn(program, args, { stdio: ["ignore", 1, 1], env: { ...process.env, ...env } });
   const kill = (): boolean => child.kill("SIGKILL");
   interruption.signal.addEventListener("abort", kill);
   const [status, signal] = await once(child, "exit").catch((error: unknown) => {
@@ -92,10 +94,18 @@ function explainFailure(plans: InstallPlan[]): string {
   return `${bundle.title} is missing, and nothing here can install it: ${whatToInstall(bundle)}, and try again.`;
 }
 
+function sayProgress(folder: string): void {
+  execFile("du", ["-sk", folder], (_, output) => {
+    const kibibytes = Number.parseInt(output, 10);
+    if (kibibytes > 0) say(`${bundle.title}: ${formatBytes(kibibytes * 1024)} so far, with the downloads.`);
+  });
+}
+
 async function install(): Promise<void> {
   sweep();
   const attempt = fs.mkdtempSync(attemptStem);
   const [environment, scratch] = [join(attempt, "env"), join(attempt, "downloads")];
+  if (bundle.size) setInterval(sayProgress, PROGRESS_MS, attempt).unref();
   try {
     fs.chmodSync(attempt, 0o777 & ~process.umask());
     const plans = installPlans(bundle, environment, scratch);

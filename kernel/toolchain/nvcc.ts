@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { formatCudaVersion } from "../support/machine.ts";
-import { NVCC_BUNDLES } from "./bundles.ts";
+import { type Bundle, NVCC_BUNDLES } from "./bundles.ts";
 import { type CompilerTarget, locateCompiler, newestMajorFor } from "./compiler.ts";
 import { SetupError } from "./errors.ts";
 import { hostCompilers } from "./host-compiler.ts";
@@ -28,16 +28,8 @@ interface SearchOptions {
   probe?: typeof probeNvcc;
 }
 
-function installedPaths(env: NodeJS.ProcessEnv): string[] {
-  return [NVCC_BUNDLES[13], NVCC_BUNDLES[12]].map((bundle) => join(bundlePrefix(bundle, env), "bin", "nvcc"));
-}
-
-/** The folder of the programs of an nvcc that Warpbook has installed. */
-export function installedNvccFolder(env: NodeJS.ProcessEnv = process.env): string | undefined {
-  return installedPaths(env).filter(isExecutable).map(dirname)[0];
-}
-
-function candidates(env: NodeJS.ProcessEnv): string[] {
+/** Every nvcc on this machine, best first, whether it works or not. It starts no process. */
+export function nvccPaths(env: NodeJS.ProcessEnv = process.env): string[] {
   if (env.WARPBOOK_NVCC) {
     const named = env.WARPBOOK_NVCC;
     const path = named.includes("/") ? [named].find(isExecutable) : findProgram(named, env);
@@ -52,7 +44,7 @@ function candidates(env: NodeJS.ProcessEnv): string[] {
     ...splitPath(env.PATH).map((folder) => join(folder, "nvcc")),
     ...inPrefixes(env.CUDA_HOME, env.CUDA_PATH, env.CONDA_PREFIX),
     ...inPrefixes("/usr/local/cuda", ...entries("/usr/local", /^cuda-\d/), "/opt/cuda"),
-    ...installedPaths(env),
+    ...inPrefixes(bundlePrefix(NVCC_BUNDLES[13], env), bundlePrefix(NVCC_BUNDLES[12], env)),
   ];
   // nvcc looks for its toolkit beside the name that it was started by, so links are followed.
   return [...new Set(paths.filter(isExecutable).map((path) => realpathSync(path)))];
@@ -92,13 +84,32 @@ function versionProblem(version: number, target: NvccTarget, env?: NodeJS.Proces
 /** The first nvcc on this machine that works and suits the target. Installs nothing. */
 export function searchNvcc(target: NvccTarget = {}, options: SearchOptions = {}): NvccSearch {
   const passedOver: string[] = [];
-  for (const path of candidates(options.env ?? process.env)) {
+  for (const path of nvccPaths(options.env)) {
     const nvcc = withHostCompiler(path, options);
     const problem = "problem" in nvcc ? nvcc.problem : versionProblem(nvcc.version, target, options.env);
     if (!problem) return { found: nvcc as Nvcc, passedOver };
     passedOver.push(`${path} ${problem}.`);
   }
   return { passedOver };
+}
+
+function refusal(...lines: string[]): SetupError {
+  return new SetupError(lines.join("\n  "));
+}
+
+/** The nvcc to install for a target. Throws if that would be no better than those that were passed over. */
+export function nvccBundleFor(target: NvccTarget, passedOver: string[], env?: NodeJS.ProcessEnv): Bundle {
+  const bundle = NVCC_BUNDLES[target.driverVersion === undefined ? 13 : newestMajorFor(target)];
+  const problem = versionProblem(bundle.version, target, env);
+  if (problem) {
+    throw refusal(
+      "There is no nvcc for this GPU",
+      ...passedOver,
+      `The one that Warpbook would install ${problem}.`,
+      "Update the driver, or install an nvcc that is no newer than it and name that in WARPBOOK_NVCC.",
+    );
+  }
+  return bundle;
 }
 
 /** The nvcc that suits the target, installed first if this machine has none. */
@@ -108,19 +119,9 @@ export async function findNvcc(
 ): Promise<Nvcc> {
   const { found, passedOver } = searchNvcc(target, options);
   if (found) return found;
-  const refusal = (...lines: string[]): SetupError => new SetupError(lines.join("\n  "));
   if ((options.env ?? process.env).WARPBOOK_NVCC)
     throw refusal("The nvcc in WARPBOOK_NVCC cannot be used", ...passedOver, "Name another, or unset it.");
-  const bundle = NVCC_BUNDLES[target.driverVersion === undefined ? 13 : newestMajorFor(target)];
-  const problem = versionProblem(bundle.version, target, options.env);
-  if (problem) {
-    throw refusal(
-      "There is no nvcc for this GPU",
-      ...passedOver,
-      `The one that Warpbook would install ${problem}.`,
-      "Update the driver, or install an nvcc that is no newer than it and name that in WARPBOOK_NVCC.",
-    );
-  }
+  const bundle = nvccBundleFor(target, passedOver, options.env);
   for (const line of passedOver) options.notice?.(line);
   const prefix = await installBundle(bundle, options);
   const after = searchNvcc(target, options);

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Socket } from "node:net";
 
 export interface GroupOptions {
   cwd?: string;
@@ -15,13 +16,24 @@ export interface Ending {
   log: string;
 }
 
+/** Kills the group if fd 3 closes without a line, which is to say if this process dies, even of SIGKILL. */
+const WITH_WATCHER = '( (read -r _ <&3 || kill -KILL 0) >/dev/null 2>&1 & ); exec "$@" 3<&-';
+
 /** Runs a command in a process group of its own. An abort kills the whole group, and then rejects. */
 export async function runInGroup(
-  [command, ...args]: string[],
+  command: string[],
   { cwd, env, signal, output }: GroupOptions,
 ): Promise<Ending> {
   signal?.throwIfAborted();
-  const child = spawn(command, args, { cwd, env, detached: true, stdio: ["ignore", output, output] });
+  const child = spawn("/bin/sh", ["-c", WITH_WATCHER, "sh", ...command], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["ignore", output, output, "pipe"],
+  });
+  // After a kill, no watcher is left to hear.
+  const watcher = (child.stdio[3] as Socket).on("error", () => {}).resume();
+  child.on("exit", () => watcher.end("\n"));
   const kill = (): void => {
     try {
       if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
@@ -35,13 +47,11 @@ export async function runInGroup(
     return chunks;
   });
   signal?.addEventListener("abort", kill);
-  process.on("exit", kill);
   try {
     const [status, killer] = await once(child, "close");
     signal?.throwIfAborted();
     return { status, signal: killer, log: Buffer.concat(logs.flat()).toString() };
   } finally {
     signal?.removeEventListener("abort", kill);
-    process.off("exit", kill);
   }
 }

@@ -86,7 +86,10 @@ describe("%%cuda", () => {
     const cell = await kernel.ok(
       '%%cuda\n#include "util.cuh"\n#include "local.h"\n__global__ void sum(int* x) { *x = line() + LOCAL; }\nint main() { sum<<<1, 1>>>(0); }',
     );
-    expect(cell.asides("notice")).toEqual(["Host code set aside: main."]);
+    expect(cell.asides("notice")).toEqual([
+      "Host code set aside: main.",
+      expect.stringMatching(/not compiled.*%%cuda --main/),
+    ]);
     expect(await stored("sum")).toBe(32);
   });
 

@@ -1,8 +1,9 @@
 import { compilerTarget, probeDriver } from "../../kernel/cli/machine.ts";
+import { nvccFor } from "../../kernel/compiler/host/nvcc.ts";
 import { findCompiler, installCompiler } from "../../kernel/toolchain/compiler.ts";
 
-/** Runs once: refuses a GPU run with no GPU, and gets NVRTC so that no test sees it being installed. */
-export function setup(project) {
+/** Runs once: refuses a GPU run with no GPU, and gets NVRTC and nvcc so that no test sees them being installed. */
+export async function setup(project) {
   const device = project.config.env.WARPBOOK_DEVICE;
   const driver = probeDriver();
   if (device === "gpu") {
@@ -11,4 +12,5 @@ export function setup(project) {
   }
   const target = compilerTarget(driver, device);
   if (findCompiler(target).missing.length > 0) installCompiler(target);
+  await nvccFor(target, {});
 }

@@ -33,12 +33,14 @@ const NO_OVERRIDE: Extension = [];
 function languageFor(lines: Iterable<string>): Extension {
   for (const line of lines) {
     if (!/^\s*(%%(time|expect)\b.*)?$/.test(line))
-      return /^\s*%%cuda\b/.test(line) ? cudaLanguage : NO_OVERRIDE;
+      return /^\s*%%(cuda\b|writefile\s.*\.(cuh?|cc?|h|[ch]pp)["']?\s*$)/.test(line)
+        ? cudaLanguage
+        : NO_OVERRIDE;
   }
   return NO_OVERRIDE;
 }
 
-/** Overrides the notebook's language for as long as a cell starts with `%%cuda`. */
+/** Overrides the notebook's language for as long as a cell starts with `%%cuda`, or writes a C++ file. */
 export function cudaHighlighting(source: string): Extension {
   const slot = new Compartment();
   const follow = EditorState.transactionExtender.of(({ docChanged, newDoc, startState }) => {

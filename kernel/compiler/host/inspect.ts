@@ -13,7 +13,7 @@ import type { HostBuild } from "./types.ts";
 /** Mangled names, and what the compilers add. */
 const NOT_THE_USERS = /^(_Z|__|_init$|_fini$)/;
 const SYSTEM_FILE =
-  /^\/usr\/(local\/)?(include|lib)|\/(targets\/[\w-]+|cuda[-\d.]*|nvidia\/\w+|sysroot\/usr)\/include\/|\/include\/c\+\+\/|\/lib\/gcc\/|\/tmpxft_/;
+  /^\/usr\/(local\/)?(include|lib)|\/(targets\/[\w-]+|cuda[-\d.]*|nvidia\/\w+|sysroot\/usr)\/include\/|\/include\/c\+\+\/|\/lib\/gcc\/|\/tmpxft_|\/crt\/link\.stub$/;
 
 /** The fatbins in a section follow one another, with padding between them. */
 function* ptxIn(section: Buffer | undefined): Generator<string> {
@@ -25,11 +25,16 @@ function* ptxIn(section: Buffer | undefined): Generator<string> {
   }
 }
 
+/** The PTX of each source file. */
+export function ptxOf(elf: Elf): string[] {
+  return [".nv_fatbin", "__nv_relfatbin"].flatMap((name) => [...ptxIn(elf.section(name))]);
+}
+
 /** The paths in the `.file` lines of its PTX, as they are spelled there. */
 function ptxFiles(elf: Elf): string[] {
-  return [".nv_fatbin", "__nv_relfatbin"]
-    .flatMap((name) => [...ptxIn(elf.section(name))])
-    .flatMap((ptx) => [...ptx.matchAll(/^\s*\.file\s+\d+\s+"((?:[^"\\]|\\.)*)"/gm)].map(([, path]) => path));
+  return ptxOf(elf).flatMap((ptx) =>
+    [...ptx.matchAll(/^\s*\.file\s+\d+\s+"((?:[^"\\]|\\.)*)"/gm)].map(([, path]) => path),
+  );
 }
 
 /** PTX has the bytes outside ASCII as octal escapes. */

@@ -3,7 +3,7 @@ import type { UserFiles } from "./user-files.ts";
 
 const LINKER_MESSAGE =
   /^(?:\S*\bld(?:\.\w+)?: )?(.*?): (?:warning: )?(undefined reference to|multiple definition of) [`'](.*?)'(?:; (.*): first defined here)?$/gm;
-const LINKER_PLACE = /^(.*?):(\d+)(?::\(.*\))?$/;
+const LINKER_PLACE = /^(?:.*\.o:)?(.*?):(\d+)(?::\(.*\))?$/;
 /** The lines with which g++ leads up to a message. They are no notes on the one before. */
 const PREAMBLE = /^(In file included from | +from |\S.*: (In|At) .*:$)/;
 

@@ -40,9 +40,14 @@ export async function nvccFor(target: NvccTarget, options: BuildOptions): Promis
   return latest;
 }
 
-/** The folder with cuda_runtime_api.h, of the nvcc that this process last built with, or else would. */
+/** The nvcc that this process last built with, or else the first that works. Installs nothing. */
+export function locateNvcc(): Nvcc | undefined {
+  return latest ?? searchNvcc({}, { probe }).found;
+}
+
+/** The folder with that nvcc's cuda_runtime_api.h. */
 export function toolkitInclude(): string {
-  const nvcc = latest ?? searchNvcc({}, { probe }).found;
+  const nvcc = locateNvcc();
   if (!nvcc) throw new SetupError("There is no nvcc yet. `warpbook doctor` says how to get one.");
   return nvcc.includes[0];
 }

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
+import { CompileError } from "../diagnostics.ts";
 import type { Target } from "../types.ts";
 import { cachedBuild, type Recipe } from "./cached-build.ts";
+import { undefinedDeviceFunctions } from "./device-symbols.ts";
 import { type Elf, readElf } from "./elf.ts";
-import { describeShared } from "./inspect.ts";
+import { describeShared, ptxOf } from "./inspect.ts";
 import type { BuildSteps, Flags } from "./steps.ts";
 import { supportCode } from "./support-code.ts";
 import type { BuildOptions, HostBuild, HostSource } from "./types.ts";
@@ -105,8 +107,9 @@ const SHARED: Recipe<HostBuild> = {
   make: async (steps, sources, architecture) =>
     link(steps, await compile(steps, sources, architecture), architecture),
   describe(path, { files, nvcc, options, warnings }) {
-    const described = describeShared(path, readElf(readFileSync(path)) as Elf, nvcc.host, files.nameOf);
-    return {
+    const elf = readElf(readFileSync(path)) as Elf;
+    const described = describeShared(path, elf, nvcc.host, files.nameOf);
+    const build = {
       ...described,
       toolkit: nvcc.version,
       files: files.texts,
@@ -114,6 +117,9 @@ const SHARED: Recipe<HostBuild> = {
       relocatable: options.relocatable,
       warnings: [...warnings],
     };
+    const errors = build.relocatable ? [] : ptxOf(elf).flatMap((ptx) => undefinedDeviceFunctions(ptx, build));
+    if (errors.length > 0) throw new CompileError(errors);
+    return build;
   },
 };
 

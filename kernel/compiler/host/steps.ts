@@ -41,21 +41,9 @@ export class BuildSteps {
     for (const [index, source] of sources.entries()) {
       const copy = this.files.copy(source, index);
       const [object, rule] = [`${copy}.o`, `${copy}.d`];
-      const { headerFolder } = this.files;
-      // The user's folder comes last for <…>, or a program there named `array` would stand in for the header.
-      const search = [
-        "-iquote",
-        headerFolder,
-        "-iquote",
-        dirname(source.name),
-        "-I",
-        headerFolder,
-        "-idirafter",
-        ".",
-      ];
       const { ok, log } = await this.#run({
         nvcc: [...flags.nvcc, "-MMD", "-MF", rule, "-c", copy, "-o", object],
-        host: [...flags.host, ...search],
+        host: [...flags.host, ...this.files.searchFlags(source)],
       });
       const diagnostics = compilerDiagnostics(log, this.files);
       if (!ok) throw failure(diagnostics, log);

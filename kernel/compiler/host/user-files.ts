@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { CompileError } from "../diagnostics.ts";
 import { normalizeText } from "../source/tokens.ts";
@@ -47,7 +47,9 @@ export class UserFiles {
   /** The headers that were read from the user's disk. */
   readonly included: string[] = [];
   /** Where the copies of `%%cuda --header` cells are. */
-  readonly headerFolder: string;
+  readonly #headerFolder: string;
+  /** The linker names a copy by its own path at times. */
+  readonly #copies = new Map<string, string>();
   readonly #folder: string;
   readonly #scratch: string;
   readonly #headers: Record<string, string>;
@@ -58,9 +60,9 @@ export class UserFiles {
     this.#scratch = scratch;
     this.#headers = headers;
     this.#toolkit = toolkit;
-    this.headerFolder = join(scratch, "cell-headers");
+    this.#headerFolder = join(scratch, "cell-headers");
     for (const [name, text] of Object.entries(headers))
-      this.#write(join(this.headerFolder, name), name, normalizeText(text));
+      this.#write(join(this.#headerFolder, name), name, normalizeText(text));
   }
 
   /** Gives the path to compile. */
@@ -69,6 +71,16 @@ export class UserFiles {
     this.#write(path, name, text);
     this.#add(name, text);
     return path;
+  }
+
+  /** Where the host compiler is to look for the headers of a source's copy. */
+  searchFlags({ name, text }: SourceFile): string[] {
+    const quoted = [this.#headerFolder, dirname(name), "."].flatMap((folder) => ["-iquote", folder]);
+    // Only on demand, or a program there named `array` would stand in for the standard header.
+    const bracketsLocal = [text, ...Object.values(this.#headers)]
+      .flatMap((one) => [...one.matchAll(/^\s*#\s*include\s*<(.*\..*?)>/gm)])
+      .some(([, header]) => existsSync(resolve(this.#folder, header)));
+    return [...quoted, "-I", this.#headerFolder, ...(bracketsLocal ? ["-I", "."] : [])];
   }
 
   /** Takes in the headers that nvcc listed in a dependency file. */
@@ -80,7 +92,7 @@ export class UserFiles {
   add(spelling: string): string | undefined {
     const path = resolve(this.#folder, spelling);
     const header = Object.keys(this.#headers).find(
-      (name) => name === spelling || join(this.headerFolder, name) === path,
+      (name) => name === spelling || join(this.#headerFolder, name) === path,
     );
     if (header !== undefined) return this.#add(header, normalizeText(this.#headers[header]));
     if (path in this.names || !this.#isUsers(path)) return this.names[path];
@@ -90,7 +102,8 @@ export class UserFiles {
     return this.#add(shownName(spelling, this.#folder), text);
   }
 
-  nameOf = (spelling: string): string | undefined => this.names[resolve(this.#folder, spelling)];
+  nameOf = (spelling: string): string | undefined =>
+    this.#copies.get(spelling) ?? this.names[resolve(this.#folder, spelling)];
 
   #isUsers(path: string): boolean {
     if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
@@ -105,6 +118,7 @@ export class UserFiles {
   }
 
   #write(path: string, name: string, text: string): void {
+    this.#copies.set(path, name);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, `#line 1 ${JSON.stringify(name)}\n${text}\n`);
   }

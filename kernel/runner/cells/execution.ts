@@ -91,7 +91,9 @@ export class Execution implements Cell, Owner {
 
   async start(): Promise<void> {
     restoreBlocking();
-    beginCell({ count: this.count, cellId: this.id, source: this.source }, this.#request.hidden);
+    beginCell({ count: this.count, cellId: this.id, source: this.source }, this.#request.hidden, () =>
+      this.#state === "done" ? undefined : this.signal,
+    );
     if (this.stopped) return this.interrupt();
     setForeground(this);
     await this.#perform().catch((thrown) => this.#fail(thrown));

@@ -9,10 +9,14 @@ import { bundleOf } from "../output/bundle.ts";
 import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
 
 type Library = typeof import("./library.ts");
+/** Gives a cell's abort signal, for as long as the cell runs. */
+type SignalSource = () => AbortSignal | undefined;
 
 let library: Library | undefined;
 /** The latest cell, of which a library that loads late has yet to be told. */
-let latest: { start: CellStart; hidden: boolean; cursor?: { readonly line: number } } | undefined;
+let latest:
+  | { start: CellStart; hidden: boolean; signal: SignalSource; cursor?: { readonly line: number } }
+  | undefined;
 /** Notices from a hidden request, such as that `auto` took the simulator, wait here for a visible cell. */
 const notices: string[] = [];
 
@@ -30,6 +34,7 @@ function adopt(loaded: Library): Library {
   };
   notebook.exercises.show = (result) => publishBundle("display_data", bundleOf(asHandle(result)));
   hooks.progress = (progress) => loaded.showSimulatorProgress(progress, latest?.start);
+  hooks.signal = () => latest?.signal();
   if (latest) notebook.beginCell(latest.start);
   if (latest?.cursor) notebook.followLines(latest.cursor);
   library = loaded;
@@ -48,8 +53,8 @@ export function loadedNotebook(): Library["notebook"] | undefined {
   return library?.notebook;
 }
 
-export function beginCell(cell: CellStart, hidden: boolean): void {
-  latest = { start: cell, hidden };
+export function beginCell(cell: CellStart, hidden: boolean, signal: SignalSource): void {
+  latest = { start: cell, hidden, signal };
   showNotices();
   library?.notebook.beginCell(cell);
 }

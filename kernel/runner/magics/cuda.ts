@@ -1,4 +1,4 @@
-import { compile } from "../../cuda/index.ts";
+import { codeOf, compile } from "../../cuda/index.ts";
 import { session } from "../../runtime/index.ts";
 import { readCudaArguments } from "./cuda/arguments.ts";
 import { defineKernels, defineModule } from "./cuda/definitions.ts";
@@ -16,9 +16,13 @@ export const cudaMagic: CellMagic = async ({ args, body, cell }) => {
   } else if (main) {
     const { runProgram } = await import("./cuda/program.ts");
     await runProgram({ text: body, options, programArguments, headers }, cell);
-  } else if (module !== undefined) {
-    defineModule(module, compile(body, { options }), cell);
   } else {
-    defineKernels(compile(body, { options }), cell);
+    const compiled = compile(body, { options });
+    if (codeOf(compiled).compilation.setAside.includes("main"))
+      cell.notice(
+        "main() was not compiled, so it did not run. To run the program, begin the cell with %%cuda --main.",
+      );
+    if (module !== undefined) defineModule(module, compiled, cell);
+    else defineKernels(compiled, cell);
   }
 };

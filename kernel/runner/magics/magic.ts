@@ -1,3 +1,4 @@
+import { splitWords } from "../../support/words.ts";
 import type { Cell } from "../cells/cell.ts";
 
 /** One use of a magic. */
@@ -29,6 +30,12 @@ export class UsageError extends Error {
 
 export function refuseArguments(magic: string, args: string): void {
   if (args !== "") throw new UsageError(`${magic} takes no arguments, but was given "${args}".`);
+}
+
+export function wordsOf(magic: string, args: string): string[] {
+  const words = splitWords(args);
+  if (!words) throw new UsageError(`A quote is not closed in: ${magic} ${args}`);
+  return words;
 }
 
 /** An argument without the quotes that may surround it. */

@@ -16,6 +16,16 @@ export const CELL_MAGICS: Record<string, MagicEntry<CellMagic>> = {
     help: "Compiles CUDA C++ and defines its kernels; or stores a header, or runs a whole program.",
     load: async () => (await import("./cuda.ts")).cudaMagic,
   },
+  writefile: {
+    usage: "[-a] NAME",
+    help: "Writes the rest of the cell to a file, or with -a appends it.",
+    load: async () => (await import("./writefile.ts")).writefileMagic,
+  },
+  bash: {
+    usage: "[--no-raise-error] [-s arguments]",
+    help: "Runs the rest of the cell with bash, and fails if its status is not 0.",
+    load: async () => (await import("./bash.ts")).bashMagic,
+  },
   time: {
     usage: "",
     help: "Shows how long the cell took, with the wait for its work on the device.",

@@ -36,6 +36,8 @@ export interface Hooks {
   refreshNames?(): void;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
+  /** Aborts when the user interrupts what is running now. */
+  signal?(): AbortSignal | undefined;
   /** Sees each launch of the typed API before it is queued, and may have it analysed. */
   beforeLaunch?(kernel: string, analyze: () => object): void;
 }

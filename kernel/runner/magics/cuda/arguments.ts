@@ -1,5 +1,5 @@
 import { isAbsolute, normalize } from "node:path";
-import { UsageError } from "../magic.ts";
+import { UsageError, wordsOf } from "../magic.ts";
 import { isVariableName } from "./names.ts";
 
 export interface CudaArguments {
@@ -10,13 +10,6 @@ export interface CudaArguments {
   options: string[];
   /** What follows `--`. */
   programArguments: string[];
-}
-
-/** Splits at white space, as a shell would: quotes hold a word together and are dropped. */
-function wordsOf(line: string): string[] {
-  const word = /(?:[^\s"']|"[^"]*"|'[^']*')+/g;
-  if (line.replace(word, "").trim() !== "") throw new UsageError(`A quote is not closed in: %%cuda ${line}`);
-  return (line.match(word) ?? []).map((text) => text.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
 function validate({ header, module, main, options, programArguments }: CudaArguments): void {
@@ -51,7 +44,7 @@ function validate({ header, module, main, options, programArguments }: CudaArgum
 
 export function readCudaArguments(line: string): CudaArguments {
   const parsed: CudaArguments = { main: false, options: [], programArguments: [] };
-  const words = wordsOf(line);
+  const words = wordsOf("%%cuda", line);
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const [, key, attached] = /^--(header|module)(?:=(.*))?$/.exec(word) ?? [];
     if (key) {

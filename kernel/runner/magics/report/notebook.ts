@@ -21,7 +21,19 @@ export interface WrittenReport {
   redacted: number[];
 }
 
+/** The start of a cell whose text is in no language of ours. */
+const TEXT_CELL = /^(?:\s*(?:\/\/|%%time\b|%%expect\b).*\n)*\s*%%(bash|writefile)\b(.*)/;
+const CODE_FILE = /\.(cuh?|cc?|h|[ch](pp|xx)|inl|[cm]?[jt]s)["']?\s*$/;
+
+/** In a script or in data, a private value need not be in quotes. */
+function redact(source: string, redactor: Redactor): string {
+  const [, magic, args] = TEXT_CELL.exec(source) ?? [];
+  const isCode = !magic || (magic === "writefile" && CODE_FILE.test(args));
+  return isCode ? redactor.source(source) : redactor.text(source);
+}
+
 function replayable(source: string): string {
+  if (TEXT_CELL.test(source)) return source;
   return source.replace(LOCAL_DEVICE, "$1// $2").replace(WRITES_REPORT, "$1");
 }
 
@@ -65,7 +77,7 @@ export function reportNotebook(
   const redacted: number[] = [];
   const stored = ran.map((cell) => {
     const source = cannotReplay(cell) ? cell.source : replayable(cell.source);
-    const safe = redactor.source(source);
+    const safe = redact(source, redactor);
     if (safe !== source) redacted.push(cell.count);
     const outputs = cell.outputs
       .filter(({ data }) => !(REPORT_MIME in Object(data)))
