@@ -6,6 +6,7 @@ export { sourceFrames } from "./host/frames.ts";
 export { buildGlue } from "./host/glue.ts";
 export { inspectShared } from "./host/inspect.ts";
 export { locateNvcc, toolkitInclude } from "./host/nvcc.ts";
+export { sourcesAmong } from "./host/options.ts";
 export { buildShared } from "./host/shared.ts";
 export type { BuildOptions, HostBuild, HostSource, NativeBuild, SourceFrame } from "./host/types.ts";
 export { buildImage, type Image, simulatedUsage } from "./images/build.ts";

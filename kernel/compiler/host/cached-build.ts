@@ -6,7 +6,7 @@ import { codeFingerprint } from "../identity.ts";
 import type { Target } from "../types.ts";
 import { readSource } from "./inspect.ts";
 import { areUnchanged, nvccFor } from "./nvcc.ts";
-import { NvccOptions } from "./options.ts";
+import { NvccOptions, sourcesAmong } from "./options.ts";
 import { BuildSteps } from "./steps.ts";
 import { binaryPath, isKept, keep, makeScratch, removeScratch } from "./store.ts";
 import type { BuildOptions, HostSource } from "./types.ts";
@@ -51,7 +51,7 @@ export async function cachedBuild<T extends { path: string }>(
   const folder = realpathSync(source.folder);
   const words = [...wordsIn("NVCC_PREPEND_FLAGS"), ...source.options, ...wordsIn("NVCC_APPEND_FLAGS")];
   const options = new NvccOptions(words, folder);
-  const sources = readSources([...source.files, ...options.sources.map((name) => ({ name }))], folder);
+  const sources = readSources([...source.files, ...sourcesAmong(words).map((name) => ({ name }))], folder);
   const { native } = recipe;
   const nvcc = await nvccFor(simulated ? {} : { capability, driverVersion, native }, buildOptions);
   const architecture = options.architecture(capability, nvcc.capabilities);

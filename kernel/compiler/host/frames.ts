@@ -16,6 +16,7 @@ interface RawFrame {
 const GAP_BYTES = 32 * 1024;
 const CALL =
   /^ *([0-9a-f]+):\t((?:[0-9a-f]{2,8} )+) *\t(?:(?:addr32|notrack|bnd|data16|rex\.W) )*(?:callq?|blr?)\s(.*)/gm;
+const GCC_LIBRARY = /\/(libstdc\+\+-v3|libgcc)\b/;
 /** nvcc turns a kernel into a host function, on the kernel's own line, that only calls one of these. */
 const STUB = /__device_stub_|\.cudafe1\.stub\.c$/;
 
@@ -63,11 +64,25 @@ function userFrames(frames: RawFrame[], nameOf: FileNamer, callee = ""): SourceF
   });
 }
 
+/** The offsets of the compilation units of GCC's own libraries, which have line information in some installations. */
+function libraryUnits(objdump: string, path: string): Set<string | undefined> {
+  const units = outputOf(objdump, ["--dwarf=info", "--dwarf-depth=1", path]).split(
+    "Compilation Unit @ offset ",
+  );
+  return new Set(units.filter((unit) => GCC_LIBRARY.test(unit)).map((unit) => hexIn(unit)));
+}
+
+function hexIn(text: string): string | undefined {
+  return /^\s*(?:0x)?([0-9a-f]+)/.exec(text)?.[1];
+}
+
 /** Where the code with line information is. Most of the rest is libstdc++. */
 function describedRanges(objdump: string, path: string): [start: number, end: number][] {
-  const listed = [
-    ...outputOf(objdump, ["--dwarf=aranges", path]).matchAll(/^ +([0-9a-f]{16}) ([0-9a-f]{16})/gm),
-  ]
+  const skipped = libraryUnits(objdump, path);
+  const listed = outputOf(objdump, ["--dwarf=aranges", path])
+    .split("Offset into .debug_info:")
+    .filter((unit) => !skipped.has(hexIn(unit)))
+    .flatMap((unit) => [...unit.matchAll(/^ +([0-9a-f]{16}) ([0-9a-f]{16})/gm)])
     .map((match) => match.slice(1).map((digits) => Number.parseInt(digits, 16)))
     .filter(([start, size]) => start > 1 && size > 0)
     .sort(([a], [b]) => a - b);

@@ -47,7 +47,7 @@ const NAMES = new Map([...VALUED, ...REFUSED, ...shortNames(SWITCHES)]);
 export const SOURCE_FILE = /\.(cu|cpp|cxx|cc|c)$/;
 const SHARED_OBJECT = /\.so(\.\d+)*$/;
 
-export function parseOptions(words: readonly string[]): Option[] {
+function parseOptions(words: readonly string[]): Option[] {
   const options: Option[] = [];
   const rest = [...words];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
@@ -65,6 +65,13 @@ export function parseOptions(words: readonly string[]): Option[] {
     }
   }
   return options;
+}
+
+/** The source files that some options for nvcc name. */
+export function sourcesAmong(words: readonly string[]): string[] {
+  return parseOptions(words)
+    .filter(({ name, value }) => name === "" && SOURCE_FILE.test(value))
+    .map(({ value }) => value);
 }
 
 /** The user's options, sorted by what a build does with them. */
@@ -95,10 +102,6 @@ export class NvccOptions {
   /** The options as they were given, without any files or those named. */
   without(...names: string[]): string[] {
     return this.#all.filter(({ name }) => name && !names.includes(name)).flatMap(({ words }) => words);
-  }
-
-  get sources(): string[] {
-    return this.values("").filter((file) => SOURCE_FILE.test(file));
   }
 
   /** Objects and libraries. A shared one is loaded by the path that it was linked by, so that must be absolute. */
