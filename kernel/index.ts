@@ -48,6 +48,7 @@ export { Graph } from "./cuda/streams/graph.ts";
 export type { StreamOptions } from "./cuda/streams/options.ts";
 export { Stream } from "./cuda/streams/stream.ts";
 export { Texture, type TextureOptions, texture } from "./cuda/texture/texture.ts";
+export { Program } from "./cudart/TEMP.ts";
 export { CudaError } from "./driver/errors.ts";
 export { LifetimeError } from "./ledger/describe.ts";
 export type { ResourceKind } from "./ledger/records.ts";

@@ -6,11 +6,11 @@ import { packageRoot } from "../kernel/support/paths.ts";
 // What each folder of kernel/ may import directly, besides support. "index.ts" is the public API.
 const BELOW = {
   "index.ts": ["notebook", "cuda", "runtime", "ledger", "driver", "compiler", "pictures"],
-  cli: ["supervisor", "teaching", "client", "toolchain"],
+  cli: ["supervisor", "teaching", "client", "toolchain", "runner", "cudart", "runtime", "compiler"],
   teaching: ["client", "protocol", "language"],
   supervisor: ["protocol", "language"],
   client: ["protocol"],
-  runner: ["index.ts", "notebook", "cuda", "runtime", "ledger", "compiler", "ptx", "toolchain"],
+  runner: ["index.ts", "notebook", "cuda", "cudart", "runtime", "ledger", "compiler", "ptx", "toolchain"],
   notebook: ["cuda", "runtime", "ledger", "driver", "simulator", "pictures", "toolchain"],
   cuda: ["raw", "runtime", "ledger", "driver", "compiler", "pictures", "toolchain"],
   raw: ["runtime", "ledger", "driver"],

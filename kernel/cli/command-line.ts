@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { packageVersion } from "../support/paths.ts";
 import { addAssignCommand } from "./assign.ts";
 import { addDoctorCommand } from "./doctor.ts";
+import { addExecCommand } from "./exec.ts";
 import { addGradeCommand } from "./grade.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { addLabCommand } from "./lab.ts";
@@ -10,6 +11,7 @@ import { addRunCommand } from "./run.ts";
 const COMMANDS = [
   addLabCommand,
   addRunCommand,
+  addExecCommand,
   addAssignCommand,
   addGradeCommand,
   addInstallCommand,

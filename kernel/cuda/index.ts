@@ -7,3 +7,4 @@ export { ownerOf } from "./lifetimes/handle.ts";
 export { resourcesIn } from "./lifetimes/walk.ts";
 export { structTypes } from "./memory/dtypes.ts";
 export { imageOf } from "./pictures/image.ts";
+export { buildLibrary } from "./TEMP.ts";

@@ -1,3 +1,4 @@
+export type { RanProgram } from "./magics/report/program.ts";
 export type {
   CommRequest,
   CompiledModule,

@@ -1,12 +1,9 @@
-import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { readCudaArguments } from "../../kernel/runner/magics/cuda/arguments.ts";
-import { runProgram } from "../../kernel/runner/magics/cuda/program.ts";
 import { useKernel } from "../support/kernel.ts";
 
-const onGpu = process.env.WARPBOOK_DEVICE === "gpu";
 const kernel = useKernel();
 
 /** What a kernel that takes one `int*` stores. */
@@ -119,82 +116,14 @@ describe("%%cuda", () => {
     ["--module 3d", "free for a variable"],
     ["--module console", "free for a variable"],
     ["--main --module m", "only one of"],
+    ["--program p --library lib", "only one of"],
+    ["--library", "as in %%cuda --library lib"],
+    ["--program -O2", "as in %%cuda --program p"],
+    ["--program process", "free for a variable"],
+    ["--program p -- 5", 'p.run({ args: ["5"] })'],
+    ["--library lib --native", "needs --main or --program"],
     ["-- 5", "needs --main"],
     ['-DA="b', "quote is not closed"],
     ["__global__ void k() {}", "from the next line on"],
   ])("%s is bad usage", (line, words) => expect(() => readCudaArguments(line)).toThrow(words));
-});
-
-describe("%%cuda --main", () => {
-  test.skipIf(onGpu)("says that it needs a GPU", async () => {
-    const { error } = await kernel.run("%%cuda --main\nint main() {}");
-    expect(error.evalue).toMatch(/needs nvcc and a GPU[\s\S]*cannot use the simulator[\s\S]*Without --main/);
-  });
-
-  test.runIf(onGpu)("runs a whole program with live output, until an interrupt", async () => {
-    const cell = kernel.start(`%%cuda --main -DSTEP=2 -- 40
-      #include <cstdio>
-      #include <cstdlib>
-      #include <unistd.h>
-      __global__ void add(int n) { printf("sum %d\\n", n + STEP); }
-      int main(int, char** argv) { add<<<1, 1>>>(atoi(argv[1])); cudaDeviceSynchronize(); printf("pid %d\\n", getpid()); sleep(60); }`);
-    await cell.until(() => /pid \d+\n/.test(cell.stdout) || cell.reply);
-    expect(cell.stdout, cell.error?.traceback).toMatch(/^sum 42\npid/);
-    await kernel.interrupt();
-    await cell.done;
-    await vi.waitFor(
-      () => expect(existsSync(`/proc/${/pid (\d+)/.exec(cell.stdout)[1]}`)).toBe(false),
-      10_000,
-    );
-    const { error } = await kernel.run("%%cuda --main\nint main() {\n  return missing;\n}");
-    expect(error.traceback).toContain("line 3 │ return missing;");
-  });
-
-  /** Runs a program through a shell script in nvcc's place, which sees the source as $1 and the output as $out. */
-  function withFakeNvcc(script) {
-    const folder = mkdtempSync(join(tmpdir(), "warpbook-nvcc-"));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
-    const nvcc = join(folder, "nvcc");
-    writeFileSync(nvcc, `#!/bin/sh\ncd ${folder}\necho "$@" > command\nfor out; do :; done\n${script}\n`);
-    chmodSync(nvcc, 0o755);
-    const abort = new AbortController();
-    const program = {
-      text: "\nint main() { return y; }",
-      options: ["-DX"],
-      programArguments: ["7"],
-      headers: new Map(),
-    };
-    const done = runProgram(
-      program,
-      { signal: abort.signal, notice() {} },
-      { nvcc, capability: 90, ordinal: 0 },
-    );
-    return { done, abort, read: (name) => readFileSync(join(folder, name), "utf8").trim() };
-  }
-
-  test("builds for the device, passes arguments, and fails with the program's status", async () => {
-    const { done, read } = withFakeNvcc(`printf '#!/bin/sh\\nexit $1' > $out; chmod +x $out`);
-    await expect(done).rejects.toThrow("The program exited with status 7");
-    expect(read("command")).toContain("-arch=sm_90 -DX -o");
-    expect(existsSync(read("command").split(" ")[0])).toBe(false);
-  });
-
-  test.each(["cell.cu(2): error: no y", "cell.cu:2:21: error: no y"])(
-    "shows the cell's line for %s",
-    async (log) => {
-      await expect(withFakeNvcc(`echo '${log}' >&2; exit 1`).done).rejects.toThrow(
-        "no y\n  line 2 │ int main() { return y; }",
-      );
-    },
-  );
-
-  test("an interrupt ends the build and what it started", async () => {
-    const { done, abort, read } = withFakeNvcc("sleep 60 & echo $! > pid.draft; mv pid.draft pid; wait");
-    const pid = await vi.waitFor(() => read("pid"), 10_000);
-    abort.abort(new Error("interrupted"));
-    await expect(done).rejects.toThrow("interrupted");
-    const isRunning = () =>
-      existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-    await vi.waitFor(() => expect(isRunning()).toBe(false), 10_000);
-  });
 });

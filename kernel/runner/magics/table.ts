@@ -12,8 +12,9 @@ export interface MagicEntry<Magic> {
 
 export const CELL_MAGICS: Record<string, MagicEntry<CellMagic>> = {
   cuda: {
-    usage: "[--module NAME | --header NAME | --main] [compiler options]",
-    help: "Compiles CUDA C++ and defines its kernels; or stores a header, or runs a whole program.",
+    usage:
+      "[--module NAME | --header NAME | --main | --program NAME | --library NAME] [--native] [compiler options] [-- arguments]",
+    help: "Compiles CUDA C++ and defines its kernels; or stores a header, or builds a whole program or library with nvcc.",
     load: async () => (await import("./cuda.ts")).cudaMagic,
   },
   writefile: {

@@ -3,38 +3,46 @@ import { UsageError, wordsOf } from "../magic.ts";
 import { isVariableName } from "./names.ts";
 
 export interface CudaArguments {
-  header?: string;
-  module?: string;
-  main: boolean;
-  /** For NVRTC, or with `main` for nvcc. */
+  /** What is to become of the cell. Each but the first is a flag. */
+  form: "kernels" | "header" | "module" | "main" | "program" | "library";
+  /** Of the header, or of the variable to define. */
+  name: string;
+  native: boolean;
+  /** For NVRTC, or for nvcc in the forms that build host code. */
   options: string[];
   /** What follows `--`. */
   programArguments: string[];
 }
 
-function validate({ header, module, main, options, programArguments }: CudaArguments): void {
+const FORM = /^--(?:(main)|(header|module|program|library)(?:=(.*))?)$/;
+/** For the forms that take a name. */
+const EXAMPLES: Record<string, string> = { header: "util.cuh", module: "m", program: "p", library: "lib" };
+
+function validate({ form, name, native, options, programArguments }: CudaArguments): void {
+  const isHeader = form === "header";
+  const isProgram = form === "main" || form === "program";
   const problems: [boolean, string][] = [
+    [form in EXAMPLES && name === "", `--${form} needs a name, as in %%cuda --${form} ${EXAMPLES[form]}`],
     [
-      [header !== undefined, module !== undefined, main].filter(Boolean).length > 1,
-      "%%cuda takes only one of --header, --module and --main.",
-    ],
-    [header === "", "--header needs a name, as in %%cuda --header util.cuh"],
-    [
-      header !== undefined && (isAbsolute(header) || header.startsWith("../")),
-      `A stored header needs a relative name such as util.cuh, not ${header}.`,
+      isHeader && (isAbsolute(name) || name.startsWith("../")),
+      `A stored header needs a relative name such as util.cuh, not ${name}.`,
     ],
     [
-      header !== undefined && options.length > 0,
+      isHeader && options.length > 0,
       `A header is not compiled, so it takes no options. Give ${options[0]} to the cells that include it.`,
     ],
-    [module === "", "--module needs a name, as in %%cuda --module m"],
     [
-      module !== undefined && !isVariableName(module),
-      `--module needs a name that is free for a variable, and \`${module}\` is not.`,
+      form in EXAMPLES && !isHeader && !isVariableName(name),
+      `--${form} needs a name that is free for a variable, and \`${name}\` is not.`,
     ],
-    [!main && programArguments.length > 0, "What follows -- is for a program, so it needs --main."],
+    [native && !isProgram, "--native is for a program, so it needs --main or --program."],
     [
-      !main && /^[^-]/.test(options[0] ?? ""),
+      form === "program" && programArguments.length > 0,
+      `--program only builds. Give arguments to each run, as in await ${name}.run({ args: ${JSON.stringify(programArguments)} }).`,
+    ],
+    [!isProgram && programArguments.length > 0, "What follows -- is for a program, so it needs --main."],
+    [
+      !isProgram && form !== "library" && /^[^-]/.test(options[0] ?? ""),
       `%%cuda takes options on its line, and the code from the next line on, but got \`${options[0]}\`.`,
     ],
   ];
@@ -43,16 +51,26 @@ function validate({ header, module, main, options, programArguments }: CudaArgum
 }
 
 export function readCudaArguments(line: string): CudaArguments {
-  const parsed: CudaArguments = { main: false, options: [], programArguments: [] };
+  const parsed: CudaArguments = {
+    form: "kernels",
+    name: "",
+    native: false,
+    options: [],
+    programArguments: [],
+  };
   const words = wordsOf("%%cuda", line);
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    const [, key, attached] = /^--(header|module)(?:=(.*))?$/.exec(word) ?? [];
-    if (key) {
-      const value = attached ?? (words[0]?.startsWith("-") ? undefined : words.shift()) ?? "";
-      parsed[key as "header" | "module"] = key === "header" && value ? normalize(value) : value;
-    } else if (word === "--main") parsed.main = true;
+    const [, main, named, attached] = FORM.exec(word) ?? [];
+    const form = (main ?? named) as CudaArguments["form"] | undefined;
+    if (form && parsed.form !== "kernels" && parsed.form !== form)
+      throw new UsageError("%%cuda takes only one of --header, --module, --main, --program and --library.");
+    parsed.form = form ?? parsed.form;
+    if (named) {
+      const name = attached ?? (words[0]?.startsWith("-") ? undefined : words.shift()) ?? "";
+      parsed.name = form === "header" && name ? normalize(name) : name;
+    } else if (word === "--native") parsed.native = true;
     else if (word === "--") parsed.programArguments = words.splice(0);
-    else parsed.options.push(word);
+    else if (!main) parsed.options.push(word);
   }
   validate(parsed);
   return parsed;

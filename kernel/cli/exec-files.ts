@@ -1,0 +1,61 @@
+import { CompileError } from "../compiler/index.ts";
+import { Program, runProgram } from "../cudart/index.ts";
+import { session } from "../runtime/index.ts";
+import { messageOf } from "../support/format.ts";
+import { SetupError } from "../toolchain/index.ts";
+import type { ExecFlags } from "./exec.ts";
+import { abortOnSignals } from "./signals.ts";
+
+const STATUS = { fault: 1, badInput: 2 };
+
+function openDevice(choice: string | undefined): void {
+  // This process holds nothing on the device, and Ctrl-C is ours to answer.
+  session.settings.releaseAtExit = false;
+  try {
+    if (choice !== undefined) session.setDevice(choice);
+    session.open();
+  } catch (error) {
+    throw new SetupError(messageOf(error));
+  }
+}
+
+async function execute(
+  files: string[],
+  args: string[],
+  flags: ExecFlags,
+  signal: AbortSignal,
+): Promise<number> {
+  const { nvcc: options = [], checks } = flags;
+  const report =
+    flags.report === undefined ? undefined : new (await import("./exec-report.ts")).ExecReport(flags.report);
+  const notices: string[] = [];
+  session.hooks.notice = (text) => {
+    notices.push(text);
+    console.error(text);
+  };
+  openDevice(flags.device);
+  session.settings.checks = checks;
+  const source = { files: files.map((name) => ({ name })), headers: {}, options, folder: process.cwd() };
+  const program = await Program.build(source, { signal, notice: (text) => console.error(text) });
+  const stdin = await report?.readInput(signal);
+  const run = await runProgram(program, { args, stdin: stdin ?? "inherit", checks, signal });
+  signal.throwIfAborted();
+  if (run.error) console.error(`${run.error.name}: ${run.error.message}`);
+  await report?.write({ sources: files, options, args, stdin, checks, files: program.files, notices, run });
+  return run.status || (run.error ? STATUS.fault : 0);
+}
+
+/** Does the work of `warpbook exec`, and returns its exit status. */
+export async function execFiles(files: string[], args: string[], flags: ExecFlags): Promise<number> {
+  const signal = abortOnSignals(() => {});
+  // A reader that has seen enough, such as `head`, is no reason to lose the status or the report.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  try {
+    return await execute(files, args, flags, signal);
+  } catch (error) {
+    if (signal.aborted) return signal.reason;
+    if (!(error instanceof CompileError)) throw error;
+    console.error(`${error.name}: ${error.message}`);
+    return STATUS.badInput;
+  }
+}

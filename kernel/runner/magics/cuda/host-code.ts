@@ -1,0 +1,72 @@
+// The forms of `%%cuda` that build the cell with nvcc.
+import {
+  type BuildOptions,
+  buildShared,
+  type HostSource,
+  MAIN_FILE,
+  sourcesAmong,
+} from "../../../compiler/index.ts";
+import { buildLibrary } from "../../../cuda/index.ts";
+import { Program, runProgram } from "../../../cudart/index.ts";
+import { session, targetOf } from "../../../runtime/index.ts";
+import type { Cell } from "../../cells/cell.ts";
+import type { CellMagicUse } from "../magic.ts";
+import type { CudaArguments } from "./arguments.ts";
+import { keepLibrary, releaseLibraries } from "./libraries.ts";
+
+/** An empty cell adds nothing to the source files that its options name. */
+function sourceOf({ options }: CudaArguments, text: string): HostSource {
+  const isUnused = text.trim() === "" && sourcesAmong(options).length > 0;
+  return {
+    files: isUnused ? [] : [{ name: MAIN_FILE, text }],
+    headers: Object.fromEntries(session.settings.headers),
+    options,
+    folder: process.cwd(),
+  };
+}
+
+function buildOptions(cell: Cell): BuildOptions {
+  return { signal: cell.signal, notice: (text) => cell.notice(text) };
+}
+
+async function buildProgram(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<Program> {
+  const program = await Program.build(sourceOf(parsed, body), {
+    ...buildOptions(cell),
+    native: parsed.native,
+  });
+  cell.signal.throwIfAborted();
+  return program;
+}
+
+export async function runMain(parsed: CudaArguments, use: CellMagicUse): Promise<void> {
+  const { signal } = use.cell;
+  const { error } = await runProgram(await buildProgram(parsed, use), {
+    args: parsed.programArguments,
+    signal,
+  });
+  signal.throwIfAborted();
+  if (error) throw error;
+}
+
+export async function defineProgram(parsed: CudaArguments, use: CellMagicUse): Promise<void> {
+  const { name } = parsed;
+  const doc = `A C++ program. Run it with \`await ${name}.run({ args, stdin })\`.`;
+  use.cell.define({ name, type: "cuda.Program", doc }, await buildProgram(parsed, use));
+}
+
+export async function defineLibrary(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<void> {
+  const { name } = parsed;
+  const source = sourceOf(parsed, body);
+  // A build that fails leaves the old library as it is. One that is unchanged is the same file, which gets
+  // fresh globals only if it is unloaded first. So: build, release, and load from the cache.
+  await buildShared(source, targetOf(session.device()), buildOptions(cell));
+  cell.signal.throwIfAborted();
+  releaseLibraries(name, cell);
+  const library = await buildLibrary(source, buildOptions(cell));
+  keepLibrary(name, cell, library);
+  const names = Object.keys(library.functions);
+  if (names.length === 0)
+    cell.notice(`${name} has no functions. Declare those that cells are to call extern "C".`);
+  const type = `{ ${names.map((one) => `${JSON.stringify(one)}: cuda.LibraryFunction`).join("; ")} }`;
+  cell.define({ name, type, doc: 'The `extern "C"` functions of a C++ library.' }, library.functions);
+}
