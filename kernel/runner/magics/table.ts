@@ -12,9 +12,20 @@ export interface MagicEntry<Magic> {
 
 export const CELL_MAGICS: Record<string, MagicEntry<CellMagic>> = {
   cuda: {
-    usage: "[--module NAME | --header NAME | --main] [compiler options]",
-    help: "Compiles CUDA C++ and defines its kernels; or stores a header, or runs a whole program.",
+    usage:
+      "[--module NAME | --header NAME | --main | --program NAME | --library NAME] [--native] [compiler options] [-- arguments]",
+    help: "Compiles CUDA C++ and defines its kernels; or stores a header, or builds a whole program or library with nvcc.",
     load: async () => (await import("./cuda.ts")).cudaMagic,
+  },
+  writefile: {
+    usage: "[-a] NAME",
+    help: "Writes the rest of the cell to a file, or with -a appends it.",
+    load: async () => (await import("./writefile.ts")).writefileMagic,
+  },
+  bash: {
+    usage: "[--no-raise-error] [-s arguments]",
+    help: "Runs the rest of the cell with bash, and fails if its status is not 0.",
+    load: async () => (await import("./bash.ts")).bashMagic,
   },
   time: {
     usage: "",
