@@ -9,6 +9,7 @@ const ENTRIES = [
   "extensions/cublas/index",
   "extensions/cufft/index",
   "kernel/cli/main",
+  "kernel/cudart/program/main",
   "kernel/runtime/exit/watcher",
   "kernel/index",
   "kernel/runtime/copies/staging/worker",

@@ -5,14 +5,15 @@ import { packageRoot } from "../kernel/support/paths.ts";
 
 // What each folder of kernel/ may import directly, besides support. "index.ts" is the public API.
 const BELOW = {
-  "index.ts": ["notebook", "cuda", "runtime", "ledger", "driver", "compiler", "pictures"],
+  "index.ts": ["notebook", "cuda", "cudart", "runtime", "ledger", "driver", "compiler", "pictures"],
   cli: ["supervisor", "teaching", "client", "toolchain", "runner", "cudart", "runtime", "compiler"],
   teaching: ["client", "protocol", "language"],
   supervisor: ["protocol", "language"],
   client: ["protocol"],
   runner: ["index.ts", "notebook", "cuda", "cudart", "runtime", "ledger", "compiler", "ptx", "toolchain"],
   notebook: ["cuda", "runtime", "ledger", "driver", "simulator", "pictures", "toolchain"],
-  cuda: ["raw", "runtime", "ledger", "driver", "compiler", "pictures", "toolchain"],
+  cuda: ["raw", "cudart", "runtime", "ledger", "driver", "compiler", "pictures", "toolchain"],
+  cudart: ["runtime", "ledger", "driver", "simulator", "compiler", "ptx", "toolchain"],
   raw: ["runtime", "ledger", "driver"],
   runtime: ["ledger", "driver", "simulator", "compiler", "ptx", "pictures"],
   ledger: ["driver"],

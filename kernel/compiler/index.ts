@@ -1,4 +1,5 @@
 export { AssemblerError, assemble } from "./assemble.ts";
+export { DiskCache, digest } from "./cache.ts";
 export { compileSource, compileSpecialization, variableTypes } from "./compile.ts";
 export { CompileError, formatDiagnostic, parseLog } from "./diagnostics.ts";
 export { buildNative } from "./host/executable.ts";
@@ -8,7 +9,9 @@ export { inspectShared } from "./host/inspect.ts";
 export { locateNvcc, toolkitInclude } from "./host/nvcc.ts";
 export { sourcesAmong } from "./host/options.ts";
 export { buildShared } from "./host/shared.ts";
+export { copyOfBuild } from "./host/store.ts";
 export type { BuildOptions, HostBuild, HostSource, NativeBuild, SourceFrame } from "./host/types.ts";
+export { codeFingerprint } from "./identity.ts";
 export { buildImage, type Image, simulatedUsage } from "./images/build.ts";
 export { EM_CUDA, readCubin } from "./images/cubin.ts";
 export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";

@@ -1,9 +1,11 @@
+import { CudaError, RESULT_CODES, STICKY_ERRORS } from "../driver/index.ts";
+import { LifetimeError } from "../ledger/index.ts";
 import { ERROR_CODES, type ErrorName } from "./error-codes.ts";
 
 /** Why a call of the CUDA runtime fails. The caller gets the code, and the user the words. */
 export class Refusal {
   readonly code: number;
-  /** Follows "… failed with cudaErrorInvalidValue: ". */
+  /** Follows "… failed with cudaErrorInvalidValue: ". Empty if the cause is told elsewhere. */
   readonly problem: string;
   readonly advice: string[];
 
@@ -30,6 +32,19 @@ export function requireFlags(flags: number, known: number): void {
 /** Refuses a value of an enum that runs from `first` to `last`. */
 export function requireAmong(value: number, first: number, last: number, what: string): void {
   if (value < first || value > last) invalid(`${value} is no ${what}`);
+}
+
+/** The driver numbers its errors as the runtime does. Whatever is no failure of a call is thrown again. */
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof CudaError || error instanceof LifetimeError)) throw error;
+  const [problem, ...rest] = error.message.split("\n").map((line) => line.trim());
+  if (error instanceof LifetimeError) return new Refusal(ERROR_CODES.InvalidValue, problem);
+  const code = RESULT_CODES[error.code];
+  // The later lines of these messages are advice on the typed API.
+  if (STICKY_ERRORS.has(error.code))
+    return new Refusal(code, /a kernel [^,;]+/.exec(problem)?.[0] ?? problem, rest.slice(0, 1));
+  return new Refusal(code, problem, error.code === "CUDA_ERROR_OUT_OF_MEMORY" ? rest.slice(0, -1) : []);
 }
 
 /** Thrown by a call that must wait while other threads are served. It has changed nothing, and is tried again. */

@@ -1,18 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { fileStamp, findHostCompiler, SetupError } from "../../toolchain/index.ts";
 import { digest } from "../cache.ts";
 import { binaryPath, isKept, keep, makeScratch, removeScratch } from "./store.ts";
 
 const FLAGS = "-std=gnu11 -O2 -g0 -fPIC -shared -pthread -fno-omit-frame-pointer -Wl,--as-needed".split(" ");
 
-/** Compiles C into a shared object, and gives its path. Loading it loads `links` too, in their order. */
+/** Compiles C into a shared object, and gives its path. Loading it loads the paths in `links` too, in their order and as they are spelled. */
 export function buildGlue(text: string, links: string[] = []): string {
   const compiler = findHostCompiler().path;
-  const needed = links.map((link) => resolve(link));
   const path = binaryPath(
-    `${digest(JSON.stringify([compiler, fileStamp(compiler), FLAGS, text, needed]))}.so`,
+    `${digest(JSON.stringify([compiler, fileStamp(compiler), FLAGS, text, links]))}.so`,
   );
   if (isKept(path)) return path;
   const scratch = makeScratch();
@@ -23,7 +22,7 @@ export function buildGlue(text: string, links: string[] = []): string {
   };
   try {
     // The linker records a library by its soname, if it has one. So it gets empty ones, named by those paths.
-    const standIns = needed.map((link, index) => {
+    const standIns = links.map((link, index) => {
       const soname = ["-Xlinker", "-soname", "-Xlinker", link];
       run("-shared", "-nostdlib", ...soname, "-x", "c", "/dev/null", "-o", `${index}.so`);
       return `${index}.so`;

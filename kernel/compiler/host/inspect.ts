@@ -15,6 +15,10 @@ const NOT_THE_USERS = /^(_Z|__|_init$|_fini$)/;
 const SYSTEM_FILE =
   /^\/usr\/(local\/)?(include|lib)|\/(targets\/[\w-]+|cuda[-\d.]*|nvidia\/\w+|sysroot\/usr)\/include\/|\/include\/c\+\+\/|\/lib\/gcc\/|\/tmpxft_|\/crt\/link\.stub$/;
 
+/** The driver supplies the others, such as `vprintf` and `malloc`. */
+const DEVICE_IMPORT =
+  /^\.extern \.(?:func\s+(?:\([^)]*\)\s*)?(?!vprintf|malloc|free|__assertfail|__cuda_syscall)|(?:global|const) [^;\n[]* )([\w$]+)/gm;
+
 /** The fatbins in a section follow one another, with padding between them. */
 function* ptxIn(section: Buffer | undefined): Generator<string> {
   for (let at = 0; section && at + 16 <= section.length; at += 8) {
@@ -66,6 +70,7 @@ export function describeShared(
     fileNames: Object.fromEntries(spellings.filter(([spelling, name]) => name && name !== spelling)),
     calls: tools && elf.section(".debug_line") ? callsIn(path, tools, nameOf) : {},
     watchesHost: elf.imports.some((name) => /^__asan_\w+_noabort$/.test(name)),
+    deviceImports: ptxOf(elf).flatMap((ptx) => [...ptx.matchAll(DEVICE_IMPORT)].map(([, name]) => name)),
     relocatable: elf.section("__nv_relfatbin") !== undefined,
     addr2line: tools?.addr2line ?? "",
   };

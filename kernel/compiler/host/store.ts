@@ -39,6 +39,13 @@ export function keep(file: string, path: string): void {
   prune(path, LIMITS);
 }
 
+/** A process loads a file once. Each numbered copy is loaded afresh, with variables of its own. */
+export function copyOfBuild(path: string, number: number): string {
+  const copy = `${path}.${number}`;
+  if (!isKept(copy)) keep(path, copy);
+  return copy;
+}
+
 export function makeScratch(): string {
   return fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "warpbook-")));
 }

@@ -47,6 +47,8 @@ export interface HostBuild {
   calls: Record<number, SourceFrame[]>;
   /** Whether host code calls the `__asan_` hooks before each load and store. */
   watchesHost: boolean;
+  /** What its device code uses and only a device linker could supply: the device runtime, or another file's code. */
+  deviceImports: string[];
   /** Whether its device code was compiled to be linked, with `-rdc` or `-dc`. */
   relocatable: boolean;
   /** The compiler's, ready to show. */

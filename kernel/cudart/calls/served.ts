@@ -11,6 +11,8 @@ export type Handler = (call: Call, ...args: number[]) => number | void;
 /** One function of the CUDA runtime. */
 export interface Served {
   parameters: ParameterType[];
+  /** How many numbers they come as. */
+  count: number;
   /** Where the `out` pointers are among its numbers. */
   outs: number[];
   handler: Handler;
@@ -22,7 +24,7 @@ const WIDTHS: Partial<Record<ParameterType, number>> = { dim3: 3, extent: 3, pit
 export function serve(types: string, handler: Handler): Served {
   const parameters = types.split(" ").filter(Boolean) as ParameterType[];
   const numbers = parameters.flatMap((type) => Array<ParameterType>(WIDTHS[type] ?? 1).fill(type));
-  return { parameters, outs: numbers.flatMap((type, index) => (type === "out" ? index : [])), handler };
+  return { parameters, count: numbers.length, outs: numbers.flatMap((type, index) => (type === "out" ? index : [])), handler };
 }
 
 export type Calls = Record<string, Served>;

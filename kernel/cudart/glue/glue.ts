@@ -10,7 +10,7 @@ import { MAILBOX_C } from "./mailbox-c.ts";
 
 const HEADERS =
   "dlfcn errno execinfo link linux/futex malloc pthread signal stdatomic stdint stdio stdio_ext stdlib " +
-  "string setjmp sys/mman sys/prctl sys/syscall time ucontext unistd";
+  "string setjmp sys/mman sys/prctl sys/resource sys/syscall time ucontext unistd";
 
 /** The part of the glue that every object shares. The user's own compiler builds it, once. */
 export function buildCore(): string {
@@ -30,6 +30,8 @@ export interface Glue {
   next(answered: number, microseconds: number): number;
   answer(slot: number): void;
   discard(slot: number): void;
+  /** The number that the calls of static constructors carry. */
+  serverThread(): number;
   spawn(): number;
   stop(thread: number): void;
   copy(to: number, from: number, bytes: number): number;
@@ -60,6 +62,7 @@ export const glue: () => Glue = once(() => {
     next: core.func("int wb_next(int, int)"),
     answer: core.func("void wb_answer(int)"),
     discard: core.func("void wb_discard(int)"),
+    serverThread: core.func("int wb_thread()"),
     spawn: core.func("int wb_spawn()"),
     stop: core.func("void wb_stop(uint64)"),
     copy: core.func("int wb_copy(uint64, uint64, uint64)"),

@@ -4,8 +4,12 @@ import { EVENT, MOST_FRAMES, START_BUCKETS, WATCH } from "./layout.ts";
 export const GUARDS_C: string = String.raw`
 #ifdef __aarch64__
 #define PC(context) ((ucontext_t *)(context))->uc_mcontext.pc
+#define STACK_POINTER(context) ((ucontext_t *)(context))->uc_mcontext.sp
+#define FAULT_BITS(context) 0
 #else
 #define PC(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_RIP]
+#define STACK_POINTER(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_RSP]
+#define FAULT_BITS(context) ((ucontext_t *)(context))->uc_mcontext.gregs[REG_ERR]
 #endif
 
 /* Where the user's objects lie. */
@@ -53,7 +57,8 @@ static void onCrash(int number, siginfo_t *info, void *context) {
   Slot *slot = take(${EVENT.crash});
   slot->args[0] = number;
   slot->args[1] = info->si_code == SI_KERNEL ? -1 : (double)(uintptr_t)info->si_addr;
-  slot->args[2] = (uintptr_t)stackTop;
+  slot->args[2] = STACK_POINTER(context);
+  slot->args[3] = FAULT_BITS(context);
   /* One past the instruction, as a return address is. */
   slot->frames[(int)slot->depth++] = PC(context) + 1;
   for (int i = first; i < depth && slot->depth < ${MOST_FRAMES}; i++) slot->frames[(int)slot->depth++] = (uintptr_t)frames[i];

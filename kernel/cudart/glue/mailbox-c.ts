@@ -210,11 +210,20 @@ static void *work(void *id) {
 int wb_spawn(void) {
   pthread_t thread;
   int id = ++threads;
-  if (pthread_create(&thread, NULL, work, (void *)(intptr_t)id)) return 0;
-  pthread_detach(thread);
-  return id;
+  /* It stands for a main thread, whose stack is as large as the limit allows. */
+  struct rlimit stack;
+  pthread_attr_t attributes;
+  getrlimit(RLIMIT_STACK, &stack);
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack.rlim_cur < 1 << 30 ? stack.rlim_cur : 1 << 30);
+  pthread_attr_setguardsize(&attributes, 1 << 26);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  int failed = pthread_create(&thread, &attributes, work, (void *)(intptr_t)id);
+  pthread_attr_destroy(&attributes);
+  return failed ? 0 : id;
 }
 
+int wb_thread(void) { return threadId; }
 void *wb_slots(void) { return slots; }
 
 /* From now on, a thread gets the context that its calls use. */

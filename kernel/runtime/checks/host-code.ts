@@ -9,8 +9,8 @@ export interface HostCode {
   argumentAt(launch: number, index: number): string | undefined;
 }
 
-/** The parts of a fault's message that depend on the language of the host code. */
-const WORDS = {
+/** The parts of a message that depend on the language of the host code. */
+export const WORDS = {
   typescript: {
     array: "array",
     setSharedBytes: "set `sharedBytes`",
@@ -18,6 +18,9 @@ const WORDS = {
     unwritten: "cuda.empty() leaves memory as it finds it; cuda.zeros() clears it.",
     pitch: "the array's `pitch`",
     uncheck: "launch with `checks: false`",
+    roundUp: "use Math.ceil(n / block), or give { threads: n }",
+    smallerBlocks: "Use more blocks of fewer threads, or give { threads } and leave the block out.",
+    sharedBytes: "sharedBytes",
   },
   cpp: {
     array: "allocation",
@@ -27,6 +30,9 @@ const WORDS = {
       "cudaMalloc leaves memory as it finds it, and no copy, cudaMemset or kernel had written this part.",
     pitch: "the pitch that cudaMallocPitch gave",
     uncheck: "turn checks off",
+    roundUp: "use (n + block - 1) / block",
+    smallerBlocks: "Use more blocks of fewer threads.",
+    sharedBytes: "The third value in <<< >>>",
   },
 };
 

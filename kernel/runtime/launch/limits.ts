@@ -1,5 +1,6 @@
 import { CudaError, type DeviceAttributeName, type ResultName } from "../../driver/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { WORDS, type Words } from "../checks/host-code.ts";
 import type { Entry } from "./entry.ts";
 import type { Extent, Geometry } from "./geometry.ts";
 
@@ -22,18 +23,17 @@ function product(extent: Extent): string {
     : `${lengths.map(formatCount).join(" × ")} = ${formatCount(extent.count)}`;
 }
 
-function zeroExtent(geometry: Geometry): Refusal | undefined {
+function zeroExtent(geometry: Geometry, _: Entry, words: Words): Refusal | undefined {
   const name = (["block", "cluster", "grid"] as const).find((which) => geometry[which].count === 0);
-  const remedy =
-    "Every dimension must be at least 1. To round up, use Math.ceil(n / block), or give { threads: n }.";
+  const remedy = `Every dimension must be at least 1. To round up, ${words.roundUp}.`;
   return name && [INVALID, `its ${name} is [${geometry[name].toList().join(", ")}]`, remedy];
 }
 
-function blockTooLarge({ block }: Geometry, { device }: Entry): Refusal | undefined {
+function blockTooLarge({ block }: Geometry, { device }: Entry, words: Words): Refusal | undefined {
   const limit = device.attribute("MAX_THREADS_PER_BLOCK");
   if (block.count <= limit) return undefined;
   const problem = `a block of ${product(block)} threads is past the limit of ${formatCount(limit)} on ${device.name}`;
-  return [INVALID, problem, "Use more blocks of fewer threads, or give { threads } and leave the block out."];
+  return [INVALID, problem, words.smallerBlocks];
 }
 
 function axisTooLong(geometry: Geometry, { device }: Entry): Refusal | undefined {
@@ -88,6 +88,7 @@ function tooManyRegisters(
 function tooMuchShared(
   { sharedBytes }: Geometry,
   { device, staticSharedBytes, maxDynamicSharedBytes }: Entry,
+  words: Words,
 ): Refusal | undefined {
   if (sharedBytes <= maxDynamicSharedBytes) return undefined;
   const limit = staticSharedBytes + maxDynamicSharedBytes;
@@ -95,7 +96,7 @@ function tooMuchShared(
   return [
     INVALID,
     `its shared memory is ${sum}, and a block may have ${formatCount(limit)} (${formatBytes(limit)}) on ${device.name}`,
-    `sharedBytes can be at most ${formatCount(maxDynamicSharedBytes)} for this kernel.`,
+    `${words.sharedBytes} can be at most ${formatCount(maxDynamicSharedBytes)} for this kernel.`,
   ];
 }
 
@@ -160,9 +161,9 @@ const RULES = [
 ];
 
 /** Why the driver would refuse this launch, with the arithmetic; undefined if it would not. */
-export function launchRefusal(geometry: Geometry, entry: Entry): Refusal | undefined {
+export function launchRefusal(geometry: Geometry, entry: Entry, language: keyof typeof WORDS): Refusal | undefined {
   for (const rule of RULES) {
-    const refusal = rule(geometry, entry);
+    const refusal = rule(geometry, entry, WORDS[language]);
     if (refusal) return refusal;
   }
   return undefined;
@@ -170,7 +171,7 @@ export function launchRefusal(geometry: Geometry, entry: Entry): Refusal | undef
 
 /** As `launchRefusal`, as an error. */
 export function diagnoseLaunch(geometry: Geometry, entry: Entry): CudaError | undefined {
-  const [code, problem, remedy] = launchRefusal(geometry, entry) ?? [];
+  const [code, problem, remedy] = launchRefusal(geometry, entry, "typescript") ?? [];
   return (
     code &&
     new CudaError(

@@ -13,7 +13,7 @@ export interface Backend {
 }
 
 /** A new simulated device, by default an H200. */
-function openSimulator(hooks: Hooks, profile: DeviceProfile = loadProfile("h200")): Driver {
+export function openSimulator(hooks: Hooks, profile: DeviceProfile = loadProfile("h200")): Driver {
   const { COMPUTE_CAPABILITY_MAJOR: major = 0, COMPUTE_CAPABILITY_MINOR: minor = 0 } = profile.attributes;
   const capability = Math.max(major * 10 + minor, OLDEST_CAPABILITY);
   return createSimulator({

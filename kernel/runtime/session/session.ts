@@ -13,7 +13,7 @@ import {
   release,
   TraceFile,
 } from "../../ledger/index.ts";
-import type { LaunchProgress } from "../../simulator/index.ts";
+import type { DeviceProfile, LaunchProgress } from "../../simulator/index.ts";
 import { critical } from "../../support/critical.ts";
 import { messageOf, plural } from "../../support/format.ts";
 import type { Monitor } from "../checks/monitor.ts";
@@ -24,7 +24,7 @@ import { explainRefusal } from "../diagnoses/refusals.ts";
 import { releaseAtExit } from "../exit/exit.ts";
 import { memoryLimitFrom } from "../memory/limit.ts";
 import { abortCaptures } from "../streams/capture.ts";
-import { type Backend, openBackend, openReplica } from "./backend.ts";
+import { type Backend, openBackend, openReplica, openSimulator } from "./backend.ts";
 import { Scopes } from "./scopes.ts";
 import { UnwindStack } from "./unwind.ts";
 
@@ -119,6 +119,11 @@ export class Session implements LedgerSession {
     this.reset();
     this.#adopt(backend);
     this.#choice = choice;
+  }
+
+  /** Opens a simulator with this profile, in place of the choice. For a process that works for another. */
+  simulate(profile: DeviceProfile): void {
+    this.#adopt({ driver: openSimulator(this.hooks, profile), ordinal: 0 });
   }
 
   /** Releases every resource and context, in order. */

@@ -1,0 +1,59 @@
+import { RESULT_CODES } from "../../driver/index.ts";
+import type { ContextResource } from "../../ledger/index.ts";
+import { type Geometry, launchRefusal } from "../../runtime/index.ts";
+import { formatBytes, formatCount } from "../../support/format.ts";
+import type { Call } from "../call.ts";
+import type { DeviceFunction } from "../code/function.ts";
+import type { Site } from "../code/sites.ts";
+import { ERROR_CODES } from "../error-codes.ts";
+import { invalid, Refusal } from "../refusal.ts";
+import type { Runtime } from "../runtime.ts";
+import { bindPointers } from "./bounds.ts";
+import { NODE_TYPE, type Operation } from "./operation.ts";
+import type { Stream } from "./streams.ts";
+
+/** A kernel with its configuration and its arguments. Making one refuses what the driver would. */
+export class Launch implements Operation {
+  readonly type = NODE_TYPE.kernel;
+  readonly site: Site;
+  readonly function: DeviceFunction;
+  readonly geometry: Geometry;
+  readonly args: Buffer;
+  readonly #runtime: Runtime;
+
+  constructor(call: Call, context: ContextResource, standIn: number, geometry: Geometry, args: number) {
+    this.#runtime = call.runtime;
+    this.site = call.site;
+    this.function = call.runtime.registry.function(standIn);
+    this.geometry = geometry;
+    const loaded = this.function.in(context);
+    const { plain } = loaded.kernel;
+    call.kernel = loaded.signature.name;
+    if (plain.admit(geometry)) {
+      const [result, problem, remedy] = launchRefusal(geometry, plain, "cpp") ?? ["CUDA_ERROR_UNKNOWN", "", ""];
+      // CUDA 13 passes on the driver's code, where 12 had one of its own for the grid and the block.
+      const isShape = result === "CUDA_ERROR_INVALID_VALUE" && !/shared memory|__launch_bounds__/.test(problem);
+      throw new Refusal(isShape && call.toolkit < 13 ? ERROR_CODES.InvalidConfiguration : RESULT_CODES[result], problem, [remedy]);
+    }
+    const limit = geometry.sharedBytes > 0 ? this.function.sharedLimit(plain) : 0;
+    if (geometry.sharedBytes > limit) {
+      invalid(
+        `it asks for ${formatCount(geometry.sharedBytes)} bytes of dynamic shared memory, and the kernel may have ${formatCount(limit)}`,
+        `cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize allows up to ${formatBytes(plain.maxDynamicSharedBytes)}.`,
+      );
+    }
+    this.args = loaded.pack(args);
+  }
+
+  run({ queue }: Stream): void {
+    const runtime = this.#runtime;
+    const loaded = this.function.in(queue.context);
+    const { session } = runtime;
+    const before = session.launches;
+    loaded.block.bytes.set(this.args);
+    bindPointers(runtime, loaded, this.args, this.site);
+    loaded.kernel.launch(queue, this.geometry, runtime.checks);
+    if (session.launches !== before) this.function.fatbin.object.noteLaunch(session.launches, this.site);
+    runtime.observer?.launched();
+  }
+}
