@@ -1,5 +1,5 @@
 import { CompileError } from "../compiler/index.ts";
-import { Program, runProgram } from "../cudart/index.ts";
+import { Program } from "../cudart/index.ts";
 import { session } from "../runtime/index.ts";
 import { messageOf } from "../support/format.ts";
 import { SetupError } from "../toolchain/index.ts";
@@ -38,7 +38,7 @@ async function execute(
   const source = { files: files.map((name) => ({ name })), headers: {}, options, folder: process.cwd() };
   const program = await Program.build(source, { signal, notice: (text) => console.error(text) });
   const stdin = await report?.readInput(signal);
-  const run = await runProgram(program, { args, stdin: stdin ?? "inherit", checks, signal });
+  const run = await program.start({ args, stdin: stdin ?? "inherit", checks, signal });
   signal.throwIfAborted();
   if (run.error) console.error(`${run.error.name}: ${run.error.message}`);
   await report?.write({ sources: files, options, args, stdin, checks, files: program.files, notices, run });

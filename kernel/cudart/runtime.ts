@@ -19,6 +19,7 @@ export interface Observer {
   made(resource: Resource): void;
   /** They are still alive. */
   releasing(resources: Resource[]): void;
+  released(): void;
   launched(): void;
   faulted(): void;
 }
@@ -94,6 +95,7 @@ export class Runtime {
       step();
     } finally {
       for (const resource of resources) if (resource.fate) resource.fate = { ...resource.fate, by };
+      this.observer?.released();
     }
   }
 

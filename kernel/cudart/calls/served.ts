@@ -1,4 +1,5 @@
 import type { Call } from "../call.ts";
+import type { Stream } from "../work/streams.ts";
 
 /** An `out` is a pointer that must not be null. The last four are structs by value, and come as their fields. */
 export type ParameterType =
@@ -28,3 +29,20 @@ export function serve(types: string, handler: Handler): Served {
 }
 
 export type Calls = Record<string, Served>;
+
+/** A copy or a fill. */
+export interface Transfer {
+  submit(call: Call, stream: Stream, synchronous: boolean): void;
+}
+
+/** A function that works in the default stream, and its twin that takes a stream after the same parameters. */
+export function withAsync(name: string, types: string, describe: (call: Call, ...args: number[]) => Transfer): Calls {
+  const submit = (call: Call, handle: number, args: number[], synchronous: boolean): void => {
+    const stream = call.stream(handle);
+    describe(call, ...args).submit(call, stream, synchronous);
+  };
+  return {
+    [name]: serve(types, (call, ...args) => submit(call, 0, args, true)),
+    [`${name}Async`]: serve(`${types} pointer`, (call, ...args) => submit(call, args.pop() as number, args, false)),
+  };
+}

@@ -53,6 +53,7 @@ export class DeviceFunction {
   readonly symbol: string;
   maxDynamicSharedBytes: number | undefined = undefined;
   carveout = -1;
+  #name: string | undefined;
   readonly #loaded = new WeakMap<ContextResource, LoadedFunction>();
 
   constructor(fatbin: Fatbin, standIn: number, symbol: string) {
@@ -62,7 +63,8 @@ export class DeviceFunction {
   }
 
   get name(): string {
-    return demangle(this.symbol).name;
+    this.#name ??= demangle(this.symbol).name;
+    return this.#name;
   }
 
   in(context: ContextResource): LoadedFunction {

@@ -43,6 +43,10 @@ export interface Glue {
   symbol(handle: number, name: string): number;
   shareContexts(): void;
   becomeProgram(): void;
+  /** For the third parameter of `main`. */
+  environment(): number;
+  /** Ends the process at once. */
+  quit(status: number): never;
 }
 
 /** Loaded on first use, on the thread that will serve. */
@@ -73,6 +77,8 @@ export const glue: () => Glue = once(() => {
     adopt: core.func("uint64 wb_adopt(str, double*)"),
     symbol: core.func("uint64 dlsym(uint64, str)"),
     shareContexts: core.func("void wb_shareContexts()"),
+    environment: core.func("uint64 wb_environment()"),
+    quit: core.func("void _exit(int)") as Glue["quit"],
     becomeProgram: core.func("void wb_becomeProgram()"),
   };
 });

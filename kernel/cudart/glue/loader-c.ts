@@ -96,6 +96,8 @@ void wb_finish(void *handle) {
   fflush(NULL);
 }
 
+void *wb_environment(void) { return environ; }
+
 /* For a program's process: its output is to arrive as it is printed, and it is not to outlive its parent. */
 void wb_becomeProgram(void) {
   setvbuf(stdout, NULL, _IONBF, 0);

@@ -18,6 +18,7 @@ export class Warnings {
   readonly #said = new Set<string>();
   readonly #unasked = new Set<HostThread>();
   #count = 0;
+  #muted = false;
   #execution: unknown;
 
   constructor(runtime: Runtime) {
@@ -32,10 +33,17 @@ export class Warnings {
       this.#said.clear();
       this.#count = 0;
     }
-    if (this.#said.has(key)) return;
+    if (this.#muted || this.#said.has(key)) return;
     this.#said.add(key);
     if (++this.#count <= MOST_WARNINGS) hooks.notice(text());
     else if (this.#count === MOST_WARNINGS + 1) hooks.notice("There were more warnings, which are not shown.");
+  }
+
+  muted(step: () => void): void {
+    this.#muted = true;
+    this.#runtime.session.unwind.protect(step, () => {
+      this.#muted = false;
+    });
   }
 
   warn(key: string, lines: () => string[]): void {

@@ -25,7 +25,7 @@ export function pointerAt(args: Buffer, offset: number): number {
 }
 
 /** With unified addressing, all pinned memory is mapped, whatever its flags said. */
-function deviceAddressOf(resource: Resource): number {
+export function deviceAddressOf(resource: Resource): number {
   const { ledger, context, hostAddress, registered } = resource;
   if (resource.address === 0n && context.device.attribute("UNIFIED_ADDRESSING"))
     ledger.map(resource, ledger.call(resource, "cuMemHostGetDevicePointer", registered ?? hostAddress, 0));

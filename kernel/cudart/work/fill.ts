@@ -35,7 +35,7 @@ export class Fill implements Operation {
   }
 
   /** A synchronous fill is over when it returns only if the host could see its result. */
-  submit(stream: Stream, synchronous: boolean): void {
+  submit(_: Call, stream: Stream, synchronous: boolean): void {
     const { scheduler } = this.#runtime;
     if (!this.#kind) return;
     const waits = synchronous && this.#kind !== "device" && !stream.capture;

@@ -31,6 +31,8 @@ export interface GraphFree extends Operation {
 export class Graph {
   nodes: Node[] = [];
   executable = false;
+  /** For an executable one: its `operations`, until one of them is replaced. */
+  launched: Operation[] | undefined = undefined;
 
   add(operation: Operation, dependencies: Node[]): Node {
     const node = { graph: this, operation, dependencies: new Set(dependencies) };
@@ -74,7 +76,7 @@ export class Graph {
 
   /** What a launch queues, with the operations of child graphs in their places. */
   operations(): Operation[] {
-    return (this.executable ? this.nodes : this.sorted()).flatMap(({ operation }) =>
+    return this.sorted().flatMap(({ operation }) =>
       operation.type === NODE_TYPE.graph ? (operation as ChildGraph).graph.operations() : operation,
     );
   }
@@ -116,8 +118,10 @@ export class Graphs {
 
   destroy(call: Call, graph: Graph): void {
     const resource = this.#resources.get(graph) ?? invalid("a child graph or a capture ends with what holds it");
+    const { memory } = graph;
+    if (memory.length > 0) call.runtime.scheduler.waitForAll([resource.context]);
     call.release([resource]);
-    call.release(graph.memory.filter((memory) => !this.holds(memory)));
+    call.release(memory.filter((each) => !this.holds(each)));
   }
 
   /** Whether memory belongs to a graph, and not to the program. */

@@ -28,7 +28,6 @@ export class Launch implements Operation {
     this.geometry = geometry;
     const loaded = this.function.in(context);
     const { plain } = loaded.kernel;
-    call.kernel = loaded.signature.name;
     if (plain.admit(geometry)) {
       const [result, problem, remedy] = launchRefusal(geometry, plain, "cpp") ?? ["CUDA_ERROR_UNKNOWN", "", ""];
       // CUDA 13 passes on the driver's code, where 12 had one of its own for the grid and the block.

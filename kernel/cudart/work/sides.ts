@@ -1,5 +1,6 @@
 // The memory that a copy or a fill works on, and the mistakes that can be seen in it.
 import { formatBytes, formatCount } from "../../support/format.ts";
+import type { Call } from "../call.ts";
 import { glue } from "../glue/glue.ts";
 import { isHostMemory } from "../glue/memory.ts";
 import { describeMemory, locate, type Memory, whatIs } from "../locate.ts";
@@ -20,6 +21,15 @@ export interface Linear {
   rows: number;
   /** How the call names it, for messages. */
   spelled(): string;
+}
+
+/** The pointer that a call has as its argument number `index`. */
+export function linear(call: Call, index: number, role: string, address: number, pitch: number = 0): Linear {
+  return { address, pitch, rows: 0, spelled: () => call.argument(index) ?? `its ${role}` };
+}
+
+export function row(width: number): Box {
+  return { width, height: 1, depth: 1 };
 }
 
 export function bytesIn({ width, height, depth }: Box): number {

@@ -48,6 +48,7 @@ export function createCudaArray(
   context: ContextResource,
   descriptor: ArrayDescriptor,
   texelBytes: number,
+  name?: string,
 ): Resource {
   const { ledger } = context;
   const bytes = descriptor.Width * (descriptor.Height || 1) * (descriptor.Depth || 1) * texelBytes;
@@ -56,7 +57,7 @@ export function createCudaArray(
     checkCeiling(array, "cuArray3DCreate");
     return ledger.call(array, "cuArray3DCreate", descriptor);
   };
-  return makingRoom(context, () => context.acquire({ kind: "cuda-array", bytes, destroy }, create));
+  return makingRoom(context, () => context.acquire({ kind: "cuda-array", name, bytes, destroy }, create));
 }
 
 /** Texels where they lie, as the driver takes them. Those that do not fit the layout are refused. */

@@ -7,7 +7,7 @@ import {
   sourcesAmong,
 } from "../../../compiler/index.ts";
 import { buildLibrary } from "../../../cuda/index.ts";
-import { Program, runProgram } from "../../../cudart/index.ts";
+import { Program } from "../../../cudart/index.ts";
 import { session, targetOf } from "../../../runtime/index.ts";
 import type { Cell } from "../../cells/cell.ts";
 import type { CellMagicUse } from "../magic.ts";
@@ -40,10 +40,8 @@ async function buildProgram(parsed: CudaArguments, { body, cell }: CellMagicUse)
 
 export async function runMain(parsed: CudaArguments, use: CellMagicUse): Promise<void> {
   const { signal } = use.cell;
-  const { error } = await runProgram(await buildProgram(parsed, use), {
-    args: parsed.programArguments,
-    signal,
-  });
+  const program = await buildProgram(parsed, use);
+  const { error } = await program.start({ args: parsed.programArguments, signal });
   signal.throwIfAborted();
   if (error) throw error;
 }
@@ -56,13 +54,11 @@ export async function defineProgram(parsed: CudaArguments, use: CellMagicUse): P
 
 export async function defineLibrary(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<void> {
   const { name } = parsed;
-  const source = sourceOf(parsed, body);
-  // A build that fails leaves the old library as it is. One that is unchanged is the same file, which gets
-  // fresh globals only if it is unloaded first. So: build, release, and load from the cache.
-  await buildShared(source, targetOf(session.device()), buildOptions(cell));
+  const load = await buildLibrary(name, sourceOf(parsed, body), buildOptions(cell));
   cell.signal.throwIfAborted();
+  // A build that fails leaves the old library as it is.
   releaseLibraries(name, cell);
-  const library = await buildLibrary(source, buildOptions(cell));
+  const library = load();
   keepLibrary(name, cell, library);
   const names = Object.keys(library.functions);
   if (names.length === 0)

@@ -1,0 +1,4 @@
+export { deviceLibraries, unserved } from "./code/support.ts";
+export { TrackedLibrary } from "./library.ts";
+export { Program } from "./program/program.ts";
+export { type FloatBits, MOST_ARGUMENTS } from "./server/workers.ts";

@@ -1,0 +1,51 @@
+// What a program's process and its parent tell each other on descriptor 3, as lines of JSON.
+import type { HostBuild } from "../../compiler/index.ts";
+import type { ResourceKind, TraceSnapshot } from "../../ledger/index.ts";
+import type { History, MemoryState } from "../../pictures/index.ts";
+import type { Fault } from "../../runtime/index.ts";
+import type { DeviceProfile } from "../../simulator/index.ts";
+
+export const CHANNEL = 3;
+
+export interface Request {
+  build: HostBuild;
+  /** The library that has the runtime's symbols. */
+  stubs: string;
+  args: string[];
+  checks: boolean;
+  /** The device to simulate. Without one, it is the first GPU. */
+  profile?: DeviceProfile;
+}
+
+/** An allocation that a program never freed, as `cuda.resources()` would list it. */
+export interface Leak {
+  id: number;
+  kind: ResourceKind;
+  /** The variable that it was stored in. */
+  name: string | undefined;
+  bytes: number;
+  context: number;
+  /** Always 0, since a program has no cells. */
+  cell: number;
+  line: number;
+}
+
+/** What a program did. */
+export interface Outcome {
+  status: number;
+  /** The message of its `ProgramError`, unless its status says it all. */
+  problem?: string;
+  leaks: Leak[];
+  /** For the summary line. */
+  summary?: string;
+  /** All three are absent if it never used the device. */
+  peak?: MemoryState;
+  history?: History;
+  trace?: TraceSnapshot;
+}
+
+export type Message =
+  | { notice: string }
+  /** All of its kernels' faults so far. */
+  | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState } }
+  | { outcome: Outcome };

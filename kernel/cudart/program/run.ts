@@ -1,0 +1,56 @@
+import type { Picture } from "../../pictures/index.ts";
+import { mapOfState, type Trace, type TraceOptions, timelineOfHistory, traceOf } from "../../runtime/index.ts";
+import type { Leak, Outcome } from "./messages.ts";
+
+/** The latest run of a C++ program, from `%%cuda --main` or `program.run()`. */
+export let lastProgram: ProgramRun | undefined;
+
+export function setLastProgram(run: ProgramRun): void {
+  lastProgram = run;
+}
+
+/** One run of a C++ program. */
+export class ProgramRun {
+  /** What it returned or gave to `exit`. After a crash, 128 plus the signal's number. */
+  readonly status: number;
+  readonly stdout: string;
+  readonly stderr: string;
+  /** The allocations that it never freed. */
+  readonly leaks: Leak[];
+  /** What `%%cuda --main` would throw: a `KernelFault`, or a `ProgramError` for a crash or a status other than 0. */
+  readonly error: Error | undefined;
+  readonly #outcome: Outcome;
+  readonly #untracked: string;
+
+  /** Not for users: it comes from `program.run()`. `untracked` says why there would be no pictures. */
+  constructor(outcome: Outcome, output: { stdout: string; stderr: string }, error: Error | undefined, untracked: string) {
+    this.status = outcome.status;
+    this.stdout = output.stdout;
+    this.stderr = output.stderr;
+    this.leaks = outcome.leaks;
+    this.error = error;
+    this.#outcome = outcome;
+    this.#untracked = untracked;
+  }
+
+  /** A picture of its memory when it held the most. */
+  memoryMap(): Picture {
+    return mapOfState(this.#recorded("peak"));
+  }
+
+  /** A picture of each allocation's life, line by line, with launches and faults. */
+  timeline(): Picture {
+    return timelineOfHistory(this.#recorded("history"));
+  }
+
+  /** Its last driver calls, to the release of its context, and its first copies and kernels per stream. */
+  trace(options?: Pick<TraceOptions, "internal">): Trace {
+    return traceOf(this.#recorded("trace"), 0, options);
+  }
+
+  #recorded<Part extends "peak" | "history" | "trace">(part: Part): NonNullable<Outcome[Part]> {
+    const recorded = this.#outcome[part];
+    if (!recorded) throw new Error(`There is no picture of this run: ${this.#untracked}.`);
+    return recorded;
+  }
+}
