@@ -25,10 +25,10 @@ export { Kernel, type KernelAttributes, type Occupancy } from "./cuda/kernels/ke
 export { loadModule, type ModuleImage } from "./cuda/kernels/load.ts";
 export { Module } from "./cuda/kernels/module.ts";
 export { KernelTemplate } from "./cuda/kernels/template.ts";
-export type { LibraryArgument } from "./cuda/library/arguments.ts";
+export type { LibraryArgument, LibraryFunction } from "./cuda/library/arguments.ts";
 export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
 export { driver } from "./cuda/library/driver.ts";
-export { type LibraryFunction, loadLibrary } from "./cuda/library/load.ts";
+export { loadLibrary } from "./cuda/library/load.ts";
 export { memoryMap, type ResourceInfo, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
 export { scope } from "./cuda/lifetimes/scope.ts";
 export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";

@@ -1,5 +1,11 @@
 import { CU } from "../driver/index.ts";
-import { type ContextResource, type DeviceFacts, type Ledger, type Resource, release } from "../ledger/index.ts";
+import {
+  type ContextResource,
+  type DeviceFacts,
+  type Ledger,
+  type Resource,
+  release,
+} from "../ledger/index.ts";
 import { plural } from "../support/format.ts";
 import type { NumberedCall } from "./calls/table.ts";
 import { nameOfResult } from "./code/names.ts";
@@ -123,7 +129,10 @@ export class Call {
   requireDevice(ordinal: number): DeviceFacts {
     const count = this.runtime.deviceCount;
     if (ordinal < 0 || ordinal >= count)
-      refuse("InvalidDevice", `there is no device ${ordinal}: this machine has ${plural(count, "device")}, counted from 0`);
+      refuse(
+        "InvalidDevice",
+        `there is no device ${ordinal}: this machine has ${plural(count, "device")}, counted from 0`,
+      );
     return this.ledger.device(ordinal);
   }
 

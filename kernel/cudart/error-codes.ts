@@ -39,10 +39,22 @@ const ERRORS = {
   MissingConfiguration: [52, "__global__ function call is not configured"],
   PriorLaunchFailure: [53, "unspecified launch failure in prior launch"],
   LaunchMaxDepthExceeded: [65, "launch would exceed maximum depth of nested launches"],
-  LaunchFileScopedTex: [66, "launch failed because kernel uses unsupported, file-scoped textures (texture objects are supported)"],
-  LaunchFileScopedSurf: [67, "launch failed because kernel uses unsupported, file-scoped surfaces (surface objects are supported)"],
-  SyncDepthExceeded: [68, "cudaDeviceSynchronize failed because caller's grid depth exceeds cudaLimitDevRuntimeSyncDepth"],
-  LaunchPendingCountExceeded: [69, "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"],
+  LaunchFileScopedTex: [
+    66,
+    "launch failed because kernel uses unsupported, file-scoped textures (texture objects are supported)",
+  ],
+  LaunchFileScopedSurf: [
+    67,
+    "launch failed because kernel uses unsupported, file-scoped surfaces (surface objects are supported)",
+  ],
+  SyncDepthExceeded: [
+    68,
+    "cudaDeviceSynchronize failed because caller's grid depth exceeds cudaLimitDevRuntimeSyncDepth",
+  ],
+  LaunchPendingCountExceeded: [
+    69,
+    "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount",
+  ],
   InvalidDeviceFunction: [98, "invalid device function"],
   NoDevice: [100, "no CUDA-capable device is detected"],
   InvalidDevice: [101, "invalid device ordinal"],
@@ -112,9 +124,15 @@ const ERRORS = {
   MpsRpcFailure: [806, "the remote procedural call between the MPS server and the MPS client failed"],
   MpsServerNotReady: [807, "MPS server is not ready to accept new MPS client requests"],
   MpsMaxClientsReached: [808, "the hardware resources required to create MPS client have been exhausted"],
-  MpsMaxConnectionsReached: [809, "the hardware resources required to support device connections have been exhausted"],
+  MpsMaxConnectionsReached: [
+    809,
+    "the hardware resources required to support device connections have been exhausted",
+  ],
   MpsClientTerminated: [810, "the MPS client has been terminated by the server"],
-  CdpNotSupported: [811, "is using CUDA Dynamic Parallelism, but the current configuration, like MPS, does not support it"],
+  CdpNotSupported: [
+    811,
+    "is using CUDA Dynamic Parallelism, but the current configuration, like MPS, does not support it",
+  ],
   CdpVersionMismatch: [812, "unsupported interaction between different versions of CUDA Dynamic Parallelism"],
   StreamCaptureUnsupported: [900, "operation not permitted when stream is capturing"],
   StreamCaptureInvalidated: [901, "operation failed due to a previous error during capture"],
@@ -122,16 +140,31 @@ const ERRORS = {
   StreamCaptureUnmatched: [903, "capture was not ended in the same stream as it began"],
   StreamCaptureUnjoined: [904, "capturing stream has unjoined work"],
   StreamCaptureIsolation: [905, "dependency created on uncaptured work in another stream"],
-  StreamCaptureImplicit: [906, "operation would make the legacy stream depend on a capturing blocking stream"],
+  StreamCaptureImplicit: [
+    906,
+    "operation would make the legacy stream depend on a capturing blocking stream",
+  ],
   CapturedEvent: [907, "operation not permitted on an event last recorded in a capturing stream"],
   StreamCaptureWrongThread: [908, "attempt to terminate a thread-local capture sequence from another thread"],
   Timeout: [909, "wait operation timed out"],
-  GraphExecUpdateFailure: [910, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update"],
+  GraphExecUpdateFailure: [
+    910,
+    "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update",
+  ],
   ExternalDevice: [911, "an async error has occured in external entity outside of CUDA"],
   InvalidClusterSize: [912, "a kernel launch error has occurred due to cluster misconfiguration"],
-  FunctionNotLoaded: [913, "the function handle is not loaded when calling an API that requires a loaded function"],
-  InvalidResourceType: [914, "one or more resources passed in are not valid resource types for the operation"],
-  InvalidResourceConfiguration: [915, "one or more resources are insufficient or non-applicable for the operation"],
+  FunctionNotLoaded: [
+    913,
+    "the function handle is not loaded when calling an API that requires a loaded function",
+  ],
+  InvalidResourceType: [
+    914,
+    "one or more resources passed in are not valid resource types for the operation",
+  ],
+  InvalidResourceConfiguration: [
+    915,
+    "one or more resources are insufficient or non-applicable for the operation",
+  ],
   Unknown: [999, "unknown error"],
 } as const;
 
@@ -140,7 +173,10 @@ export type ErrorName = keyof typeof ERRORS;
 const NAMES = new Map(Object.entries(ERRORS).map(([name, [code]]) => [code as number, name as ErrorName]));
 const UNKNOWN = "unrecognized error code";
 
-export const ERROR_CODES = Object.fromEntries([...NAMES].map(([code, name]) => [name, code])) as Record<ErrorName, number>;
+export const ERROR_CODES = Object.fromEntries([...NAMES].map(([code, name]) => [name, code])) as Record<
+  ErrorName,
+  number
+>;
 
 export function errorName(code: number): string {
   return code === 0 ? "cudaSuccess" : NAMES.has(code) ? `cudaError${NAMES.get(code)}` : UNKNOWN;

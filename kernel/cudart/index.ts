@@ -1,4 +1,5 @@
-export { deviceLibraries, unserved } from "./code/support.ts";
+export { withoutComments } from "./code/source-text.ts";
+export { unserved, usesCuda } from "./code/support.ts";
 export { TrackedLibrary } from "./library.ts";
 export { Program } from "./program/program.ts";
 export { type FloatBits, MOST_ARGUMENTS } from "./server/workers.ts";

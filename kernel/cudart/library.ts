@@ -19,7 +19,9 @@ export class TrackedLibrary {
   constructor(build: HostBuild, path: string, placing: Required<Placing>, before: string[] = []) {
     this.#object = new SharedObject(build, placing);
     const entry = buildGlue("", [stubsFor(majorOf(build)), ...before, path]);
-    this.#enter(`A static constructor of ${placing.library}`, undefined, () => loadObject(this.#runtime, this.#object, path, entry));
+    this.#enter(`A static constructor of ${placing.library}`, undefined, () =>
+      loadObject(this.#runtime, this.#object, path, entry),
+    );
   }
 
   /** The address of one of its functions, or 0. */
@@ -28,12 +30,24 @@ export class TrackedLibrary {
   }
 
   /**
-   * Calls a function in `context`, and gives the bits of its result. Throws what its kernels were found to do wrong
+   * Calls a function in `context`, and gives the bits of its result. With `waits`, its work is over by then. Throws what its kernels were found to do wrong
    * while it ran, or else a `ProgramError` if it crashed or called `exit`.
    */
-  call(name: string, job: Job, context: ContextResource): bigint {
+  call(name: string, job: Job, context: ContextResource, waits: boolean): bigint {
     const runtime = this.#runtime;
-    return this.#enter(name, context, () => runtime.server.run(job, runtime.sharesDevice ? context.handle : undefined));
+    const { server, sharesDevice, ledger } = runtime;
+    const finish = (): void => {
+      if (!waits || !context.alive) return;
+      context.drain();
+      if (sharesDevice || ledger.poison) ledger.call(context, "cuCtxSynchronize");
+      runtime.faults.gather(context);
+    };
+    return this.#enter(
+      name,
+      context,
+      () => server.run(job, sharesDevice ? context.handle : undefined),
+      finish,
+    );
   }
 
   /** Runs its static destructors, and releases all that it still holds. */
@@ -42,14 +56,23 @@ export class TrackedLibrary {
     const object = this.#object;
     try {
       // After a reset they free what is gone, which is not their mistake.
-      warnings.muted(() => this.#enter(`A static destructor of ${object.library}`, undefined, () => this.#runtime.server.run({ fn: glue().finish, args: [object.handle] })));
+      warnings.muted(() =>
+        this.#enter(`A static destructor of ${object.library}`, undefined, () =>
+          this.#runtime.server.run({ fn: glue().finish, args: [object.handle] }),
+        ),
+      );
     } catch (error) {
       session.hooks.notice(String(error));
     }
     release(object.resources, "dispose");
   }
 
-  #enter<Result>(subject: string, context: ContextResource | undefined, step: () => Result): Result {
+  #enter<Result>(
+    subject: string,
+    context: ContextResource | undefined,
+    step: () => Result,
+    finish?: () => void,
+  ): Result {
     const runtime = this.#runtime;
     const { server, scheduler, session, warnings, faults, captures } = runtime;
     runtime.home = context ?? session.ledger?.contexts.peek();
@@ -71,6 +94,7 @@ export class TrackedLibrary {
       scheduler.flush();
       server.serveUntil(() => !scheduler.hasBacklog);
       returned = true;
+      finish?.();
       return result;
     };
     try {

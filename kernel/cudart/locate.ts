@@ -33,7 +33,8 @@ function unknownDeviceMemory(ledger: Ledger, address: number): Memory | undefine
 export function locate(runtime: Runtime, address: number): Memory {
   const { ledger } = runtime;
   const onHost = ledger.hostAddresses.at(address);
-  if (onHost?.alive) return whole(onHost.kind === "pinned" ? "pinned" : "managed", onHost, onHost.hostAddress);
+  if (onHost?.alive)
+    return whole(onHost.kind === "pinned" ? "pinned" : "managed", onHost, onHost.hostAddress);
   const onDevice = ledger.addresses.at(address);
   if (onDevice?.alive) return whole("device", onDevice, onDevice.address);
   const variable = runtime.registry.variableAt(address);
@@ -43,7 +44,8 @@ export function locate(runtime: Runtime, address: number): Memory {
   }
   const readable = isHostMemory(address);
   const gone = [onHost, onDevice].find((each) => each && !each.traits.includes("registered"));
-  const mayBeOthers = (!readable || ledger.foreignMemory) && !gone?.traits.includes("pooled") && hasUnknownMemory(ledger);
+  const mayBeOthers =
+    (!readable || ledger.foreignMemory) && !gone?.traits.includes("pooled") && hasUnknownMemory(ledger);
   const others = address !== 0 && mayBeOthers && unknownDeviceMemory(ledger, address);
   if (others) return others;
   // The system may have given a freed address to malloc since. A simulator's addresses stay its own.
@@ -55,7 +57,9 @@ export function locate(runtime: Runtime, address: number): Memory {
 /** `` `d_x` (256 B, from cudaMalloc at line 41) ``, for all but `pageable` memory and `nothing`. */
 export function describeMemory({ resource, variable, start, bytes }: Memory): string {
   if (variable) return `the variable \`${variable}\` (${formatBytes(bytes)})`;
-  return resource ? describe(resource) : `the device memory at ${formatAddress(BigInt(start))} (${formatBytes(bytes)})`;
+  return resource
+    ? describe(resource)
+    : `the device memory at ${formatAddress(BigInt(start))} (${formatBytes(bytes)})`;
 }
 
 /** `was freed by cudaFree at line 60`. */
@@ -67,8 +71,12 @@ export function howFreed({ fate }: Resource): string {
 export function whatIs(runtime: Runtime, memory: Memory, spelled: string): string {
   const { kind, start, resource } = memory;
   if (kind === "freed") return `${describeMemory(memory)} ${howFreed(resource as Resource)}`;
-  if (kind === "nothing") return start === 0 ? `${spelled} is null` : `${spelled} is ${formatAddress(BigInt(Math.min(start, 2 ** 64 - 2048)))}, where there is no memory`;
-  if (kind !== "pageable") return `${describeMemory(memory)} is ${kind === "pinned" ? "pinned host" : kind} memory`;
+  if (kind === "nothing")
+    return start === 0
+      ? `${spelled} is null`
+      : `${spelled} is ${formatAddress(BigInt(Math.min(start, 2 ** 64 - 2048)))}, where there is no memory`;
+  if (kind !== "pageable")
+    return `${describeMemory(memory)} is ${kind === "pinned" ? "pinned host" : kind} memory`;
   const symbol = runtime.registry.symbolAt(start);
   return symbol
     ? `\`${sourceName(symbol)}\` is a device variable, whose address the host gets from cudaGetSymbolAddress`

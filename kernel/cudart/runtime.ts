@@ -79,7 +79,8 @@ export class Runtime {
 
   peekContext(ordinal: number): ContextResource | undefined {
     return [this.home, ...this.ledger.contexts.all].find(
-      (context) => context?.alive && (context.primary || context === this.home) && context.device.ordinal === ordinal,
+      (context) =>
+        context?.alive && (context.primary || context === this.home) && context.device.ordinal === ordinal,
     );
   }
 
@@ -107,7 +108,10 @@ export class Runtime {
     // The host has not waited, so the ledger is not told of what ends.
     const queues = [...ledger.contexts.all].flatMap((context) => [...context.queues]);
     for (const queue of queues.filter(({ busy, capture }) => busy && !capture))
-      this.mustPump ||= !ledger.quietly(() => ledger.query(queue), () => true);
+      this.mustPump ||= !ledger.quietly(
+        () => ledger.query(queue),
+        () => true,
+      );
   }
 
   #open(): { ledger: Ledger; deviceCount: number } {

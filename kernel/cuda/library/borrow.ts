@@ -78,7 +78,8 @@ function regionsOf(arrays: unknown): ArrayRegion[] {
   });
 }
 
-function hold(regions: ArrayRegion[], queue: Queue, work: Work): void {
+/** Keeps the arrays until the work that is queued by now has ended. */
+export function hold(regions: ArrayRegion[], queue: Queue, work: Work): void {
   for (const region of regions) if (region.resource.alive && !region.fate) region.use(queue);
   queue.submit(work, () => {});
 }

@@ -1,4 +1,4 @@
-// One call into a shared library, with the ledger kept true around it.
+// One call into a shared library that is not tracked, with the ledger kept true around it.
 import { CudaError } from "../../driver/index.ts";
 import { type ContextResource, poll } from "../../ledger/index.ts";
 import { awaitPending, guardAgainstReset, session } from "../../runtime/index.ts";
@@ -14,27 +14,22 @@ export interface Callee {
   library: string;
   name: string;
   native(...args: unknown[]): unknown;
-  /** Whether the library calls CUDA itself. */
-  usesCuda(): boolean;
+  /** If the library calls CUDA: why those calls are not tracked, and how to have them be. */
+  untracked: string | undefined;
 }
 
-function isArray(value: unknown): value is CudaArray {
+export function isArray(value: unknown): value is CudaArray {
   return regionOf(value) !== undefined;
 }
 
 /** Simulated addresses mean nothing to the host, so memory that the host can reach goes by its real one. */
-function simulatedPointer(callee: Callee, array: CudaArray, address: bigint): unknown {
+function simulatedPointer(array: CudaArray, address: bigint): unknown {
   const region = regionOf(array);
   if (region.onHost || region.resource.traits.includes("managed")) {
     awaitPending(region.resource);
     return array.data;
   }
-  if (!callee.usesCuda()) return address;
-  throw new CudaError(
-    "CUDA_ERROR_NOT_SUPPORTED",
-    callee.name,
-    `${callee.name} needs a GPU: ${callee.library} calls CUDA itself, and cannot reach ${region.describe()} on the simulated device`,
-  );
+  return address;
 }
 
 function freeBytes(context: ContextResource): number {
@@ -53,17 +48,26 @@ function noteMemoryTaken({ library }: Callee, context: ContextResource, freeBefo
   takenByLibraries.set(library, (takenByLibraries.get(library) ?? 0) + freeBefore - freeBytes(context));
 }
 
+/** The context of a call. Unless it has a stream, earlier work is over, so that it is blamed only for its own faults. */
+export function beginCall(arrays: CudaArray[], stream: Stream | undefined): ContextResource {
+  const home = stream ?? arrays.find((array) => !regionOf(array).onHost);
+  const context = home ? resourceOf(home).context : session.context();
+  if (!stream) context.wait();
+  for (const array of stream ? [] : arrays) awaitPending(regionOf(array).resource);
+  return context;
+}
+
 /** With a stream among its arguments a call is asynchronous; without, its work is over when it returns. */
 export function callLibrary(callee: Callee, args: LibraryArgument[]): unknown {
+  if (callee.untracked && session.open().driver.simulated) {
+    const message = `${callee.name} needs a GPU: the simulator cannot serve ${callee.library}\n  ${callee.untracked}`;
+    throw new CudaError("CUDA_ERROR_NOT_SUPPORTED", callee.name, message);
+  }
   const arrays = args.filter(isArray);
   const stream = args.find((value) => value instanceof Stream);
   if (session.lending && arrays.length === 0 && !stream) return callee.native(...args);
 
-  const home = stream ?? arrays.find((array) => !regionOf(array).onHost);
-  const context = home ? resourceOf(home).context : session.context();
-  // Earlier faults are reported now, so that this call is blamed only for its own.
-  if (!stream) context.wait();
-  for (const array of stream ? [] : arrays) awaitPending(regionOf(array).resource);
+  const context = beginCall(arrays, stream);
   const freeBefore = stream ? 0 : freeBytes(context);
 
   const name = `${callee.name} of ${callee.library}`;
@@ -72,7 +76,7 @@ export function callLibrary(callee: Callee, args: LibraryArgument[]): unknown {
       if (value instanceof Stream) return queueOf(value).handle || null;
       if (!isArray(value)) return value;
       const address = addresses[arrays.indexOf(value)];
-      return context.ledger.driver.simulated ? simulatedPointer(callee, value, address) : address || null;
+      return context.ledger.driver.simulated ? simulatedPointer(value, address) : address || null;
     });
     const returned = guardAgainstReset(context, name, () => callee.native(...values));
     if (!stream && context.alive) awaitForeignWork(context);

@@ -1,17 +1,17 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, resolve } from "node:path";
-import { messageOf, plural } from "../../support/format.ts";
+import { inspectShared } from "../../compiler/index.ts";
+import { TrackedLibrary, unserved, usesCuda } from "../../cudart/index.ts";
+import { session } from "../../runtime/index.ts";
+import { messageOf } from "../../support/format.ts";
 import { type Koffi, koffi } from "../../support/koffi.ts";
 import { pathOf } from "../../support/user-files.ts";
 import { show } from "../../support/validate.ts";
-import { findCudaLibrary } from "../../toolchain/index.ts";
-import { converterFor, koffiType, type LibraryArgument } from "./arguments.ts";
+import { findCudaLibrary, locateHostCompiler } from "../../toolchain/index.ts";
+import { checkingArguments, koffiType, type LibraryFunction } from "./arguments.ts";
 import { type Callee, callLibrary } from "./call.ts";
 import { type Prototype, parsePrototype } from "./prototype.ts";
-
-/** 64-bit integers and pointers come back as bigints, a null pointer as `null`, and `char*` as a string. */
-// biome-ignore lint/suspicious/noExplicitAny: the result's type is in a string of C.
-export type LibraryFunction = (...args: LibraryArgument[]) => any;
+import { trackedFunction } from "./tracked.ts";
 
 type NativeLibrary = ReturnType<Koffi["load"]>;
 
@@ -58,33 +58,58 @@ function bind(
     return library.func(name, koffiType(result), types);
   } catch (error) {
     if (!/Cannot find function/.test(messageOf(error))) throw error;
-    throw new Error(`${file} has no function \`${name}\`. In C++ and CUDA, declare it extern "C".`);
+    throw noSuchFunction(file, name);
   }
 }
 
-function wrap(callee: Callee, { name, result, parameters }: Prototype): LibraryFunction {
-  const converters = parameters.map((parameter) => converterFor(name, parameter));
+function noSuchFunction(file: string, name: string): Error {
+  return new Error(`${file} has no function \`${name}\`. In C++ and CUDA, declare it extern "C".`);
+}
+
+function untrackedFunction(callee: Callee, prototype: Prototype): LibraryFunction {
+  const { result } = prototype;
   // koffi gives a number when one would do, so the type would depend on the value.
   const isWide = result.kind === "scalar" && result.dtype.endsWith("int64");
-  return (...args) => {
-    if (args.length !== parameters.length) {
-      const list = parameters.map((parameter) => `${parameter.declared} ${parameter.name}`).join(", ");
-      throw new TypeError(
-        `${name}(${list}) takes ${plural(parameters.length, "argument")}, but got ${args.length}`,
-      );
-    }
-    const returned = callLibrary(
-      callee,
-      converters.map((convert, index) => convert(args[index])),
-    );
+  return checkingArguments(prototype, (args) => {
+    const returned = callLibrary(callee, args);
     return isWide ? BigInt(returned as number | bigint) : returned;
-  };
+  });
+}
+
+/** For each build that calls CUDA: the library, or why it is not tracked. */
+const cudaLibraries = new Map<string, TrackedLibrary | string>();
+
+function track(file: string, spelling: string): TrackedLibrary | string {
+  const build = inspectShared(file);
+  const { simulated } = session.open().driver;
+  const obstacle = unserved(build, simulated);
+  const runtime = build.libraries.find((name) => /^libcudart\.so\.1[23]$/.test(name));
+  if (!runtime && !build.libraries.some((name) => name.startsWith("libcuda")))
+    return "It has NVIDIA's runtime inside it. Build it with `nvcc -cudart shared -lineinfo -g` to have it tracked and checked.";
+  if (!runtime || obstacle)
+    return `It uses ${obstacle ?? "CUDA without the runtime of version 12 or 13"}. Built without that, and with \`nvcc -cudart shared\`, it would be tracked and checked.`;
+  if (!locateHostCompiler()) return "Tracking it takes a C compiler, such as g++, and there is none.";
+  const found = findCudaLibrary(runtime);
+  return new TrackedLibrary(build, spelling, { cell: 0, library: basename(file) }, found ? [found] : []);
+}
+
+/** Undefined for a library that does not call CUDA, and for NVIDIA's own. */
+function cudaLibrary(file: string): TrackedLibrary | string | undefined {
+  const spelling = spellingOfBuild(file);
+  if (cudaLibraries.has(spelling) || !usesCuda(file)) return cudaLibraries.get(spelling);
+  const library = track(file, spelling);
+  cudaLibraries.set(spelling, library);
+  if (typeof library === "string" && !session.open().driver.simulated)
+    session.hooks.notice(
+      `${basename(file)} is not tracked: the map lacks its memory, and its kernels are not checked. ${library}`,
+    );
+  return library;
 }
 
 /**
  * Binds functions of a shared library, by their C prototypes. They run on the current context, or on that
  * of their arrays. Device, pinned and typed arrays pass as pointers. A call waits for the work that it
- * queued, unless it is given a stream.
+ * queued, unless it is given a stream. A library built with `nvcc -cudart shared` is tracked and checked.
  *
  * @example const { erode } = cuda.loadLibrary("./erosion.so", ["void erode(float* map, int size)"]);
  */
@@ -98,19 +123,19 @@ export function loadLibrary(
   }
   const parsed = prototypes.map(parsePrototype);
   const file = locate(name);
-  const library = open(file);
-  let callsCuda: boolean | undefined;
-  const usesCuda = (): boolean => {
-    callsCuda ??= existsSync(file) && /libcuda(rt)?\.so/.test(readFileSync(file, "latin1"));
-    return callsCuda;
-  };
-  return Object.fromEntries(
-    parsed.map((prototype) => {
+  const tracked = cudaLibrary(file);
+  const library = tracked instanceof TrackedLibrary ? tracked : open(file);
+  const untracked = typeof tracked === "string" ? tracked : undefined;
+  const bound = (prototype: Prototype): LibraryFunction => {
+    if (!(library instanceof TrackedLibrary)) {
       const native = bind(library, file, prototype);
-      return [
-        prototype.name,
-        wrap({ library: basename(file), name: prototype.name, native, usesCuda }, prototype),
-      ];
-    }),
-  );
+      return untrackedFunction(
+        { library: basename(file), name: prototype.name, native, untracked },
+        prototype,
+      );
+    }
+    if (library.symbol(prototype.name) === 0) throw noSuchFunction(file, prototype.name);
+    return trackedFunction(library, prototype);
+  };
+  return Object.fromEntries(parsed.map((prototype) => [prototype.name, bound(prototype)]));
 }

@@ -21,7 +21,11 @@ export function allocate(
   writeWord(pointer, 0);
   if (bytes === 0) return undefined;
   if (bytes > ABSURD_BYTES)
-    refuse("MemoryAllocation", `it asks for ${formatBytes(bytes)}`, ...(bytes >= 2 ** 63 ? ["That is a negative number as a size_t: did an `int` overflow?"] : []));
+    refuse(
+      "MemoryAllocation",
+      `it asks for ${formatBytes(bytes)}`,
+      ...(bytes >= 2 ** 63 ? ["That is a negative number as a size_t: did an `int` overflow?"] : []),
+    );
   const resource = call.own(make(new Layout(BYTE, shape), call.resultName()));
   writeWord(pointer, resource.hostAddress || resource.address);
   return resource;
@@ -30,7 +34,8 @@ export function allocate(
 function remedyFor({ kind, resource, variable }: Memory): string[] {
   if (kind === "pageable") return ["Memory from malloc goes to free, and from new to delete."];
   if (!resource || variable) return [];
-  if (resource.traits.includes("registered")) return ["Use cudaHostUnregister, and then free it as it was allocated."];
+  if (resource.traits.includes("registered"))
+    return ["Use cudaHostUnregister, and then free it as it was allocated."];
   return [`Use ${kind === "pinned" ? "cudaFreeHost" : "cudaFree"}.`];
 }
 
@@ -40,13 +45,20 @@ export function allocationToFree(call: Call, address: number, kind: "device" | "
   const memory = locate(runtime, address);
   const { resource, start } = memory;
   // A GPU's driver may keep freed pinned memory mapped, which then passes for ordinary memory.
-  const earlier = memory.kind === "freed" ? resource : memory.kind === "pageable" && kind === "pinned" ? ledger.hostAddresses.at(address) : undefined;
+  const earlier =
+    memory.kind === "freed"
+      ? resource
+      : memory.kind === "pageable" && kind === "pinned"
+        ? ledger.hostAddresses.at(address)
+        : undefined;
   if (earlier && !earlier.traits.includes("registered"))
     invalid(`${describeMemory({ ...memory, resource: earlier })} ${howFreed(earlier)} already`);
   if (resource?.kind !== kind || resource.traits.includes("registered"))
     invalid(whatIs(runtime, memory, call.argument(0) ?? "its pointer"), ...remedyFor(memory));
   if (address !== start)
-    invalid(`its pointer is ${formatCount(address - start)} bytes into ${describeMemory(memory)}, and only the start can be freed`);
+    invalid(
+      `its pointer is ${formatCount(address - start)} bytes into ${describeMemory(memory)}, and only the start can be freed`,
+    );
   return resource;
 }
 

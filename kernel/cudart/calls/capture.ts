@@ -10,13 +10,23 @@ import { type Calls, serve } from "./served.ts";
 const lists = new WeakMap<Stream, Struct>();
 
 function requireMode(mode: number): void {
-  requireAmong(mode, CU.CU_STREAM_CAPTURE_MODE_GLOBAL, CU.CU_STREAM_CAPTURE_MODE_RELAXED, "cudaStreamCaptureMode");
+  requireAmong(
+    mode,
+    CU.CU_STREAM_CAPTURE_MODE_GLOBAL,
+    CU.CU_STREAM_CAPTURE_MODE_RELAXED,
+    "cudaStreamCaptureMode",
+  );
 }
 
 function begin(call: Call, handle: number, mode: number): void {
   requireMode(mode);
   const stream = call.anyStream(handle);
-  if (stream.legacy) refuse("StreamCaptureUnsupported", "the default stream cannot be captured", "Capture one from cudaStreamCreate.");
+  if (stream.legacy)
+    refuse(
+      "StreamCaptureUnsupported",
+      "the default stream cannot be captured",
+      "Capture one from cudaStreamCreate.",
+    );
   if (stream.capture) refuse("IllegalState", "the stream is being captured already");
   call.runtime.captures.begin(stream, call.thread, mode);
 }
@@ -33,17 +43,35 @@ function end(call: Call, handle: number, graph: number): void {
   writeWord(graph, 0);
   capture.requireUnspoiled();
   if (!capture.joined)
-    refuse("StreamCaptureUnjoined", "another stream joined the capture, and this one never waited for its work", "Record an event in that stream, and cudaStreamWaitEvent for it here.");
+    refuse(
+      "StreamCaptureUnjoined",
+      "another stream joined the capture, and this one never waited for its work",
+      "Record an event in that stream, and cudaStreamWaitEvent for it here.",
+    );
   writeWord(graph, graphs.adopt(call, capture.graph, call.site.argument(call.name, 1)));
 }
 
-function info(call: Call, handle: number, status: number, id: number = 0, graph: number = 0, dependencies: number = 0, count: number = 0): void {
+function info(
+  call: Call,
+  handle: number,
+  status: number,
+  id: number = 0,
+  graph: number = 0,
+  dependencies: number = 0,
+  count: number = 0,
+): void {
   const stream = call.anyStream(handle);
   const { capture, frontier } = stream;
   const { graphs } = call.runtime;
-  writeInt(status, capture?.spoiledBy ? CU.CU_STREAM_CAPTURE_STATUS_INVALIDATED : Number(capture !== undefined));
+  writeInt(
+    status,
+    capture?.spoiledBy ? CU.CU_STREAM_CAPTURE_STATUS_INVALIDATED : Number(capture !== undefined),
+  );
   if (!capture) return;
-  const list = new Struct(8 * frontier.length + 8).setWords(0, ...frontier.map((node) => graphs.handleOf(node)));
+  const list = new Struct(8 * frontier.length + 8).setWords(
+    0,
+    ...frontier.map((node) => graphs.handleOf(node)),
+  );
   lists.set(stream, list);
   writeWord(id, capture.id);
   writeWord(graph, graphs.handleOf(capture.graph));
@@ -55,10 +83,13 @@ export const CAPTURE_CALLS: Calls = {
   cudaStreamBeginCapture: serve("pointer int", begin),
   cudaStreamEndCapture: serve("pointer out", end),
   cudaStreamIsCapturing: serve("pointer out", info),
-  cudaStreamGetCaptureInfo: serve("pointer out pointer pointer pointer pointer pointer", (call, stream, status, id, graph, dependencies, edgeData, count) => {
-    writeWord(edgeData, 0);
-    info(call, stream, status, id, graph, dependencies, count);
-  }),
+  cudaStreamGetCaptureInfo: serve(
+    "pointer out pointer pointer pointer pointer pointer",
+    (call, stream, status, id, graph, dependencies, edgeData, count) => {
+      writeWord(edgeData, 0);
+      info(call, stream, status, id, graph, dependencies, count);
+    },
+  ),
   cudaThreadExchangeStreamCaptureMode: serve("out", ({ thread }, pointer) => {
     const mode = read(pointer, 4).int(0);
     requireMode(mode);

@@ -8,7 +8,9 @@ import { invalid, refuse, requireAmong, requireFlags } from "../refusal.ts";
 import { propertiesOf, wishesMet } from "./properties.ts";
 import { type Calls, serve } from "./served.ts";
 
-const ATTRIBUTE_NAMES = new Map(Object.entries(DEVICE_ATTRIBUTES).map(([name, id]) => [id as number, name as DeviceAttributeName]));
+const ATTRIBUTE_NAMES = new Map(
+  Object.entries(DEVICE_ATTRIBUTES).map(([name, id]) => [id as number, name as DeviceAttributeName]),
+);
 const LAST_LIMIT = 6;
 const LARGEST_STACK = 512 * 2 ** 10;
 
@@ -75,17 +77,26 @@ export const DEVICE_CALLS: Calls = {
   ),
   cudaDeviceGetAttribute: serve("out int int", (call, value, attribute, ordinal) => {
     const [device, name] = [call.requireDevice(ordinal), ATTRIBUTE_NAMES.get(attribute)];
-    writeInt(value, (name && device.find(name)) ?? invalid(`${attribute} is no attribute that this driver knows`));
+    writeInt(
+      value,
+      (name && device.find(name)) ?? invalid(`${attribute} is no attribute that this driver knows`),
+    );
   }),
   cudaDeviceGetPCIBusId: serve("out int int", (call, text, length, ordinal) => {
     const device = call.requireDevice(ordinal);
     const [domain, bus, slot] = (["DOMAIN", "BUS", "DEVICE"] as const).map((part, index) =>
-      device.attribute(`PCI_${part}_ID`).toString(16).toUpperCase().padStart(index === 0 ? 4 : 2, "0"),
+      device
+        .attribute(`PCI_${part}_ID`)
+        .toString(16)
+        .toUpperCase()
+        .padStart(index === 0 ? 4 : 2, "0"),
     );
     if (length < 13) invalid("the name needs 13 bytes");
     new Struct(Buffer.from(`${domain}:${bus}:${slot}.0\0`)).storeAt(text);
   }),
-  cudaRuntimeGetVersion: serve("out", (call, version) => writeInt(version, call.site.object?.build.toolkit ?? 1000 * call.toolkit)),
+  cudaRuntimeGetVersion: serve("out", (call, version) =>
+    writeInt(version, call.site.object?.build.toolkit ?? 1000 * call.toolkit),
+  ),
   cudaDriverGetVersion: serve("out", (call, version) => writeInt(version, call.device.driverVersion)),
   cudaMemGetInfo: serve("pointer pointer", (call, free, total) => {
     const [freeBytes, totalBytes] = call.ledger.call(call.context, "cuMemGetInfo");
@@ -104,16 +115,22 @@ export const DEVICE_CALLS: Calls = {
 
   cudaSetDeviceFlags: serve("uint", (call, flags) => setFlags(call, call.device, flags)),
   cudaGetDeviceFlags: serve("out", ({ device }, flags) =>
-    writeInt(flags, settingsOf(device).flags | (device.attribute("UNIFIED_ADDRESSING") ? CU.CU_CTX_MAP_HOST : 0)),
+    writeInt(
+      flags,
+      settingsOf(device).flags | (device.attribute("UNIFIED_ADDRESSING") ? CU.CU_CTX_MAP_HOST : 0),
+    ),
   ),
   cudaDeviceSetLimit: serve("int size", (call, limit, value) => {
     requireAmong(limit, 0, LAST_LIMIT, "cudaLimit");
     const { context, ledger } = call;
     const isStack = limit === CU.CU_LIMIT_STACK_SIZE;
-    if (isStack && value > LARGEST_STACK) invalid(`a thread's stack can have at most ${formatBytes(LARGEST_STACK)}`);
+    if (isStack && value > LARGEST_STACK)
+      invalid(`a thread's stack can have at most ${formatBytes(LARGEST_STACK)}`);
     call.runtime.scheduler.waitForAll([context]);
     // Checked recursion has raised the stack's size, and relies on it.
-    const isKept = isStack ? value < ledger.call(context, "cuCtxGetLimit", limit) : limit > CU.CU_LIMIT_MALLOC_HEAP_SIZE && ledger.driver.simulated;
+    const isKept = isStack
+      ? value < ledger.call(context, "cuCtxGetLimit", limit)
+      : limit > CU.CU_LIMIT_MALLOC_HEAP_SIZE && ledger.driver.simulated;
     if (isKept) settingsOf(context.device).limits[limit] = value;
     else {
       ledger.call(context, "cuCtxSetLimit", limit, value);
@@ -124,15 +141,23 @@ export const DEVICE_CALLS: Calls = {
     requireAmong(limit, 0, LAST_LIMIT, "cudaLimit");
     const { context, ledger } = call;
     const isUnknown = ledger.driver.simulated && limit > CU.CU_LIMIT_MALLOC_HEAP_SIZE;
-    writeWord(value, settingsOf(context.device).limits[limit] ?? (isUnknown ? 0 : ledger.call(context, "cuCtxGetLimit", limit)));
+    writeWord(
+      value,
+      settingsOf(context.device).limits[limit] ??
+        (isUnknown ? 0 : ledger.call(context, "cuCtxGetLimit", limit)),
+    );
   }),
   cudaDeviceSetCacheConfig: serve("int", (call, config) => {
     requireAmong(config, 0, 3, "cudaFuncCache");
     settingsOf(call.device).cacheConfig = config;
   }),
-  cudaDeviceGetCacheConfig: serve("out", (call, config) => writeInt(config, settingsOf(call.device).cacheConfig)),
+  cudaDeviceGetCacheConfig: serve("out", (call, config) =>
+    writeInt(config, settingsOf(call.device).cacheConfig),
+  ),
   // Banks have been four bytes wide since Maxwell, whatever is asked for.
-  cudaDeviceSetSharedMemConfig: serve("int", (_, config) => requireAmong(config, 0, 2, "cudaSharedMemConfig")),
+  cudaDeviceSetSharedMemConfig: serve("int", (_, config) =>
+    requireAmong(config, 0, 2, "cudaSharedMemConfig"),
+  ),
   cudaDeviceGetSharedMemConfig: serve("out", (_, config) => writeInt(config, 1)),
   // Hints to the cache and to a profiler, which change no result.
   cudaCtxResetPersistingL2Cache: serve("", () => ERROR_CODES.Success),
@@ -141,7 +166,10 @@ export const DEVICE_CALLS: Calls = {
 
   cudaDeviceCanAccessPeer: serve("out int int", (call, can, ordinal, peer) => {
     for (const each of [ordinal, peer]) call.requireDevice(each);
-    writeInt(can, Number(ordinal !== peer && call.ledger.call(undefined, "cuDeviceCanAccessPeer", ordinal, peer)));
+    writeInt(
+      can,
+      Number(ordinal !== peer && call.ledger.call(undefined, "cuDeviceCanAccessPeer", ordinal, peer)),
+    );
   }),
   cudaDeviceEnablePeerAccess: serve("int uint", (call, ordinal, flags) => {
     const peer = peerContext(call, ordinal);

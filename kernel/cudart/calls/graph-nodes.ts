@@ -39,31 +39,49 @@ function nodeCalls([add, set, setInExecutable]: string[], types: string, describ
       if (new Set(dependencies).size < count) invalid("a dependency is given twice");
       writeWord(pointer, graphs.handleOf(graph.add(describe(call, ...args), dependencies)));
     }),
-    [set]: serve(`pointer ${types}`, (call, node, ...args) => replace(call.runtime.graphs.node(node), describe(call, ...args))),
+    [set]: serve(`pointer ${types}`, (call, node, ...args) =>
+      replace(call.runtime.graphs.node(node), describe(call, ...args)),
+    ),
     [setInExecutable]: serve(`pointer pointer ${types}`, (call, executable, handle, ...args) => {
       const { graphs } = call.runtime;
       const node = graphs.node(handle);
       const copy = graphs.graph(executable, true).nodes.find(({ original }) => original === node);
-      replace(copy ?? invalid("its node is not from the graph that was instantiated"), describe(call, ...args));
+      replace(
+        copy ?? invalid("its node is not from the graph that was instantiated"),
+        describe(call, ...args),
+      );
     }),
   };
   return Object.fromEntries(Object.entries(calls).filter(([name]) => name.startsWith("cuda")));
 }
 
 function namesFor(type: string, setter: string = "SetParams", suffix: string = ""): string[] {
-  return [`cudaGraphAdd${type}Node`, `cudaGraph${type}Node${setter}`, `cudaGraphExec${type}Node${setter}`].map((name) => name + suffix);
+  return [
+    `cudaGraphAdd${type}Node`,
+    `cudaGraph${type}Node${setter}`,
+    `cudaGraphExec${type}Node${setter}`,
+  ].map((name) => name + suffix);
 }
 
 function kernelNode(call: Call, address: number): Launch {
   const params = read(address, KERNEL.bytes);
-  const geometry = new Geometry().set({ grid: params.dim3(KERNEL.grid), block: params.dim3(KERNEL.block), sharedMemBytes: params.uint(KERNEL.sharedBytes) });
+  const geometry = new Geometry().set({
+    grid: params.dim3(KERNEL.grid),
+    block: params.dim3(KERNEL.block),
+    sharedMemBytes: params.uint(KERNEL.sharedBytes),
+  });
   return new Launch(call, call.context, params.word(0), geometry, params.word(KERNEL.args));
 }
 
 function memsetNode(call: Call, address: number): Fill {
   const params = read(address, MEMSET.bytes);
   const unit = params.uint(MEMSET.unit);
-  const side = { address: params.word(0), pitch: params.word(MEMSET.pitch), rows: 0, spelled: () => "its target" };
+  const side = {
+    address: params.word(0),
+    pitch: params.word(MEMSET.pitch),
+    rows: 0,
+    spelled: () => "its target",
+  };
   const box = { width: unit * params.word(MEMSET.width), height: params.word(MEMSET.height), depth: 1 };
   return new Fill(call, side, box, params.uint(MEMSET.value), unit);
 }
@@ -87,24 +105,40 @@ export const GRAPH_NODE_CALLS: Calls = {
   ...nodeCalls(namesFor("Kernel"), "pointer", kernelNode),
   ...nodeCalls(namesFor("Memset"), "pointer", memsetNode),
   ...nodeCalls(namesFor("Memcpy"), "pointer", copy3D),
-  ...nodeCalls(namesFor("Memcpy", "SetParams", "1D"), "pointer pointer size int", (call, to, from, bytes, kind) =>
-    new Copy(call, linear(call, -1, "target", to), linear(call, -1, "source", from), row(bytes), kind),
+  ...nodeCalls(
+    namesFor("Memcpy", "SetParams", "1D"),
+    "pointer pointer size int",
+    (call, to, from, bytes, kind) =>
+      new Copy(call, linear(call, -1, "target", to), linear(call, -1, "source", from), row(bytes), kind),
   ),
   ...nodeCalls(namesFor("Host"), "pointer", (call, params) => {
     const [fn, data] = readWords(params, 2);
     return new HostFunction(call, fn, [data]);
   }),
-  ...nodeCalls(namesFor("EventRecord", "SetEvent"), "pointer", (call, event) => recording(call, eventWith(call, event))),
-  ...nodeCalls(namesFor("EventWait", "SetEvent"), "pointer", (call, event) => waitingFor(call, eventWith(call, event))),
-  ...nodeCalls(namesFor("ChildGraph").with(1, ""), "pointer", ({ runtime, site }, child): ChildGraph => ({
-    type: NODE_TYPE.graph,
-    site,
-    graph: runtime.graphs.graph(child).clone(),
-  })),
+  ...nodeCalls(namesFor("EventRecord", "SetEvent"), "pointer", (call, event) =>
+    recording(call, eventWith(call, event)),
+  ),
+  ...nodeCalls(namesFor("EventWait", "SetEvent"), "pointer", (call, event) =>
+    waitingFor(call, eventWith(call, event)),
+  ),
+  ...nodeCalls(
+    namesFor("ChildGraph").with(1, ""),
+    "pointer",
+    ({ runtime, site }, child): ChildGraph => ({
+      type: NODE_TYPE.graph,
+      site,
+      graph: runtime.graphs.graph(child).clone(),
+    }),
+  ),
   ...nodeCalls(["cudaGraphAddEmptyNode"], "", ({ site }) => ({ type: NODE_TYPE.empty, site })),
 
   cudaGraphKernelNodeGetParams: serve("pointer out", getKernelParams),
   cudaGraphChildGraphNodeGetGraph: serve("pointer out", ({ runtime: { graphs } }, handle, pointer) =>
-    writeWord(pointer, graphs.handleOf((graphs.node(handle).operation as ChildGraph).graph ?? invalid("its node is no child graph"))),
+    writeWord(
+      pointer,
+      graphs.handleOf(
+        (graphs.node(handle).operation as ChildGraph).graph ?? invalid("its node is no child graph"),
+      ),
+    ),
   ),
 };

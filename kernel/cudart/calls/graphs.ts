@@ -9,20 +9,29 @@ const UPDATE = { success: 0, topologyChanged: 2, nodeTypeChanged: 3 };
 const INSTANTIATE_FLAGS = 0xf;
 
 /** Fills C arrays that have room for `*count` handles each. Without the arrays, it only counts. */
-function list({ runtime: { graphs } }: Call, count: number, ...columns: [array: number, nodes: Node[]][]): void {
+function list(
+  { runtime: { graphs } }: Call,
+  count: number,
+  ...columns: [array: number, nodes: Node[]][]
+): void {
   const [[first, { length }]] = columns;
   const room = first === 0 ? length : read(count, 8).word(0);
   for (const [array, nodes] of first === 0 ? [] : columns)
-    new Struct(8 * room).setWords(0, ...nodes.slice(0, room).map((node) => graphs.handleOf(node))).storeAt(array);
+    new Struct(8 * room)
+      .setWords(0, ...nodes.slice(0, room).map((node) => graphs.handleOf(node)))
+      .storeAt(array);
   writeWord(count, Math.min(room, length));
 }
 
 function changeEdges(adds: boolean): Handler {
   return ({ runtime: { graphs } }, handle, fromAt, toAt, count) => {
     const graph = graphs.graph(handle);
-    const [from, to] = [fromAt, toAt].map((array) => readWords(array, count).map((node) => graphs.node(node, graph)));
+    const [from, to] = [fromAt, toAt].map((array) =>
+      readWords(array, count).map((node) => graphs.node(node, graph)),
+    );
     for (const [index, { dependencies }] of to.entries()) {
-      if (dependencies.has(from[index]) === adds) invalid(adds ? "an edge is there already" : "an edge is not there");
+      if (dependencies.has(from[index]) === adds)
+        invalid(adds ? "an edge is there already" : "an edge is not there");
       dependencies[adds ? "add" : "delete"](from[index]);
     }
   };
@@ -53,8 +62,15 @@ function update({ runtime: { graphs } }: Call, handle: number, newer: number, in
     const places = new Map(all.map((node, index) => [node, index]));
     return JSON.stringify(all.map(({ dependencies }) => [...dependencies].map((each) => places.get(each))));
   };
-  const retyped = nodes.some(({ operation }, index) => operation.type !== executable.nodes[index]?.operation.type);
-  const result = shapeOf(nodes) !== shapeOf(executable.nodes) ? UPDATE.topologyChanged : retyped ? UPDATE.nodeTypeChanged : UPDATE.success;
+  const retyped = nodes.some(
+    ({ operation }, index) => operation.type !== executable.nodes[index]?.operation.type,
+  );
+  const result =
+    shapeOf(nodes) !== shapeOf(executable.nodes)
+      ? UPDATE.topologyChanged
+      : retyped
+        ? UPDATE.nodeTypeChanged
+        : UPDATE.success;
   new Struct(24).setInts(0, result).storeAt(info);
   // Programs try an update, and instantiate afresh when it fails. That is no mistake, so there is nothing to tell.
   if (result !== UPDATE.success) refuse("GraphExecUpdateFailure", "");
@@ -89,28 +105,43 @@ export const GRAPH_CALLS: Calls = {
     const { graphs } = call.runtime;
     writeWord(pointer, graphs.adopt(call, graphs.graph(handle).clone(), call.resultName()));
   }),
-  cudaGraphNodeFindInClone: serve("out pointer pointer", ({ runtime: { graphs } }, pointer, handle, clone) => {
-    const node = graphs.node(handle);
-    const copy = graphs.graph(clone).nodes.find(({ original }) => original === node);
-    writeWord(pointer, graphs.handleOf(copy ?? invalid("that graph has no copy of the node")));
-  }),
-  cudaGraphDestroy: serve("pointer", (call, handle) => call.runtime.graphs.destroy(call, call.runtime.graphs.graph(handle))),
+  cudaGraphNodeFindInClone: serve(
+    "out pointer pointer",
+    ({ runtime: { graphs } }, pointer, handle, clone) => {
+      const node = graphs.node(handle);
+      const copy = graphs.graph(clone).nodes.find(({ original }) => original === node);
+      writeWord(pointer, graphs.handleOf(copy ?? invalid("that graph has no copy of the node")));
+    },
+  ),
+  cudaGraphDestroy: serve("pointer", (call, handle) =>
+    call.runtime.graphs.destroy(call, call.runtime.graphs.graph(handle)),
+  ),
   cudaGraphDestroyNode: serve("pointer", ({ runtime: { graphs } }, handle) => {
     const node = graphs.node(handle);
     node.graph.remove(node);
     graphs.forget(node);
   }),
 
-  cudaGraphGetNodes: serve("pointer pointer out", (call, handle, array, count) => list(call, count, [array, call.runtime.graphs.graph(handle).nodes])),
-  cudaGraphGetRootNodes: serve("pointer pointer out", (call, handle, array, count) =>
-    list(call, count, [array, call.runtime.graphs.graph(handle).nodes.filter(({ dependencies }) => dependencies.size === 0)]),
+  cudaGraphGetNodes: serve("pointer pointer out", (call, handle, array, count) =>
+    list(call, count, [array, call.runtime.graphs.graph(handle).nodes]),
   ),
-  cudaGraphNodeGetType: serve("pointer out", (call, handle, type) => writeInt(type, call.runtime.graphs.node(handle).operation.type)),
+  cudaGraphGetRootNodes: serve("pointer pointer out", (call, handle, array, count) =>
+    list(call, count, [
+      array,
+      call.runtime.graphs.graph(handle).nodes.filter(({ dependencies }) => dependencies.size === 0),
+    ]),
+  ),
+  cudaGraphNodeGetType: serve("pointer out", (call, handle, type) =>
+    writeInt(type, call.runtime.graphs.node(handle).operation.type),
+  ),
   cudaGraphGetEdges: serve("pointer pointer pointer pointer out", withEdgeData(getEdges)),
   cudaGraphNodeGetDependencies: serve("pointer pointer pointer out", withEdgeData(getDependencies)),
   cudaGraphNodeGetDependentNodes: serve("pointer pointer pointer out", withEdgeData(getDependents)),
   cudaGraphAddDependencies: serve("pointer pointer pointer pointer size", withEdgeData(changeEdges(true))),
-  cudaGraphRemoveDependencies: serve("pointer pointer pointer pointer size", withEdgeData(changeEdges(false))),
+  cudaGraphRemoveDependencies: serve(
+    "pointer pointer pointer pointer size",
+    withEdgeData(changeEdges(false)),
+  ),
 
   cudaGraphInstantiate: serve("out pointer size", instantiate),
   cudaGraphInstantiateWithFlags: serve("out pointer size", instantiate),
@@ -120,7 +151,9 @@ export const GRAPH_CALLS: Calls = {
   }),
   cudaGraphLaunch: serve("pointer pointer", launch),
   cudaGraphExecUpdate: serve("pointer pointer out", update),
-  cudaGraphExecDestroy: serve("pointer", (call, handle) => call.runtime.graphs.destroy(call, call.runtime.graphs.graph(handle, true))),
+  cudaGraphExecDestroy: serve("pointer", (call, handle) =>
+    call.runtime.graphs.destroy(call, call.runtime.graphs.graph(handle, true)),
+  ),
 };
 
 export const GRAPH_CALLS_12: Calls = {

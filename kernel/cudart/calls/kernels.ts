@@ -18,7 +18,8 @@ function launch(call: Call, fn: number, geometry: Geometry, args: number, handle
   call.kernel = runtime.registry.function(fn).name;
   const stream = call.stream(handle);
   const { context } = stream.queue;
-  if (context.device.ordinal !== call.ordinal) refuse("InvalidResourceHandle", "its stream belongs to another device than the current one");
+  if (context.device.ordinal !== call.ordinal)
+    refuse("InvalidResourceHandle", "its stream belongs to another device than the current one");
   const operation = new Launch(call, context, fn, geometry, args);
   runtime.watch.hold(operation, stream);
   runtime.scheduler.submit(stream, operation);
@@ -61,19 +62,36 @@ function getAttributes(call: Call, attributes: number, fn: number): void {
   const [kernel, entry] = [call.runtime.registry.function(fn), entryOf(call, fn)];
   const ask = (...names: number[]): number[] => names.map((name) => entry.attribute(name));
   new Struct(76)
-    .setWords(0, entry.staticSharedBytes, ...ask(CU.CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, CU.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES))
+    .setWords(
+      0,
+      entry.staticSharedBytes,
+      ...ask(CU.CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, CU.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+    )
     .setInts(24, entry.maxThreads, entry.registers)
-    .setInts(32, ...ask(CU.CU_FUNC_ATTRIBUTE_PTX_VERSION, CU.CU_FUNC_ATTRIBUTE_BINARY_VERSION, CU.CU_FUNC_ATTRIBUTE_CACHE_MODE_CA))
+    .setInts(
+      32,
+      ...ask(
+        CU.CU_FUNC_ATTRIBUTE_PTX_VERSION,
+        CU.CU_FUNC_ATTRIBUTE_BINARY_VERSION,
+        CU.CU_FUNC_ATTRIBUTE_CACHE_MODE_CA,
+      ),
+    )
     .setInts(44, kernel.sharedLimit(entry), kernel.carveout)
     .storeAt(attributes);
 }
 
 function setAttribute(call: Call, fn: number, attribute: number, value: number): void {
   const kernel = call.runtime.registry.function(fn);
-  requireAmong(attribute, CU.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU.CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, "cudaFuncAttribute");
+  requireAmong(
+    attribute,
+    CU.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    CU.CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+    "cudaFuncAttribute",
+  );
   if (attribute === CU.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
     const most = entryOf(call, fn).maxDynamicSharedBytes;
-    if (value < 0 || value > most) invalid(`\`${kernel.name}\` can have at most ${formatCount(most)} bytes of dynamic shared memory`);
+    if (value < 0 || value > most)
+      invalid(`\`${kernel.name}\` can have at most ${formatCount(most)} bytes of dynamic shared memory`);
     kernel.maxDynamicSharedBytes = value;
   } else if (attribute === CU.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
     requireAmong(value, -1, 100, "percentage");
@@ -82,7 +100,14 @@ function setAttribute(call: Call, fn: number, attribute: number, value: number):
     refuse("NotSupported", "Warpbook takes a cluster's size only from __cluster_dims__ or the launch");
 }
 
-function occupancy(call: Call, blocks: number, fn: number, threads: number, sharedBytes: number, flags: number = 0): void {
+function occupancy(
+  call: Call,
+  blocks: number,
+  fn: number,
+  threads: number,
+  sharedBytes: number,
+  flags: number = 0,
+): void {
   requireFlags(flags, 1);
   const entry = entryOf(call, fn);
   if (threads <= 0) invalid("a block has at least one thread");

@@ -29,7 +29,10 @@ function managedRange(call: Call, index: number, address: number, bytes: number)
   const memory = locate(call.runtime, address);
   if (memory.kind === "pageable" && call.device.attribute("PAGEABLE_MEMORY_ACCESS")) return memory;
   if (memory.kind !== "managed")
-    invalid(whatIs(call.runtime, memory, call.argument(index) ?? "its pointer"), "It needs memory from cudaMallocManaged.");
+    invalid(
+      whatIs(call.runtime, memory, call.argument(index) ?? "its pointer"),
+      "It needs memory from cudaMallocManaged.",
+    );
   if (bytes === 0 || address + bytes > memory.start + memory.bytes)
     invalid(`${formatBytes(bytes)} from there is no part of ${describeMemory(memory)}`);
   return memory;
@@ -59,9 +62,11 @@ function advise(call: Call, address: number, bytes: number, advice: number, devi
   const memory = managedRange(call, 0, address, bytes);
   const needsDevice = advice === ADVICE.preferred || advice > ADVICE.notPreferred;
   if (needsDevice) requireAmong(device, HOST, call.runtime.deviceCount - 1, "device");
-  if (advice <= ADVICE.notReadMostly) note(memory, ATTRIBUTES.readMostly, Number(advice === ADVICE.readMostly));
+  if (advice <= ADVICE.notReadMostly)
+    note(memory, ATTRIBUTES.readMostly, Number(advice === ADVICE.readMostly));
   else if (advice <= ADVICE.notPreferred) note(memory, ATTRIBUTES.preferred, needsDevice ? device : NOWHERE);
-  if (!call.ledger.driver.simulated) call.ledger.call(call.context, "cuMemAdvise", BigInt(address), bytes, advice, device);
+  if (!call.ledger.driver.simulated)
+    call.ledger.call(call.context, "cuMemAdvise", BigInt(address), bytes, advice, device);
 }
 
 export const MANAGED_CALLS: Calls = {
@@ -74,18 +79,24 @@ export const MANAGED_CALLS: Calls = {
       allocateDeviceMemory(call.context, contents, { name, managed: CU.CU_MEM_ATTACH_GLOBAL, apart: true }),
     );
   }),
-  cudaMemPrefetchAsync: serve("pointer size location uint pointer", (call, address, bytes, type, id, flags, stream) => {
-    requireFlags(flags, 0);
-    prefetch(call, address, bytes, deviceAt(type, id), stream);
-  }),
+  cudaMemPrefetchAsync: serve(
+    "pointer size location uint pointer",
+    (call, address, bytes, type, id, flags, stream) => {
+      requireFlags(flags, 0);
+      prefetch(call, address, bytes, deviceAt(type, id), stream);
+    },
+  ),
   cudaMemAdvise: serve("pointer size int location", (call, address, bytes, advice, type, id) =>
     advise(call, address, bytes, advice, advice <= ADVICE.notReadMostly ? HOST : deviceAt(type, id)),
   ),
-  cudaMemRangeGetAttribute: serve("out size int pointer size", (call, value, _, attribute, address, bytes) => {
-    const { resource } = managedRange(call, 3, address, bytes);
-    const known = (resource && advised.get(resource)?.[attribute]) ?? UNADVISED[attribute];
-    writeInt(value, known ?? invalid(`Warpbook does not keep the attribute ${attribute}`));
-  }),
+  cudaMemRangeGetAttribute: serve(
+    "out size int pointer size",
+    (call, value, _, attribute, address, bytes) => {
+      const { resource } = managedRange(call, 3, address, bytes);
+      const known = (resource && advised.get(resource)?.[attribute]) ?? UNADVISED[attribute];
+      writeInt(value, known ?? invalid(`Warpbook does not keep the attribute ${attribute}`));
+    },
+  ),
   // On a GPU with concurrent managed access, which is every Linux one since Pascal, an attachment has no effect.
   cudaStreamAttachMemAsync: serve("pointer pointer size uint", (call, handle, address, bytes, flags) => {
     const stream = call.stream(handle);
@@ -94,7 +105,8 @@ export const MANAGED_CALLS: Calls = {
       invalid("its flags must be cudaMemAttachGlobal, cudaMemAttachHost or cudaMemAttachSingle");
     if (memory.kind === "managed" && bytes !== 0 && bytes !== memory.bytes)
       invalid(`its length must be 0, or that of ${describeMemory(memory)}`);
-    if (flags === CU.CU_MEM_ATTACH_SINGLE && stream.legacy) invalid("memory cannot be attached to the default stream alone");
+    if (flags === CU.CU_MEM_ATTACH_SINGLE && stream.legacy)
+      invalid("memory cannot be attached to the default stream alone");
   }),
 };
 

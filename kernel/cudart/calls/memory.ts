@@ -24,13 +24,17 @@ function allocateRows(call: Call, pointer: number, width: number, rows: number):
 export const MEMORY_CALLS: Calls = {
   cudaMalloc: serve("out size", (call, pointer, bytes) => {
     call.runtime.captures.admitUnsafe(call);
-    allocate(call, pointer, [bytes], (contents, name) => allocateDeviceMemory(call.context, contents, { name, apart: true }));
+    allocate(call, pointer, [bytes], (contents, name) =>
+      allocateDeviceMemory(call.context, contents, { name, apart: true }),
+    );
   }),
   cudaMallocPitch: serve("out out size size", (call, pointer, pitch, width, height) =>
     writeWord(pitch, allocateRows(call, pointer, width, height)),
   ),
   cudaMalloc3D: serve("out extent", (call, pitched, width, height, depth) =>
-    new Struct(24).setWords(0, allocateRows(call, pitched, width, height * depth), width, height).storeAt(pitched + 8),
+    new Struct(24)
+      .setWords(0, allocateRows(call, pitched, width, height * depth), width, height)
+      .storeAt(pitched + 8),
   ),
   cudaFree: serve("pointer", (call, address) => {
     // Programs free nothing in order to start the runtime.
@@ -43,6 +47,9 @@ export const MEMORY_CALLS: Calls = {
     const isTranslated = type === CU.CU_MEMORYTYPE_HOST && resource?.address;
     const onDevice = isTranslated ? Number(resource.address) + address - start : type === 0 ? 0 : address;
     const ordinal = type === 0 ? NO_DEVICE : (resource?.context.device.ordinal ?? call.ordinal);
-    new Struct(24).setInts(0, type, ordinal).setWords(8, onDevice, kind === "device" ? 0 : address).storeAt(attributes);
+    new Struct(24)
+      .setInts(0, type, ordinal)
+      .setWords(8, onDevice, kind === "device" ? 0 : address)
+      .storeAt(attributes);
   }),
 };

@@ -1,6 +1,6 @@
 // Stream-ordered memory comes from Warpbook's own pools, so that the map shows what they keep.
 import { CudaError } from "../../driver/index.ts";
-import { type ContextResource, type Resource, release, releaseOne } from "../../ledger/index.ts";
+import { type ContextResource, type Resource, releaseOne } from "../../ledger/index.ts";
 import { allocateDeviceMemory, createPoolResource, type PoolResource } from "../../runtime/index.ts";
 import type { Call } from "../call.ts";
 import { read, writeInt, writeWord } from "../glue/memory.ts";
@@ -36,7 +36,9 @@ function createPool(call: Call, context: ContextResource, name: string | undefin
 
 function defaultsOf(call: Call, context: ContextResource): { standard: Pool; current: Pool } {
   const known = defaults.get(context);
-  const standard = known?.standard.resource.alive ? known.standard : createPool(call, context, "default pool");
+  const standard = known?.standard.resource.alive
+    ? known.standard
+    : createPool(call, context, "default pool");
   const both = { standard, current: known && pools.has(known.current.handle) ? known.current : standard };
   defaults.set(context, both);
   return both;
@@ -47,13 +49,18 @@ function defaultsOn(call: Call, ordinal: number): { standard: Pool; current: Poo
 }
 
 function poolWith(handle: number): Pool {
-  return pools.get(handle) ?? invalid(`its pool ${handle === 0 ? "is null" : "was destroyed, or never made"}`);
+  return (
+    pools.get(handle) ?? invalid(`its pool ${handle === 0 ? "is null" : "was destroyed, or never made"}`)
+  );
 }
 
 function usageOf({ resource }: Pool): Record<number, number> {
   const total = (resources: Resource[]): number => resources.reduce((sum, { bytes }) => sum + bytes, 0);
   const blocks = [...(resource.dependents ?? [])];
-  return { [ATTRIBUTE.reserved]: total(blocks), [ATTRIBUTE.used]: total(blocks.flatMap(({ dependents }) => [...(dependents ?? [])])) };
+  return {
+    [ATTRIBUTE.reserved]: total(blocks),
+    [ATTRIBUTE.used]: total(blocks.flatMap(({ dependents }) => [...(dependents ?? [])])),
+  };
 }
 
 /** The high marks are brought up to date only where usage is about to fall, or is asked for. */
@@ -106,14 +113,20 @@ function freeAsync(call: Call, address: number, handle: number): void {
 }
 
 export const POOL_CALLS: Calls = {
-  cudaMallocAsync: serve("out size pointer", (call, pointer, bytes, stream) => mallocAsync(call, pointer, bytes, call.stream(stream))),
+  cudaMallocAsync: serve("out size pointer", (call, pointer, bytes, stream) =>
+    mallocAsync(call, pointer, bytes, call.stream(stream)),
+  ),
   cudaMallocFromPoolAsync: serve("out size pointer pointer", (call, pointer, bytes, pool, stream) =>
     mallocAsync(call, pointer, bytes, call.stream(stream), poolWith(pool)),
   ),
   cudaFreeAsync: serve("pointer pointer", freeAsync),
 
-  cudaDeviceGetDefaultMemPool: serve("out int", (call, pool, ordinal) => writeWord(pool, defaultsOn(call, ordinal).standard.handle)),
-  cudaDeviceGetMemPool: serve("out int", (call, pool, ordinal) => writeWord(pool, defaultsOn(call, ordinal).current.handle)),
+  cudaDeviceGetDefaultMemPool: serve("out int", (call, pool, ordinal) =>
+    writeWord(pool, defaultsOn(call, ordinal).standard.handle),
+  ),
+  cudaDeviceGetMemPool: serve("out int", (call, pool, ordinal) =>
+    writeWord(pool, defaultsOn(call, ordinal).current.handle),
+  ),
   cudaDeviceSetMemPool: serve("int pointer", (call, ordinal, pool) => {
     defaultsOn(call, ordinal).current = poolWith(pool);
   }),
@@ -125,7 +138,8 @@ export const POOL_CALLS: Calls = {
   }),
   cudaMemPoolDestroy: serve("pointer", (call, handle) => {
     const pool = poolWith(handle);
-    if (defaults.get(pool.resource.context)?.standard === pool) invalid("a device's default pool cannot be destroyed");
+    if (defaults.get(pool.resource.context)?.standard === pool)
+      invalid("a device's default pool cannot be destroyed");
     call.runtime.scheduler.waitForAll([pool.resource.context]);
     pools.delete(handle);
     // What is still lent out stays good until it is freed.
@@ -135,14 +149,17 @@ export const POOL_CALLS: Calls = {
     const pool = poolWith(handle);
     call.runtime.scheduler.waitForAll([pool.resource.context]);
     noteHighMarks(pool);
-    let excess = usageOf(pool)[ATTRIBUTE.reserved] - kept;
-    release(pool.resource.idle.filter(({ bytes }) => (excess -= bytes) >= 0), "driver");
+    for (const block of pool.resource.idle)
+      if (usageOf(pool)[ATTRIBUTE.reserved] - block.bytes >= kept) releaseOne(block, "driver");
   }),
   cudaMemPoolSetAttribute: serve("pointer int pointer", (_, handle, attribute, value) => {
     requireAmong(attribute, 1, ATTRIBUTE.usedHigh, "cudaMemPoolAttr");
-    if (attribute === ATTRIBUTE.reserved || attribute === ATTRIBUTE.used) invalid("that attribute can only be read");
+    if (attribute === ATTRIBUTE.reserved || attribute === ATTRIBUTE.used)
+      invalid("that attribute can only be read");
     poolWith(handle).attributes[attribute] =
-      attribute < ATTRIBUTE.releaseThreshold ? BigInt(read(value, 4).int(0)) : read(value, 8).bytes.readBigUInt64LE();
+      attribute < ATTRIBUTE.releaseThreshold
+        ? BigInt(read(value, 4).int(0))
+        : read(value, 8).bytes.readBigUInt64LE();
   }),
   cudaMemPoolGetAttribute: serve("pointer int out", (_, handle, attribute, value) => {
     requireAmong(attribute, 1, ATTRIBUTE.usedHigh, "cudaMemPoolAttr");

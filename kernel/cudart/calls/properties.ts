@@ -62,6 +62,8 @@ export function propertiesOf(device: DeviceFacts, toolkit: number): Struct {
 /** How many of the wishes in a `cudaDeviceProp` a device meets. A field that is 0 is no wish. */
 export function wishesMet(device: DeviceFacts, toolkit: number, wishes: (bytes: number) => Struct): number {
   const wished = wishes(BYTES[toolkit]);
-  const met = [...layoutFor(toolkit)].filter(([name, at]) => wished.int(at) > 0 && device.attribute(name) >= wished.int(at));
+  const met = [...layoutFor(toolkit)].filter(
+    ([name, at]) => wished.int(at) > 0 && device.attribute(name) >= wished.int(at),
+  );
   return met.length + Number(device.totalBytes >= wished.word(TOTAL_MEMORY_AT));
 }

@@ -25,7 +25,12 @@ const WIDTHS: Partial<Record<ParameterType, number>> = { dim3: 3, extent: 3, pit
 export function serve(types: string, handler: Handler): Served {
   const parameters = types.split(" ").filter(Boolean) as ParameterType[];
   const numbers = parameters.flatMap((type) => Array<ParameterType>(WIDTHS[type] ?? 1).fill(type));
-  return { parameters, count: numbers.length, outs: numbers.flatMap((type, index) => (type === "out" ? index : [])), handler };
+  return {
+    parameters,
+    count: numbers.length,
+    outs: numbers.flatMap((type, index) => (type === "out" ? index : [])),
+    handler,
+  };
 }
 
 export type Calls = Record<string, Served>;
@@ -36,13 +41,19 @@ export interface Transfer {
 }
 
 /** A function that works in the default stream, and its twin that takes a stream after the same parameters. */
-export function withAsync(name: string, types: string, describe: (call: Call, ...args: number[]) => Transfer): Calls {
+export function withAsync(
+  name: string,
+  types: string,
+  describe: (call: Call, ...args: number[]) => Transfer,
+): Calls {
   const submit = (call: Call, handle: number, args: number[], synchronous: boolean): void => {
     const stream = call.stream(handle);
     describe(call, ...args).submit(call, stream, synchronous);
   };
   return {
     [name]: serve(types, (call, ...args) => submit(call, 0, args, true)),
-    [`${name}Async`]: serve(`${types} pointer`, (call, ...args) => submit(call, args.pop() as number, args, false)),
+    [`${name}Async`]: serve(`${types} pointer`, (call, ...args) =>
+      submit(call, args.pop() as number, args, false),
+    ),
   };
 }

@@ -56,27 +56,38 @@ export const STREAM_CALLS: Calls = {
     if (stream.capture?.origin === stream) captures.end(stream.capture);
     call.release([stream.queue]);
   }),
-  cudaStreamSynchronize: serve("pointer", (call, handle) => call.runtime.scheduler.wait(awaited(call, handle))),
+  cudaStreamSynchronize: serve("pointer", (call, handle) =>
+    call.runtime.scheduler.wait(awaited(call, handle)),
+  ),
   cudaStreamQuery: serve("pointer", (call, handle) => {
     const [{ scheduler }, streams] = [call.runtime, awaited(call, handle)];
     if (!scheduler.areIdle(streams)) return ERROR_CODES.NotReady;
     return scheduler.wait(streams);
   }),
-  cudaLaunchHostFunc: serve("pointer pointer pointer", (call, handle, fn, data) => addHostFunction(call, call.stream(handle), fn, [data])),
+  cudaLaunchHostFunc: serve("pointer pointer pointer", (call, handle, fn, data) =>
+    addHostFunction(call, call.stream(handle), fn, [data]),
+  ),
   cudaStreamAddCallback: serve("pointer pointer pointer uint", (call, handle, fn, data, flags) => {
     const stream = call.stream(handle);
     requireFlags(flags, 0);
-    if (stream.capture) refuse("StreamCaptureUnsupported", "a callback cannot be captured", "Use cudaLaunchHostFunc.");
+    if (stream.capture)
+      refuse("StreamCaptureUnsupported", "a callback cannot be captured", "Use cudaLaunchHostFunc.");
     addHostFunction(call, stream, fn, [handle, ERROR_CODES.Success, data]);
   }),
 
   cudaDeviceGetStreamPriorityRange: serve("pointer pointer", (call, ...pointers) => {
     for (const [index, priority] of priorityRange(call).entries()) writeInt(pointers[index], priority);
   }),
-  cudaStreamGetFlags: serve("pointer out", (call, handle, flags) => writeInt(flags, call.anyStream(handle).flags)),
-  cudaStreamGetPriority: serve("pointer out", (call, handle, priority) => writeInt(priority, call.anyStream(handle).priority)),
+  cudaStreamGetFlags: serve("pointer out", (call, handle, flags) =>
+    writeInt(flags, call.anyStream(handle).flags),
+  ),
+  cudaStreamGetPriority: serve("pointer out", (call, handle, priority) =>
+    writeInt(priority, call.anyStream(handle).priority),
+  ),
   cudaStreamGetId: serve("pointer out", (call, handle, id) => writeWord(id, call.anyStream(handle).queue.id)),
-  cudaStreamGetDevice: serve("pointer out", (call, handle, ordinal) => writeInt(ordinal, call.anyStream(handle).queue.context.device.ordinal)),
+  cudaStreamGetDevice: serve("pointer out", (call, handle, ordinal) =>
+    writeInt(ordinal, call.anyStream(handle).queue.context.device.ordinal),
+  ),
   cudaStreamSetAttribute: serve("pointer int pointer", (call, handle, attribute, value) => {
     requireAttribute(attribute);
     const { bytes } = read(value, ATTRIBUTE.bytes);

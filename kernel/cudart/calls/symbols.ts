@@ -17,7 +17,11 @@ function variableOf(call: Call, index: number, address: number): PlacedVariable 
   if (variable) return variable;
   const written = call.site.expression(call.name, index) ?? "";
   const advice = written.startsWith("&") ? ["Pass the variable itself, without the `&`."] : [];
-  return refuse("InvalidSymbol", `${advice[0] ? `\`${written}\`` : (call.argument(index) ?? "its symbol")} is no __device__, __constant__ or __managed__ variable`, ...advice);
+  return refuse(
+    "InvalidSymbol",
+    `${advice[0] ? `\`${written}\`` : (call.argument(index) ?? "its symbol")} is no __device__, __constant__ or __managed__ variable`,
+    ...advice,
+  );
 }
 
 function symbolSide(call: Call, index: number, address: number, offset: number, bytes: number): Linear {
@@ -31,15 +35,20 @@ export const SYMBOL_CALLS: Calls = {
     runtime.registry.addFatbin(site.object ?? invalid("its caller is not known"), wrapper);
     return wrapper;
   }),
-  __cudaRegisterFunction: serve("pointer pointer pointer pointer", ({ runtime }, fatbin, standIn, _, symbol) =>
-    runtime.registry.addFunction(fatbin, standIn, textAt(symbol)),
+  __cudaRegisterFunction: serve(
+    "pointer pointer pointer pointer",
+    ({ runtime }, fatbin, standIn, _, symbol) =>
+      runtime.registry.addFunction(fatbin, standIn, textAt(symbol)),
   ),
   __cudaRegisterVar: serve("pointer pointer pointer pointer", ({ runtime }, fatbin, standIn, _, symbol) =>
     runtime.registry.addVariable(fatbin, standIn, textAt(symbol)),
   ),
-  __cudaRegisterManagedVar: serve("pointer pointer pointer pointer", ({ runtime }, fatbin, pointer, _, symbol) => {
-    runtime.registry.fatbin(fatbin).managed.set(textAt(symbol), pointer);
-  }),
+  __cudaRegisterManagedVar: serve(
+    "pointer pointer pointer pointer",
+    ({ runtime }, fatbin, pointer, _, symbol) => {
+      runtime.registry.fatbin(fatbin).managed.set(textAt(symbol), pointer);
+    },
+  ),
   // Host code is about to use a managed variable for the first time.
   __cudaInitModule: serve("pointer", (call, handle) => {
     const fatbin = call.runtime.registry.fatbin(handle);
@@ -47,14 +56,38 @@ export const SYMBOL_CALLS: Calls = {
     return 1;
   }),
 
-  cudaGetSymbolAddress: serve("out pointer", (call, pointer, symbol) => writeWord(pointer, variableOf(call, 1, symbol).start)),
-  cudaGetSymbolSize: serve("out pointer", (call, size, symbol) => writeWord(size, variableOf(call, 1, symbol).bytes)),
-  ...withAsync("cudaMemcpyToSymbol", "pointer pointer size size int", (call, symbol, from, bytes, offset, kind) => {
-    requireKind(kind, "target");
-    return new Copy(call, symbolSide(call, 0, symbol, offset, bytes), linear(call, 1, "source", from), row(bytes), kind);
-  }),
-  ...withAsync("cudaMemcpyFromSymbol", "pointer pointer size size int", (call, to, symbol, bytes, offset, kind) => {
-    requireKind(kind, "source");
-    return new Copy(call, linear(call, 0, "target", to), symbolSide(call, 1, symbol, offset, bytes), row(bytes), kind);
-  }),
+  cudaGetSymbolAddress: serve("out pointer", (call, pointer, symbol) =>
+    writeWord(pointer, variableOf(call, 1, symbol).start),
+  ),
+  cudaGetSymbolSize: serve("out pointer", (call, size, symbol) =>
+    writeWord(size, variableOf(call, 1, symbol).bytes),
+  ),
+  ...withAsync(
+    "cudaMemcpyToSymbol",
+    "pointer pointer size size int",
+    (call, symbol, from, bytes, offset, kind) => {
+      requireKind(kind, "target");
+      return new Copy(
+        call,
+        symbolSide(call, 0, symbol, offset, bytes),
+        linear(call, 1, "source", from),
+        row(bytes),
+        kind,
+      );
+    },
+  ),
+  ...withAsync(
+    "cudaMemcpyFromSymbol",
+    "pointer pointer size size int",
+    (call, to, symbol, bytes, offset, kind) => {
+      requireKind(kind, "source");
+      return new Copy(
+        call,
+        linear(call, 0, "target", to),
+        symbolSide(call, 1, symbol, offset, bytes),
+        row(bytes),
+        kind,
+      );
+    },
+  ),
 };

@@ -87,10 +87,16 @@ export function callNumbered(number: number): NumberedCall {
 
 export function isServed(symbol: string, major: number): boolean {
   const calls = TABLES[major];
-  return calls !== undefined && (Object.hasOwn(calls, symbol.replace(PER_THREAD_SUFFIX, "")) || IN_GLUE.includes(symbol));
+  return (
+    calls !== undefined &&
+    (Object.hasOwn(calls, symbol.replace(PER_THREAD_SUFFIX, "")) || IN_GLUE.includes(symbol))
+  );
 }
 
 /** The path of a library that stands in for that version of NVIDIA's runtime. */
 export function stubsFor(major: number): string {
-  return buildStubs(TABLES[major] ?? {}, numbered().findIndex(({ toolkit }) => toolkit === major));
+  return buildStubs(
+    TABLES[major] ?? {},
+    numbered().findIndex(({ toolkit }) => toolkit === major),
+  );
 }

@@ -75,9 +75,16 @@ export class Fatbin {
     const { capability } = targetOf(device);
     const parts = this.#parts.get(capability) ?? this.#partition(device);
     this.#parts.set(capability, parts);
-    const part = parts.find(({ kernels, variables }) => !kernels || kernels.includes(symbol) || variables?.includes(symbol));
-    if (!part) throw new CudaError("CUDA_ERROR_NOT_FOUND", "cuModuleGetFunction", `its device code has no ${symbol}`);
-    part.code ??= codeOfImage(part.ptx ? Buffer.from(this.#withShownNames(part.ptx)) : this.#bytes, device, this.object);
+    const part = parts.find(
+      ({ kernels, variables }) => !kernels || kernels.includes(symbol) || variables?.includes(symbol),
+    );
+    if (!part)
+      throw new CudaError("CUDA_ERROR_NOT_FOUND", "cuModuleGetFunction", `its device code has no ${symbol}`);
+    part.code ??= codeOfImage(
+      part.ptx ? Buffer.from(this.#withShownNames(part.ptx)) : this.#bytes,
+      device,
+      this.object,
+    );
     return part.code;
   }
 
@@ -94,7 +101,9 @@ export class Fatbin {
   #withShownNames(ptx: string): string {
     const { fileNames } = this.object.build;
     const escaped = (name: string): string =>
-      Buffer.from(name).toString("latin1").replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
+      Buffer.from(name)
+        .toString("latin1")
+        .replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
     return ptx.replace(/^(\s*\.file\s+\d+\s+")((?:[^"\\]|\\.)*)"/gm, (line, head, path) =>
       Object.hasOwn(fileNames, path) ? `${head}${escaped(fileNames[path])}"` : line,
     );

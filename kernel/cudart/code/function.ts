@@ -30,7 +30,10 @@ export class LoadedFunction {
       this.parameters.push(index);
     }
     this.kernel = new LoadedKernel(code, signature, this.block, context);
-    this.#layout = Int32Array.of(parameters.length, ...parameters.flatMap(({ offset, type }) => [offset, type.bytes]));
+    this.#layout = Int32Array.of(
+      parameters.length,
+      ...parameters.flatMap(({ offset, type }) => [offset, type.bytes]),
+    );
     this.#addresses = { block: nativeAddress(this.block.bytes), layout: nativeAddress(this.#layout) };
   }
 

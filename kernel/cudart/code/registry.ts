@@ -20,7 +20,9 @@ export class Registry {
   }
 
   fatbin(handle: number): Fatbin {
-    return this.#fatbins.get(handle) ?? refuse("InvalidResourceHandle", "its device code was never registered");
+    return (
+      this.#fatbins.get(handle) ?? refuse("InvalidResourceHandle", "its device code was never registered")
+    );
   }
 
   addFunction(handle: number, standIn: number, symbol: string): void {
@@ -34,7 +36,10 @@ export class Registry {
   }
 
   function(standIn: number): DeviceFunction {
-    return this.#functions.get(standIn) ?? refuse("InvalidDeviceFunction", "what it was given is no __global__ function");
+    return (
+      this.#functions.get(standIn) ??
+      refuse("InvalidDeviceFunction", "what it was given is no __global__ function")
+    );
   }
 
   /** The name of the variable whose stand-in on the host is at this address. */
@@ -52,6 +57,8 @@ export class Registry {
 
   /** The loaded variable that holds a byte. */
   variableAt(address: number): PlacedVariable | undefined {
-    return this.#placed.find(({ start, bytes, module }) => start <= address && address < start + bytes && module.alive);
+    return this.#placed.find(
+      ({ start, bytes, module }) => start <= address && address < start + bytes && module.alive,
+    );
   }
 }

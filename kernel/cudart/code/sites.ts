@@ -64,7 +64,9 @@ export class Site {
 
   /** The line for a message, if it is known. */
   get quote(): string[] {
-    return this.frames.slice(0, 1).map(({ file, line }) => (this.object as SharedObject).sources.quote(file, line));
+    return this.frames
+      .slice(0, 1)
+      .map(({ file, line }) => (this.object as SharedObject).sources.quote(file, line));
   }
 
   /** An argument's text in the call of `name` that is written here. */

@@ -31,7 +31,15 @@ function scanBrackets(code: string, open: number): { end: number; commas: number
 function listAt(code: string, open: number): { items: string[]; end: number } {
   const { end, commas } = scanBrackets(code, open);
   const cuts = [open, ...commas, end - 1];
-  return { items: cuts.slice(1).map((cut, i) => code.slice(cuts[i] + 1, cut).trim().replace(/\s+/g, " ")), end };
+  return {
+    items: cuts.slice(1).map((cut, i) =>
+      code
+        .slice(cuts[i] + 1, cut)
+        .trim()
+        .replace(/\s+/g, " "),
+    ),
+    end,
+  };
 }
 
 /** `d_x` for `(void **)&d_x`, `d_x + 4` or `d_x.data()`. Undefined for what is not one variable. */
@@ -39,10 +47,18 @@ export function variableIn(expression: string): string | undefined {
   let text = expression.trim();
   for (let earlier = ""; text !== earlier; ) {
     earlier = text;
-    text = text.replace(C_CAST, "").replace(NAMED_CAST, "").replace(/^[&*]\s*|\.(data|get)\(\)$/, "");
+    text = text
+      .replace(C_CAST, "")
+      .replace(NAMED_CAST, "")
+      .replace(/^[&*]\s*|\.(data|get)\(\)$/, "");
     if (text[0] === "(" && scanBrackets(text, 0).end === text.length) text = text.slice(1, -1).trim();
   }
   return VARIABLE.test(text) && !/^(nullptr|NULL)$/.test(text) ? text : undefined;
+}
+
+/** Blanks comments, strings and directives, and keeps every offset. */
+export function withoutComments(text: string): string {
+  return text.replace(NOT_CODE, (found) => found.replace(/[^\n]/g, " "));
 }
 
 /** One source file, without its comments, strings and directives. */
@@ -51,7 +67,7 @@ export class SourceText {
   readonly #lineStarts: number[];
 
   constructor(text: string) {
-    this.#code = text.replace(NOT_CODE, (found) => found.replace(/[^\n]/g, " "));
+    this.#code = withoutComments(text);
     this.#lineStarts = [0, ...[...this.#code.matchAll(/\n/g)].map(({ index }) => index + 1)];
   }
 
@@ -64,13 +80,15 @@ export class SourceText {
     const code = this.#code;
     const [from = code.length, to = code.length] = [this.#lineStarts[line - 1], this.#lineStarts[line]];
     const first = Math.max(from - REACH, 0);
-    return [...code.slice(first, to + REACH).matchAll(new RegExp(`${callee}\\s*\\(`, "g"))].flatMap((match) => {
-      const at = first + match.index;
-      const { items, end } = listAt(code, at + match[0].length - 1);
-      const before = /[^;{}]*$/.exec(code.slice(Math.max(at - REACH, 0), at))?.[0].trimStart() ?? "";
-      const after = /^[\s)]*\)/.exec(code.slice(end, end + REACH))?.[0] ?? "";
-      return at - before.length < to && end + after.length > from ? { args: items, before } : [];
-    });
+    return [...code.slice(first, to + REACH).matchAll(new RegExp(`${callee}\\s*\\(`, "g"))].flatMap(
+      (match) => {
+        const at = first + match.index;
+        const { items, end } = listAt(code, at + match[0].length - 1);
+        const before = /[^;{}]*$/.exec(code.slice(Math.max(at - REACH, 0), at))?.[0].trimStart() ?? "";
+        const after = /^[\s)]*\)/.exec(code.slice(end, end + REACH))?.[0] ?? "";
+        return at - before.length < to && end + after.length > from ? { args: items, before } : [];
+      },
+    );
   }
 
   /** The function of that name that a line is in: its parameters' names, and its text from that line on. */
@@ -94,7 +112,9 @@ export class SourceText {
     const minus = /-(?!>)/;
     const name = variableIn(expression)?.replace(/\[.*/, "");
     if (!name || /^&/.test(expression)) return minus.test(expression);
-    const assignments = this.#code.matchAll(new RegExp(`\\b${escapeRegExp(name)}(?:\\[[^\\]]*\\])*\\s*(-=|--|=(?!=)[^;,]*)`, "g"));
+    const assignments = this.#code.matchAll(
+      new RegExp(`\\b${escapeRegExp(name)}(?:\\[[^\\]]*\\])*\\s*(-=|--|=(?!=)[^;,]*)`, "g"),
+    );
     return [...assignments].some(([, value]) => minus.test(value.replace(/\w\s*\(.*/s, "")));
   }
 }

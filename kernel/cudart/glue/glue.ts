@@ -46,7 +46,7 @@ export interface Glue {
   /** For the third parameter of `main`. */
   environment(): number;
   /** Ends the process at once. */
-  quit(status: number): never;
+  quit(status: number): void;
 }
 
 /** Loaded on first use, on the thread that will serve. */
@@ -78,7 +78,7 @@ export const glue: () => Glue = once(() => {
     symbol: core.func("uint64 dlsym(uint64, str)"),
     shareContexts: core.func("void wb_shareContexts()"),
     environment: core.func("uint64 wb_environment()"),
-    quit: core.func("void _exit(int)") as Glue["quit"],
+    quit: core.func("void _exit(int)"),
     becomeProgram: core.func("void wb_becomeProgram()"),
   };
 });

@@ -27,7 +27,15 @@ export const SLOT = {
 export const MOST_FRAMES = SLOT.job - SLOT.frames;
 
 /** A job is a function for a worker thread to call. Its raw words are where the C ABI wants the arguments. */
-export const JOB = { fn: 0, returnsFloat: 1, result: 2, integers: 3, floats: 11, stack: 19, words: 57 } as const;
+export const JOB = {
+  fn: 0,
+  returnsFloat: 1,
+  result: 2,
+  integers: 3,
+  floats: 11,
+  stack: 19,
+  words: 57,
+} as const;
 export const INTEGER_REGISTERS = process.arch === "arm64" ? 8 : 6;
 
 /** What a thread posts besides calls of the CUDA runtime, which are numbered from `firstCall`. */

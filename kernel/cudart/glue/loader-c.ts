@@ -1,5 +1,5 @@
 /** C that loads the user's objects, redirects their calls of libc, and runs their destructors. */
-export const LOADER_C: string = String.raw`
+export const LOADER_C: string = `
 static uintptr_t dynamic(struct link_map *object, long tag) {
   for (ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
     if (entry->d_tag == tag) return entry->d_un.d_val;

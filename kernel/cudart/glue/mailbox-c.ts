@@ -4,7 +4,7 @@ import { EVENT, INTEGER_REGISTERS, JOB, MOST_FRAMES, PARK, SLOT, SLOTS } from ".
  * C for the mailbox. Native code runs on threads of its own, and posts each call in a slot, which Node's main
  * thread serves. Both sides spin for a while before they sleep, so a run of calls makes no system call.
  */
-export const MAILBOX_C: string = String.raw`
+export const MAILBOX_C: string = `
 enum { FREE, FILLING, POSTED, TAKEN, DONE };
 
 typedef struct {

@@ -52,7 +52,9 @@ export class Struct {
 export function read(address: number, bytes: number): Struct {
   const struct = new Struct(bytes);
   if (!glue().copy(nativeAddress(struct.bytes), address, bytes))
-    invalid(address === 0 ? "a pointer that it needs is null" : `it cannot read ${formatAddress(BigInt(address))}`);
+    invalid(
+      address === 0 ? "a pointer that it needs is null" : `it cannot read ${formatAddress(BigInt(address))}`,
+    );
   return struct;
 }
 

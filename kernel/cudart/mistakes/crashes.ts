@@ -35,13 +35,23 @@ function deviceMemoryOnHost(site: Site, verb: string, memory: Memory): Ending {
   const { resource, variable } = memory;
   const name = variable ?? resource?.name;
   const [frame] = site.frames;
-  const element = name && frame && new RegExp(`\\b${escapeRegExp(name)}\\[[^\\]]*\\]`).exec(frame.text.line(frame.line))?.[0];
+  const element =
+    name &&
+    frame &&
+    new RegExp(`\\b${escapeRegExp(name)}\\[[^\\]]*\\]`).exec(frame.text.line(frame.line))?.[0];
   const origin = resource?.origin ? ` (${resource.origin.replace(" at ", ", ")})` : "";
   const what = name
     ? `\`${element || name}\` on the host, but \`${name}\` is device memory${origin}`
     : `device memory${origin} on the host`;
-  const remedy = verb === "wrote" ? "Fill an array on the host and copy it with cudaMemcpy" : "Copy it back with cudaMemcpy first";
-  const lines = [`${subjectOf(site)} ${verb} ${what}`, ...site.quote, `${remedy}, or allocate it with cudaMallocManaged.`];
+  const remedy =
+    verb === "wrote"
+      ? "Fill an array on the host and copy it with cudaMemcpy"
+      : "Copy it back with cudaMemcpy first";
+  const lines = [
+    `${subjectOf(site)} ${verb} ${what}`,
+    ...site.quote,
+    `${remedy}, or allocate it with cudaMallocManaged.`,
+  ];
   return crash(signals.SIGSEGV, lines, false);
 }
 
@@ -51,14 +61,21 @@ function causeOf(site: Site, signal: number, verb: string, address: number, stac
   const who = place ? `L${place.slice(1)}` : "It";
   const text = frames[0]?.text.line(frames[0].line) ?? "";
   if (signal === signals.SIGFPE) return `${who} divided an integer by zero, or the lowest one by -1.`;
-  if (signal === signals.SIGILL) return `${who} ran an illegal instruction. Does a function lack its \`return\`?`;
+  if (signal === signals.SIGILL)
+    return `${who} ran an illegal instruction. Does a function lack its \`return\`?`;
   if (signal === signals.SIGABRT) {
     if (/\bassert\s*\(/.test(text)) return `${who} failed an assertion.`;
-    return /\bthrow\b/.test(text) ? `${who} threw an exception that nothing caught.` : `${who} led to an abort.`;
+    return /\bthrow\b/.test(text)
+      ? `${who} threw an exception that nothing caught.`
+      : `${who} led to an abort.`;
   }
   if (address < 0) return `${who} used a pointer that is no address.`;
-  if (address < NULL_PAGE_BYTES) return `${who} ${verb === "used" ? verb : `${verb} through`} a null pointer.`;
-  if (Math.abs(address - stack) < NULL_PAGE_BYTES || (address > stack && address - stack < STACK_REACH && !isHostMemory(stack)))
+  if (address < NULL_PAGE_BYTES)
+    return `${who} ${verb === "used" ? verb : `${verb} through`} a null pointer.`;
+  if (
+    Math.abs(address - stack) < NULL_PAGE_BYTES ||
+    (address > stack && address - stack < STACK_REACH && !isHostMemory(stack))
+  )
     return `${who} overflowed the stack, by recursion or with a large local array.`;
   return `${who} ${verb} ${formatAddress(BigInt(address))}, where it has no such access.`;
 }
@@ -89,6 +106,9 @@ export function wrongFreeOf(call: Call): Ending | undefined {
 /** The code goes no further: it would take results for real that were never computed. */
 export function cannotSimulate(symbol: string, { message }: CudaError): Ending {
   const [first, ...detail] = message.split("\n").map((line) => line.trim());
-  const lines = [`\`${demangle(symbol).name}\` needs a GPU: the simulator cannot run its code`, ...(detail.length > 0 ? detail : [first])];
+  const lines = [
+    `\`${demangle(symbol).name}\` needs a GPU: the simulator cannot run its code`,
+    ...(detail.length > 0 ? detail : [first]),
+  ];
   return new Ending(1, { crash: { lines } });
 }

@@ -28,6 +28,8 @@ export class Ending {
       return new ProgramError(lines.join("\n  "));
     }
     const { lines, signal } = cause.crash;
-    return new ProgramError([...(signal ? [`${subject} was killed by ${signal}`] : []), ...lines].join("\n  "));
+    return new ProgramError(
+      [...(signal ? [`${subject} was killed by ${signal}`] : []), ...lines].join("\n  "),
+    );
   }
 }

@@ -33,13 +33,21 @@ export class Faults {
 
   /** After a wait. Throws a refusal if a kernel could not run to its end. */
   collect(context: ContextResource): void {
+    const code = this.gather(context)
+      .map(({ kind }) => STOPPED[kind])
+      .find(Boolean);
+    if (code) throw new Refusal(code, "");
+  }
+
+  /** Keeps what finished work has left, and gives it. */
+  gather(context: ContextResource): readonly Fault[] {
     try {
       context.report();
+      return [];
     } catch (error) {
       if (!(error instanceof KernelFault)) throw error;
       this.add(error);
-      const code = error.faults.map(({ kind }) => STOPPED[kind]).find(Boolean);
-      if (code) throw new Refusal(code, "");
+      return error.faults;
     }
   }
 
@@ -70,9 +78,16 @@ export class Faults {
 
   #merged(): KernelFault {
     const [first, ...others] = this.#errors;
-    const lines = others.slice(0, MOST_SHOWN - 1).map(({ message }) => `Also, ${message.split("\n").slice(0, 2).join("\n  ")}`);
-    if (others.length >= MOST_SHOWN) lines.push(`The error's \`faults\` has ${formatCount(others.length - MOST_SHOWN + 1)} more.`);
+    const lines = others
+      .slice(0, MOST_SHOWN - 1)
+      .map(({ message }) => `Also, ${message.split("\n").slice(0, 2).join("\n  ")}`);
+    if (others.length >= MOST_SHOWN)
+      lines.push(`The error's \`faults\` has ${formatCount(others.length - MOST_SHOWN + 1)} more.`);
     if (this.#repeated) lines.push("Later launches did the same.");
-    return new KernelFault([first.message, ...lines].join("\n  "), this.#errors.flatMap(({ faults }) => faults), first.picture);
+    return new KernelFault(
+      [first.message, ...lines].join("\n  "),
+      this.#errors.flatMap(({ faults }) => faults),
+      first.picture,
+    );
   }
 }

@@ -70,21 +70,30 @@ export class HostWatch {
     if (!this.#watchesResults(site)) return;
     const runtime = this.#runtime;
     const { references } = launch.function.in(stream.queue.context).block;
-    const written = references.filter(({ writable }) => writable).map(({ offset }) => locate(runtime, pointerAt(launch.args, offset)));
+    const written = references
+      .filter(({ writable }) => writable)
+      .map(({ offset }) => locate(runtime, pointerAt(launch.args, offset)));
     const ranges = written
       .filter(({ kind }) => kind === "managed" || kind === "pinned")
-      .map((memory): Range => ({
-        start: memory.start,
-        end: memory.start + memory.bytes,
-        writes: true,
-        accessed: (call, address, bytes, writes) => {
-          const now = (): Buffer => Buffer.from(viewOf(BigInt(address), bytes).slice(0));
-          const before = now();
-          const hadFinished = this.#runHeld(stream);
-          if (hadFinished && !writes && !before.equals(now()))
-            this.#warnEarly(call, memory, `\`${launch.function.name}\`, launched${site.at}`, "cudaDeviceSynchronize");
-        },
-      }))
+      .map(
+        (memory): Range => ({
+          start: memory.start,
+          end: memory.start + memory.bytes,
+          writes: true,
+          accessed: (call, address, bytes, writes) => {
+            const now = (): Buffer => Buffer.from(viewOf(BigInt(address), bytes).slice(0));
+            const before = now();
+            const hadFinished = this.#runHeld(stream);
+            if (hadFinished && !writes && !before.equals(now()))
+              this.#warnEarly(
+                call,
+                memory,
+                `\`${launch.function.name}\`, launched${site.at}`,
+                "cudaDeviceSynchronize",
+              );
+          },
+        }),
+      )
       .filter((range) => this.#add(range));
     if (ranges.length === 0) return;
     const end = (): void => {
@@ -171,7 +180,10 @@ export class HostWatch {
     const { watch } = glue();
     const ranges = [...this.#ranges];
     const low = Math.min(...ranges.map(({ start }) => start));
-    watch.set(ranges.flatMap(({ start, end, writes }) => [start, end, writes].map(BigInt)), WATCH.ranges);
+    watch.set(
+      ranges.flatMap(({ start, end, writes }) => [start, end, writes].map(BigInt)),
+      WATCH.ranges,
+    );
     watch[WATCH.count] = BigInt(ranges.length);
     watch[WATCH.span] = ranges.length > 0 ? BigInt(Math.max(...ranges.map(({ end }) => end)) - low) : 0n;
     if (ranges.length > 0) watch[WATCH.low] = BigInt(low);

@@ -21,7 +21,9 @@ export function describeLeaks(leaks: Resource[]): string {
     group.push(leak);
   }
   const shown = [...groups].slice(0, groups.size === MOST_NAMED + 1 ? undefined : MOST_NAMED);
-  const names = shown.map(([label, { length }]) => (length > 1 ? `${label} ${formatCount(length)} times` : label));
+  const names = shown.map(([label, { length }]) =>
+    length > 1 ? `${label} ${formatCount(length)} times` : label,
+  );
   const more = leaks.length - shown.reduce((sum, [, { length }]) => sum + length, 0);
   const items = more > 0 ? [...names, `${formatCount(more)} more`] : names;
   const list = items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items[0];

@@ -6,7 +6,10 @@ const CLOCK_CALL = /\b(\w*[cC]lock::now|gettimeofday|clock_gettime|omp_get_wtime
 
 /** A header may mention a clock that is never used, and libstdc++ may import one. So it takes both. */
 export function readsClock({ imports, files }: HostBuild): boolean {
-  return imports.some((name) => CLOCK_IMPORT.test(name)) && Object.values(files).some((text) => CLOCK_CALL.test(text));
+  return (
+    imports.some((name) => CLOCK_IMPORT.test(name)) &&
+    Object.values(files).some((text) => CLOCK_CALL.test(text))
+  );
 }
 
 /** Tells code that times itself why its figures are not those that it would get without Warpbook. */
@@ -15,6 +18,10 @@ export function noteTiming({ session, warnings }: Runtime, by: "events" | "clock
     const detail = by === "events" ? "event times are NaN" : "its times say nothing of a GPU";
     warnings.notice("timing", () => `This code times itself, but the device is simulated: ${detail}.`);
   } else if (session.launches > 0) {
-    warnings.notice("timing", () => "This code times itself, and checks slow it. For true times, turn them off with %checks off or --no-checks.");
+    warnings.notice(
+      "timing",
+      () =>
+        "This code times itself, and checks slow it. For true times, turn them off with %checks off or --no-checks.",
+    );
   }
 }

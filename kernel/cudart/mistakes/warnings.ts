@@ -36,7 +36,8 @@ export class Warnings {
     if (this.#muted || this.#said.has(key)) return;
     this.#said.add(key);
     if (++this.#count <= MOST_WARNINGS) hooks.notice(text());
-    else if (this.#count === MOST_WARNINGS + 1) hooks.notice("There were more warnings, which are not shown.");
+    else if (this.#count === MOST_WARNINGS + 1)
+      hooks.notice("There were more warnings, which are not shown.");
   }
 
   muted(step: () => void): void {

@@ -38,12 +38,19 @@ function endingOf(step: () => void): Ending | undefined {
   }
 }
 
-function runToEnd(runtime: Runtime, object: SharedObject, { build, args }: Request): Pick<Outcome, "status" | "problem"> {
+function runToEnd(
+  runtime: Runtime,
+  object: SharedObject,
+  { build, args }: Request,
+): Pick<Outcome, "status" | "problem"> {
   const { server } = runtime;
   let status = 0;
   let ending = endingOf(() => {
     loadObject(runtime, object, build.path);
-    const main = { fn: Number(glue().symbol(object.handle, "main")), args: [args.length, argumentVector(args), glue().environment()] };
+    const main = {
+      fn: Number(glue().symbol(object.handle, "main")),
+      args: [args.length, argumentVector(args), glue().environment()],
+    };
     status = Number(BigInt.asUintN(8, server.run(main)));
   });
   // A handler may itself call exit, and then the others still run.
@@ -64,16 +71,27 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
   scheduler.abandon();
   runtime.cursor.line = 0;
   const leaks = leaksOf(runtime);
-  outcome.leaks = leaks.map(({ id, kind, name, bytes, context, created }) => ({ id, kind, name, bytes, context: context.id, ...created }));
+  outcome.leaks = leaks.map(({ id, kind, name, bytes, context, created }) => ({
+    id,
+    kind,
+    name,
+    bytes,
+    context: context.id,
+    ...created,
+  }));
   journal.notePeak();
   const { failures, cutShort } = shutDown(ledger, grace);
   for (const failure of failures) {
     if (failure instanceof KernelFault) faults.add(failure);
-    else session.hooks.notice(`Warning: at the program's end, ${ledger.poison ? refusalOf(failure).problem : messageOf(failure)}.`);
+    else
+      session.hooks.notice(
+        `Warning: at the program's end, ${ledger.poison ? refusalOf(failure).problem : messageOf(failure)}.`,
+      );
   }
   if (cutShort) session.hooks.notice("Work that was still running at the program's end was stopped.");
   // A program that gives up is not expected to tidy up.
-  if (leaks.length > 0 && outcome.status === 0 && !ledger.poison) session.hooks.notice(`Warning: ${describeLeaks(leaks)}`);
+  if (leaks.length > 0 && outcome.status === 0 && !ledger.poison)
+    session.hooks.notice(`Warning: ${describeLeaks(leaks)}`);
 }
 
 export function execute(runtime: Runtime, request: Request): Outcome {
@@ -87,5 +105,11 @@ export function execute(runtime: Runtime, request: Request): Outcome {
   if (!ledger) return outcome;
   releaseEverything(runtime, journal, outcome);
   if (ledger.tally.record.launches > 0 && readsClock(request.build)) noteTiming(runtime, "clock");
-  return { ...outcome, summary: journal.summary, peak: journal.peak, history: journal.history, trace: traceSnapshotOf(ledger) };
+  return {
+    ...outcome,
+    summary: journal.summary,
+    peak: journal.peak,
+    history: journal.history,
+    trace: traceSnapshotOf(ledger),
+  };
 }

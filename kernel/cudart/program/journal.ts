@@ -39,8 +39,16 @@ export class Journal implements Observer {
     this.#allocated.bytes += bytes;
     if (name && (this.#names.size < MOST_NAMES || this.#names.has(name))) this.#names.add(name);
     else this.#allocated.unnamed++;
-    if (!this.#lives.has(context)) this.#lives.set(context, { name: "primary context", kind: "context", context: context.id, bytes: 0, born });
-    if (this.#lives.size < MOST_LIVES) this.#lives.set(resource, { name: name ?? "", kind, context: context.id, bytes, born });
+    if (!this.#lives.has(context))
+      this.#lives.set(context, {
+        name: "primary context",
+        kind: "context",
+        context: context.id,
+        bytes: 0,
+        born,
+      });
+    if (this.#lives.size < MOST_LIVES)
+      this.#lives.set(resource, { name: name ?? "", kind, context: context.id, bytes, born });
     else this.#forgotten++;
     this.#noteUsage();
   }
@@ -79,7 +87,13 @@ export class Journal implements Observer {
 
   get history(): History {
     const { simulated } = this.#runtime.ledger.driver;
-    return { simulated, unit: "line", executions: this.#steps, lives: [...this.#lives.values()], forgotten: this.#forgotten };
+    return {
+      simulated,
+      unit: "line",
+      executions: this.#steps,
+      lives: [...this.#lives.values()],
+      forgotten: this.#forgotten,
+    };
   }
 
   /** `program allocated d_x, d_y (7.6 MiB) · 1 launch`. */
@@ -88,16 +102,27 @@ export class Journal implements Observer {
     const { launches } = this.#runtime.ledger.tally.record;
     const rest = this.#names.size > 0 ? ` and ${formatCount(unnamed)} more` : plural(count, "block");
     const what = `${[...this.#names].join(", ")}${unnamed > 0 ? rest : ""} (${formatBytes(bytes)})`;
-    const parts = [count > 0 && `allocated ${what}`, launches > 0 && `made ${plural(launches, "launch", "launches")}`].filter(Boolean);
+    const parts = [
+      count > 0 && `allocated ${what}`,
+      launches > 0 && `made ${plural(launches, "launch", "launches")}`,
+    ].filter(Boolean);
     return parts.length > 0 ? `the program ${parts.join(" and ")}` : undefined;
   }
 
   #stepOfLine(): Step {
     const { line } = this.#runtime.cursor;
-    const known = this.#recent.get(line) ?? (this.#steps.length >= MOST_STEPS ? this.#steps.at(-1) : undefined);
+    const known =
+      this.#recent.get(line) ?? (this.#steps.length >= MOST_STEPS ? this.#steps.at(-1) : undefined);
     if (known) return known;
     const { deviceBytes = 0, pinnedBytes = 0 } = this.#steps.at(-1) ?? {};
-    const step = { cell: line, launches: 0, faults: 0, deviceBytes, pinnedBytes, peakDeviceBytes: deviceBytes };
+    const step = {
+      cell: line,
+      launches: 0,
+      faults: 0,
+      deviceBytes,
+      pinnedBytes,
+      peakDeviceBytes: deviceBytes,
+    };
     this.#steps.push(step);
     this.#recent.set(line, step);
     return step;
@@ -113,6 +138,11 @@ export class Journal implements Observer {
 
   #noteUsage(): void {
     const [step, { device, pinned }] = [this.#steps.at(-1), this.#runtime.ledger.usage];
-    if (step) Object.assign(step, { deviceBytes: device, pinnedBytes: pinned, peakDeviceBytes: Math.max(step.peakDeviceBytes, device) });
+    if (step)
+      Object.assign(step, {
+        deviceBytes: device,
+        pinnedBytes: pinned,
+        peakDeviceBytes: Math.max(step.peakDeviceBytes, device),
+      });
   }
 }

@@ -26,7 +26,8 @@ const { session } = runtime;
 Object.assign(session.settings, { checks: request.checks, releaseAtExit: false });
 session.execution = { count: 0, digest: "", cursor: runtime.cursor };
 session.hooks.notice = (notice) => send({ notice });
-runtime.faults.onChange = ({ message, faults, picture }) => send({ fault: { message, faults, map: picture && stateOfMap(picture) } });
+runtime.faults.onChange = ({ message, faults, picture }) =>
+  send({ fault: { message, faults, map: picture && stateOfMap(picture) } });
 
 try {
   if (request.profile) session.simulate(request.profile);

@@ -42,10 +42,17 @@ function forward(from: Readable, to: NodeJS.WriteStream): () => string {
 }
 
 /** Runs a program in a process group of its own, which ends with it. An abort kills the group. */
-export async function runProcess([command, ...args]: string[], { env, stdin, signal, channel }: ProcessOptions): Promise<Finished> {
+export async function runProcess(
+  [command, ...args]: string[],
+  { env, stdin, signal, channel }: ProcessOptions,
+): Promise<Finished> {
   signal?.throwIfAborted();
   const input = stdin === undefined ? "ignore" : stdin === "inherit" ? stdin : "pipe";
-  const child = spawn(command, args, { env, detached: true, stdio: [input, "pipe", "pipe", channel ? "pipe" : "ignore"] });
+  const child = spawn(command, args, {
+    env,
+    detached: true,
+    stdio: [input, "pipe", "pipe", channel ? "pipe" : "ignore"],
+  });
   const kill = (): void => {
     try {
       if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
@@ -53,13 +60,17 @@ export async function runProcess([command, ...args]: string[], { env, stdin, sig
       // The group has ended already.
     }
   };
-  const [stdout, stderr] = (["stdout", "stderr"] as const).map((name) => forward(child[name] as Readable, process[name]));
+  const [stdout, stderr] = (["stdout", "stderr"] as const).map((name) =>
+    forward(child[name] as Readable, process[name]),
+  );
   // A program need not read all of its input.
   child.stdin?.on("error", () => {}).end(stdin);
   if (channel) {
     const socket = (child.stdio[CHANNEL] as Socket).on("error", () => {});
     socket.write(`${JSON.stringify(channel.request)}\n`);
-    createInterface({ input: socket }).on("error", () => {}).on("line", (line) => hear(line, channel.hear));
+    createInterface({ input: socket })
+      .on("error", () => {})
+      .on("line", (line) => hear(line, channel.hear));
   }
   child.on("exit", () => {
     kill();

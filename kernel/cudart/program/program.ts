@@ -1,5 +1,14 @@
 import { constants } from "node:os";
-import { type BuildOptions, buildNative, buildShared, CompileError, type HostBuild, type HostSource, MAIN_FILE, type NativeBuild } from "../../compiler/index.ts";
+import {
+  type BuildOptions,
+  buildNative,
+  buildShared,
+  CompileError,
+  type HostBuild,
+  type HostSource,
+  MAIN_FILE,
+  type NativeBuild,
+} from "../../compiler/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
 import { KernelFault, mapOfState, session, targetOf } from "../../runtime/index.ts";
 import { profileOf } from "../../simulator/index.ts";
@@ -7,7 +16,7 @@ import { built } from "../../support/paths.ts";
 import { checkOptions, flag, show } from "../../support/validate.ts";
 import { SetupError } from "../../toolchain/index.ts";
 import { stubsFor } from "../calls/table.ts";
-import { deviceLibraries, majorOf, unserved } from "../code/support.ts";
+import { majorOf, unserved } from "../code/support.ts";
 import { ProgramError } from "../mistakes/ending.ts";
 import type { Message, Outcome, Request } from "./messages.ts";
 import { type Finished, type ProcessOptions, runProcess } from "./process.ts";
@@ -37,7 +46,10 @@ export class Program {
   }
 
   /** Not for users: `%%cuda --program` calls it. With `native`, it gets NVIDIA's own runtime. */
-  static async build(source: HostSource, options: BuildOptions & { native?: boolean } = {}): Promise<Program> {
+  static async build(
+    source: HostSource,
+    options: BuildOptions & { native?: boolean } = {},
+  ): Promise<Program> {
     const { native = false } = options;
     const device = session.device();
     return new Program(source, native, device, await buildFor(device, source, native, options));
@@ -56,7 +68,10 @@ export class Program {
    */
   async run(options?: RunOptions): Promise<ProgramRun> {
     const { args = [], stdin, checks } = checkOptions(options, "run", ["args", "stdin", "checks"]);
-    if (!Array.isArray(args) || args.some((arg) => !/^(string|number)$/.test(typeof arg) || `${arg}`.includes("\0")))
+    if (
+      !Array.isArray(args) ||
+      args.some((arg) => !/^(string|number)$/.test(typeof arg) || `${arg}`.includes("\0"))
+    )
       throw new TypeError(`args must be a list of strings, but is ${show(args)}`);
     if (stdin !== undefined && typeof stdin !== "string" && !ArrayBuffer.isView(stdin))
       throw new TypeError(`stdin must be a string or bytes, but is ${show(stdin)}`);
@@ -73,19 +88,37 @@ export class Program {
   }
 
   /** Not for users: as `run`, with a fault left in the run's `error`. */
-  async start(options: { args: string[]; stdin?: Uint8Array | "inherit"; checks?: boolean; signal?: AbortSignal }): Promise<ProgramRun> {
+  async start(options: {
+    args: string[];
+    stdin?: Uint8Array | "inherit";
+    checks?: boolean;
+    signal?: AbortSignal;
+  }): Promise<ProgramRun> {
     const { args, stdin, signal } = options;
     const device = session.device();
     if (device !== this.#built.device)
-      this.#built = { device, built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }) };
+      this.#built = {
+        device,
+        built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }),
+      };
     const { built } = this.#built;
     const { tally } = device.ledger;
     const common = { env: environmentFor(device), stdin, signal };
     const checks = session.settings.insistOnChecks || (options.checks ?? session.settings.checks);
     const { run, summary } =
       "shared" in built
-        ? await runTracked({ build: built.shared, args: [nameOf(this.#source), ...args], checks }, device, common)
-        : { run: untrackedRun(await runProcess([built.native.path, ...args], common), "it ran on NVIDIA's own runtime"), summary: undefined };
+        ? await runTracked(
+            { build: built.shared, args: [nameOf(this.#source), ...args], checks },
+            device,
+            common,
+          )
+        : {
+            run: untrackedRun(
+              await runProcess([built.native.path, ...args], common),
+              "it ran on NVIDIA's own runtime",
+            ),
+            summary: undefined,
+          };
     if (summary) tally.programs.push(summary);
     setLastProgram(run);
     return run;
@@ -101,7 +134,12 @@ function needsGpu(problem: string, { name }: DeviceFacts): SetupError {
   return new SetupError(`${problem} needs a GPU, and the device is ${name}`);
 }
 
-async function buildFor(device: DeviceFacts, source: HostSource, native: boolean, options: BuildOptions): Promise<Built> {
+async function buildFor(
+  device: DeviceFacts,
+  source: HostSource,
+  native: boolean,
+  options: BuildOptions,
+): Promise<Built> {
   const { simulated } = device.ledger.driver;
   const target = targetOf(device);
   const announce = <Build extends NativeBuild>(build: Build): Build => {
@@ -111,11 +149,14 @@ async function buildFor(device: DeviceFacts, source: HostSource, native: boolean
   if (native && simulated) throw needsGpu("--native", device);
   if (!native) {
     const shared = await buildShared(source, target, options);
-    if (!shared.exports.includes("main")) throw CompileError.of("The program has no main()", "For kernels alone, leave out --main.");
-    const obstacle = unserved(shared) ?? (simulated ? deviceLibraries(shared)[0] : undefined);
+    if (!shared.exports.includes("main"))
+      throw CompileError.of("The program has no main()", "For kernels alone, leave out --main.");
+    const obstacle = unserved(shared, simulated);
     if (!obstacle) return { shared: announce(shared) };
     if (simulated) throw needsGpu(`The program uses ${obstacle}, so it`, device);
-    options.notice?.(`The program uses ${obstacle}, so it runs on NVIDIA's own runtime, untracked and unchecked.`);
+    options.notice?.(
+      `The program uses ${obstacle}, so it runs on NVIDIA's own runtime, untracked and unchecked.`,
+    );
   }
   return { native: announce(await buildNative(source, target, options)) };
 }
@@ -123,7 +164,10 @@ async function buildFor(device: DeviceFacts, source: HostSource, native: boolean
 /** The notebook's GPU is the program's first. */
 function environmentFor({ ordinal, ledger }: DeviceFacts): NodeJS.ProcessEnv {
   if (ordinal === 0 || ledger.driver.simulated) return process.env;
-  return { ...process.env, CUDA_VISIBLE_DEVICES: process.env.CUDA_VISIBLE_DEVICES?.split(",")[ordinal] ?? String(ordinal) };
+  return {
+    ...process.env,
+    CUDA_VISIBLE_DEVICES: process.env.CUDA_VISIBLE_DEVICES?.split(",")[ordinal] ?? String(ordinal),
+  };
 }
 
 function errorOf({ status, problem }: Outcome): ProgramError | undefined {
@@ -132,7 +176,11 @@ function errorOf({ status, problem }: Outcome): ProgramError | undefined {
 
 function outcomeOf({ status, killedBy }: Finished): Outcome {
   if (!killedBy) return { status: status ?? 0, leaks: [] };
-  return { status: 128 + constants.signals[killedBy], problem: `The program was killed by ${killedBy}`, leaks: [] };
+  return {
+    status: 128 + constants.signals[killedBy],
+    problem: `The program was killed by ${killedBy}`,
+    leaks: [],
+  };
 }
 
 function untrackedRun(finished: Finished, why: string): ProgramRun {
@@ -146,7 +194,9 @@ async function runTracked(
   options: ProcessOptions,
 ): Promise<{ run: ProgramRun; summary: string | undefined }> {
   const { driver } = ledger;
-  const profile = driver.simulated ? { ...profileOf(driver, ordinal), devices: driver.cuDeviceGetCount() } : undefined;
+  const profile = driver.simulated
+    ? { ...profileOf(driver, ordinal), devices: driver.cuDeviceGetCount() }
+    : undefined;
   const heard: Partial<Extract<Message, { fault: object }>> & { outcome?: Outcome } = {};
   const hear = (message: Message): void => {
     if ("notice" in message) session.hooks.notice(message.notice);
@@ -156,7 +206,8 @@ async function runTracked(
   const command = [process.execPath, built("kernel/cudart/program/main.js")];
   const finished = await runProcess(command, { ...options, channel: { request, hear } });
   const { fault, outcome = outcomeOf(finished) } = heard;
-  if (fault && options.signal?.aborted) session.hooks.notice(`Before it was stopped, the program had failed: ${fault.message}`);
+  if (fault && options.signal?.aborted)
+    session.hooks.notice(`Before it was stopped, the program had failed: ${fault.message}`);
   const ending = errorOf(outcome);
   const message = [fault?.message, ending && `Then: ${ending.message}`].filter(Boolean).join("\n  ");
   const error = fault ? new KernelFault(message, fault.faults, fault.map && mapOfState(fault.map)) : ending;

@@ -1,5 +1,11 @@
 import type { Picture } from "../../pictures/index.ts";
-import { mapOfState, type Trace, type TraceOptions, timelineOfHistory, traceOf } from "../../runtime/index.ts";
+import {
+  mapOfState,
+  type Trace,
+  type TraceOptions,
+  timelineOfHistory,
+  traceOf,
+} from "../../runtime/index.ts";
 import type { Leak, Outcome } from "./messages.ts";
 
 /** The latest run of a C++ program, from `%%cuda --main` or `program.run()`. */
@@ -23,7 +29,12 @@ export class ProgramRun {
   readonly #untracked: string;
 
   /** Not for users: it comes from `program.run()`. `untracked` says why there would be no pictures. */
-  constructor(outcome: Outcome, output: { stdout: string; stderr: string }, error: Error | undefined, untracked: string) {
+  constructor(
+    outcome: Outcome,
+    output: { stdout: string; stderr: string },
+    error: Error | undefined,
+    untracked: string,
+  ) {
     this.status = outcome.status;
     this.stdout = output.stdout;
     this.stderr = output.stderr;

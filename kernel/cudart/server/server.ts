@@ -124,7 +124,8 @@ export class Server {
   #patience(): number {
     const runtime = this.#runtime;
     if (runtime.mustPump) return 0;
-    if (this.#waiting.length === 0) return runtime.scheduler.hasBacklog ? GATE_MICROSECONDS : IDLE_MICROSECONDS;
+    if (this.#waiting.length === 0)
+      return runtime.scheduler.hasBacklog ? GATE_MICROSECONDS : IDLE_MICROSECONDS;
     return runtime.isSimulating ? 0 : Math.ceil(1000 * pauseAfter(performance.now() - this.#waitingSince));
   }
 
@@ -147,8 +148,8 @@ export class Server {
       this.#workers.get(id)?.onReady(slot);
       return;
     }
-    let thread = this.#threads.get(id);
-    if (!thread) this.#threads.set(id, (thread = new HostThread()));
+    const thread = this.#threads.get(id) ?? new HostThread();
+    this.#threads.set(id, thread);
     const call = new Call(this.#runtime, slot, thread);
     try {
       if (this.#attempt(call)) answer(slot);

@@ -40,7 +40,8 @@ function boundsOf(runtime: Runtime, memory: Memory, address: number, loaded: Loa
   if (owner?.alive) return { start: ended?.start ?? start, bytes: bytes + (ended?.bytes ?? 0), owner };
   if (ended) return { start: ended.start, bytes: ended.bytes, owner: ended.resource };
   if (kind === "freed") return { start, bytes: 0, owner };
-  const unreachable = kind === "pageable" && !loaded.kernel.context.device.attribute("PAGEABLE_MEMORY_ACCESS");
+  const unreachable =
+    kind === "pageable" && !loaded.kernel.context.device.attribute("PAGEABLE_MEMORY_ACCESS");
   return unreachable ? { start, bytes: 0, owner: undefined } : UNBOUNDED;
 }
 
@@ -77,6 +78,7 @@ export function bindPointers(runtime: Runtime, loaded: LoadedFunction, args: Buf
     let binding = bindings.get(references[index]);
     if (binding?.address !== address || binding.site !== site || binding.memoryVersion !== memoryVersion)
       binding = bind(runtime, loaded, index, address, site);
-    if (binding.translated !== undefined) new DataView(bytes.buffer).setBigUint64(offset, binding.translated, true);
+    if (binding.translated !== undefined)
+      new DataView(bytes.buffer).setBigUint64(offset, binding.translated, true);
   }
 }

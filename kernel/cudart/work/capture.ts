@@ -42,7 +42,8 @@ export class Capture {
   }
 
   requireUnspoiled(): void {
-    if (this.spoiledBy) refuse("StreamCaptureInvalidated", `the capture was spoiled when ${this.spoiledBy} failed`);
+    if (this.spoiledBy)
+      refuse("StreamCaptureInvalidated", `the capture was spoiled when ${this.spoiledBy} failed`);
   }
 
   /** Whether the origin's latest work follows all that other streams have added. */
@@ -86,8 +87,15 @@ export class Captures extends Set<Capture> {
     const forbids = ({ mode, thread: owner }: Capture): boolean =>
       owner === thread
         ? mode !== CU.CU_STREAM_CAPTURE_MODE_RELAXED
-        : mode === CU.CU_STREAM_CAPTURE_MODE_GLOBAL && thread.captureMode === CU.CU_STREAM_CAPTURE_MODE_GLOBAL;
-    this.#forbid(call, [...this].filter(forbids), "StreamCaptureUnsupported", "a stream is being captured", "Move it out of the capture.");
+        : mode === CU.CU_STREAM_CAPTURE_MODE_GLOBAL &&
+          thread.captureMode === CU.CU_STREAM_CAPTURE_MODE_GLOBAL;
+    this.#forbid(
+      call,
+      [...this].filter(forbids),
+      "StreamCaptureUnsupported",
+      "a stream is being captured",
+      "Move it out of the capture.",
+    );
   }
 
   /** Refuses a wait for these captures' streams. */

@@ -31,7 +31,10 @@ export type Side = Linear | InArray;
 export function requireKind(kind: number, onDevice?: "source" | "target"): void {
   const name = KINDS[kind] ?? refuse("InvalidMemcpyDirection", `${kind} is no cudaMemcpyKind`);
   if (onDevice && (onDevice === "source" ? /^Host/ : /Host$/).test(name))
-    refuse("InvalidMemcpyDirection", `its ${onDevice} is on the device, so cudaMemcpy${name} is the wrong way`);
+    refuse(
+      "InvalidMemcpyDirection",
+      `its ${onDevice} is on the device, so cudaMemcpy${name} is the wrong way`,
+    );
 }
 
 function isOnHost({ kind }: Memory): boolean {
@@ -82,7 +85,9 @@ export class Copy implements Operation {
     const isSmall = "address" in this.#from && spanOf(this.#from, this.#box) <= INLINE_BYTES;
     const waits = synchronous
       ? target.kind !== "device" || source.kind !== "device"
-      : target.kind === "pageable" || (isOnHost(target) && isOnHost(source)) || (source.kind === "pageable" && !isSmall);
+      : target.kind === "pageable" ||
+        (isOnHost(target) && isOnHost(source)) ||
+        (source.kind === "pageable" && !isSmall);
     if (stream.capture || !waits) {
       if (!stream.capture && source.kind === "pageable" && stream.heldUp) this.#keepSource();
       scheduler.submit(stream, this);
@@ -110,7 +115,12 @@ export class Copy implements Operation {
     for (const { resource } of [target, source]) if (resource) queue.use(resource);
     queue.submit({ kind, ...subject, bytes }, () => this.#callDriver(queue, kind));
     const to = this.#to;
-    if ("address" in to && target.kind !== "device" && target.kind !== "pageable" && spanOf(to, this.#box) === bytes)
+    if (
+      "address" in to &&
+      target.kind !== "device" &&
+      target.kind !== "pageable" &&
+      spanOf(to, this.#box) === bytes
+    )
       this.#runtime.watch.copying(this.site, queue, target, to.address, bytes);
   }
 
@@ -122,14 +132,21 @@ export class Copy implements Operation {
     const [target, source] = [find(this.#to, true), find(this.#from, false)];
     const said = KINDS[this.#kind];
     // NVIDIA's runtime goes by the addresses, and minds only when "device" is said of ordinary host memory.
-    for (const [claim, memory, side] of [[/^Device/, source, this.#from], [/Device$/, target, this.#to]] as const) {
+    for (const [claim, memory, side] of [
+      [/^Device/, source, this.#from],
+      [/Device$/, target, this.#to],
+    ] as const) {
       if (!claim.test(said) || memory.kind !== "pageable") continue;
       const other = memory === source ? target : source;
       const actual = `cudaMemcpy${isOnHost(source) ? "Host" : "Device"}To${isOnHost(target) ? "Host" : "Device"}`;
       const isTurnedRound = other.kind !== "pageable" && said !== "DeviceToDevice";
       invalid(
         `cudaMemcpy${said} says that its ${memory === source ? "source" : "target"} is on the device, but ${whatIs(this.#runtime, memory, (side as Linear).spelled())}`,
-        ...(isTurnedRound ? [`The target comes first, and ${whatIs(this.#runtime, other, "")}. Swap the two, or use ${actual}.`] : []),
+        ...(isTurnedRound
+          ? [
+              `The target comes first, and ${whatIs(this.#runtime, other, "")}. Swap the two, or use ${actual}.`,
+            ]
+          : []),
       );
     }
     [this.#target, this.#source] = [target, source];
@@ -145,32 +162,61 @@ export class Copy implements Operation {
 
   #copyOnHost(): void {
     const { width, height, depth } = this.#box;
-    const at = ({ address, pitch, rows }: Linear, y: number, z: number): number => address + (z * rows + y) * pitch;
+    const at = ({ address, pitch, rows }: Linear, y: number, z: number): number =>
+      address + (z * rows + y) * pitch;
     for (let z = 0; z < depth; z++)
-      for (let y = 0; y < height; y++) glue().copy(at(this.#to as Linear, y, z), at(this.#from as Linear, y, z), width);
+      for (let y = 0; y < height; y++)
+        glue().copy(at(this.#to as Linear, y, z), at(this.#from as Linear, y, z), width);
   }
 
   #callDriver(queue: Queue, kind: WorkKind): void {
     const { ledger, handle } = queue;
     const [to, from, { width, height, depth }] = [this.#to, this.#from, this.#box];
     if ("array" in to || "array" in from || height * depth > 1) {
-      const copy = { ...this.#describe("dst", to, this.#target), ...this.#describe("src", from, this.#source) };
-      ledger.call(queue, "cuMemcpy3DAsync", { ...copy, WidthInBytes: width, Height: height, Depth: depth } as Memcpy3D, handle);
+      const copy = {
+        ...this.#describe("dst", to, this.#target),
+        ...this.#describe("src", from, this.#source),
+      };
+      ledger.call(
+        queue,
+        "cuMemcpy3DAsync",
+        { ...copy, WidthInBytes: width, Height: height, Depth: depth } as Memcpy3D,
+        handle,
+      );
       return;
     }
     const [target, source] = [BigInt(to.address), BigInt(from.address)];
-    const [toContext, fromContext] = [this.#target, this.#source].map(({ resource }) => resource?.context ?? queue.context);
+    const [toContext, fromContext] = [this.#target, this.#source].map(
+      ({ resource }) => resource?.context ?? queue.context,
+    );
     if (kind === "upload") ledger.call(queue, "cuMemcpyHtoDAsync", target, source, width, handle);
     else if (kind === "download") ledger.call(queue, "cuMemcpyDtoHAsync", target, source, width, handle);
-    else if (toContext.device === fromContext.device) ledger.call(queue, "cuMemcpyDtoDAsync", target, source, width, handle);
-    else ledger.call(queue, "cuMemcpyPeerAsync", target, toContext.handle, source, fromContext.handle, width, handle);
+    else if (toContext.device === fromContext.device)
+      ledger.call(queue, "cuMemcpyDtoDAsync", target, source, width, handle);
+    else
+      ledger.call(
+        queue,
+        "cuMemcpyPeerAsync",
+        target,
+        toContext.handle,
+        source,
+        fromContext.handle,
+        width,
+        handle,
+      );
   }
 
   #describe(end: "src" | "dst", side: Side, memory: Memory): Partial<Memcpy3D> {
     const { width, height } = this.#box;
     const fields =
       "array" in side
-        ? { MemoryType: CU.CU_MEMORYTYPE_ARRAY, Array: side.array.handle, XInBytes: side.x, Y: side.y, Z: side.z }
+        ? {
+            MemoryType: CU.CU_MEMORYTYPE_ARRAY,
+            Array: side.array.handle,
+            XInBytes: side.x,
+            Y: side.y,
+            Z: side.z,
+          }
         : {
             MemoryType: isOnHost(memory) ? CU.CU_MEMORYTYPE_HOST : CU.CU_MEMORYTYPE_DEVICE,
             [isOnHost(memory) ? "Host" : "Device"]: BigInt(side.address),

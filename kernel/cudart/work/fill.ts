@@ -49,7 +49,8 @@ export class Fill implements Operation {
     const { ledger } = queue;
     const { resource, variable, kind, start } = this.#locate();
     const [{ address, pitch, rows }, { width, height, depth }, unit] = [this.#side, this.#box, this.#unit];
-    const first = kind === "pinned" && resource?.address ? Number(resource.address) + address - start : address;
+    const first =
+      kind === "pinned" && resource?.address ? Number(resource.address) + address - start : address;
     if (resource) queue.use(resource);
     const subject = variable ? { label: variable } : { label: "fill", target: resource };
     queue.submit({ kind: "fill", ...subject, bytes: bytesIn(this.#box) }, (stream) => {
@@ -63,7 +64,11 @@ export class Fill implements Operation {
 
   #locate(): Memory {
     const memory = requireRoom(this.#runtime, this.#side, this.#box, true);
-    if (memory.kind === "pageable") invalid(whatIs(this.#runtime, memory, this.#side.spelled()), "It fills only memory that CUDA allocated.");
+    if (memory.kind === "pageable")
+      invalid(
+        whatIs(this.#runtime, memory, this.#side.spelled()),
+        "It fills only memory that CUDA allocated.",
+      );
     return memory;
   }
 }

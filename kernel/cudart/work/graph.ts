@@ -56,14 +56,19 @@ export class Graph {
       copy.original = node;
       for (const dependency of node.dependencies) copy.dependencies.add(copies.get(dependency) as Node);
       if (node.operation.type === NODE_TYPE.graph)
-        copy.operation = { ...node.operation, graph: (node.operation as ChildGraph).graph.clone() } as ChildGraph;
+        copy.operation = {
+          ...node.operation,
+          graph: (node.operation as ChildGraph).graph.clone(),
+        } as ChildGraph;
     }
     return graph;
   }
 
   /** Its nodes, each after those that it depends on. */
   sorted(): Node[] {
-    const waiting = new Map(this.nodes.map((node) => [node, { left: node.dependencies.size, next: [] as Node[] }]));
+    const waiting = new Map(
+      this.nodes.map((node) => [node, { left: node.dependencies.size, next: [] as Node[] }]),
+    );
     for (const [from, to] of this.edges) waiting.get(from)?.next.push(to);
     const order = this.nodes.filter(({ dependencies }) => dependencies.size === 0);
     for (const node of order) {
@@ -83,7 +88,9 @@ export class Graph {
 
   get memory(): Resource[] {
     return this.nodes.flatMap(({ operation }) =>
-      operation.type === NODE_TYPE.graph ? (operation as ChildGraph).graph.memory : ((operation as GraphFree).memory ?? []),
+      operation.type === NODE_TYPE.graph
+        ? (operation as ChildGraph).graph.memory
+        : ((operation as GraphFree).memory ?? []),
     );
   }
 }
@@ -117,7 +124,8 @@ export class Graphs {
   }
 
   destroy(call: Call, graph: Graph): void {
-    const resource = this.#resources.get(graph) ?? invalid("a child graph or a capture ends with what holds it");
+    const resource =
+      this.#resources.get(graph) ?? invalid("a child graph or a capture ends with what holds it");
     const { memory } = graph;
     if (memory.length > 0) call.runtime.scheduler.waitForAll([resource.context]);
     call.release([resource]);
@@ -132,13 +140,16 @@ export class Graphs {
   graph(handle: number, executable: boolean = false): Graph {
     const graph = this.#objects.get(handle);
     if (graph instanceof Graph && graph.executable === executable) return graph;
-    return invalid(`its ${executable ? "executable " : ""}graph ${handle === 0 ? "is null" : "was destroyed, or never made"}`);
+    return invalid(
+      `its ${executable ? "executable " : ""}graph ${handle === 0 ? "is null" : "was destroyed, or never made"}`,
+    );
   }
 
   /** With a `graph`, the node must be one of its own. */
   node(handle: number, graph?: Graph): Node {
     const node = this.#objects.get(handle);
-    if (!node || node instanceof Graph) invalid(`a node ${handle === 0 ? "is null" : "was destroyed, or never made"}`);
+    if (!node || node instanceof Graph)
+      invalid(`a node ${handle === 0 ? "is null" : "was destroyed, or never made"}`);
     return !graph || node.graph === graph ? node : invalid("a node belongs to another graph");
   }
 }

@@ -26,7 +26,10 @@ export class HostFunction implements Operation {
     let running: { worker: Worker; job: number } | undefined;
     // After a fault that ruins the process, the function is not called.
     const isDue = (): boolean =>
-      ledger.quietly(() => [stream, ...stream.peers].every(({ queue }) => scheduler.hasFinished(queue)), () => false);
+      ledger.quietly(
+        () => [stream, ...stream.peers].every(({ queue }) => scheduler.hasFinished(queue)),
+        () => false,
+      );
     return () => {
       if (running) return running.worker.finishedJobs > running.job;
       const worker = server.callbacks;

@@ -29,10 +29,19 @@ export class Launch implements Operation {
     const loaded = this.function.in(context);
     const { plain } = loaded.kernel;
     if (plain.admit(geometry)) {
-      const [result, problem, remedy] = launchRefusal(geometry, plain, "cpp") ?? ["CUDA_ERROR_UNKNOWN", "", ""];
+      const [result, problem, remedy] = launchRefusal(geometry, plain, "cpp") ?? [
+        "CUDA_ERROR_UNKNOWN",
+        "",
+        "",
+      ];
       // CUDA 13 passes on the driver's code, where 12 had one of its own for the grid and the block.
-      const isShape = result === "CUDA_ERROR_INVALID_VALUE" && !/shared memory|__launch_bounds__/.test(problem);
-      throw new Refusal(isShape && call.toolkit < 13 ? ERROR_CODES.InvalidConfiguration : RESULT_CODES[result], problem, [remedy]);
+      const isShape =
+        result === "CUDA_ERROR_INVALID_VALUE" && !/shared memory|__launch_bounds__/.test(problem);
+      throw new Refusal(
+        isShape && call.toolkit < 13 ? ERROR_CODES.InvalidConfiguration : RESULT_CODES[result],
+        problem,
+        [remedy],
+      );
     }
     const limit = geometry.sharedBytes > 0 ? this.function.sharedLimit(plain) : 0;
     if (geometry.sharedBytes > limit) {

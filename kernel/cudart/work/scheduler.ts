@@ -79,7 +79,9 @@ export class Scheduler {
     this.flush();
     const { poison } = this.#runtime.ledger;
     if (poison) throw poison.error;
-    return streams.every(({ backlog, queue, capture }) => backlog === 0 && (capture || this.hasFinished(queue)));
+    return streams.every(
+      ({ backlog, queue, capture }) => backlog === 0 && (capture || this.hasFinished(queue)),
+    );
   }
 
   /** The host is about to ask how far the device has got. */
@@ -91,7 +93,8 @@ export class Scheduler {
   /** Puts the call off until these streams are idle. Their kernels' faults are then kept for the end. */
   wait(streams: Stream[]): void {
     if (!this.areIdle(streams)) throw NOT_YET;
-    for (const context of new Set(streams.map(({ queue }) => queue.context))) this.#runtime.faults.collect(context);
+    for (const context of new Set(streams.map(({ queue }) => queue.context)))
+      this.#runtime.faults.collect(context);
   }
 
   /** As `wait`, for all that a stream's next work would follow. */

@@ -41,11 +41,21 @@ export function spanOf({ pitch, rows }: Linear, { width, height, depth }: Box): 
   return ((depth - 1) * rows + height - 1) * pitch + width;
 }
 
-function tooSmall(side: Linear, verb: string, bytes: number, holder: string, room: number, offset: number): never {
+function tooSmall(
+  side: Linear,
+  verb: string,
+  bytes: number,
+  holder: string,
+  room: number,
+  offset: number,
+): never {
   const size = (count: number): string =>
     formatBytes(bytes) === formatBytes(room) ? `${formatCount(count)} B` : formatBytes(count);
   const from = offset > 0 ? `, which has ${size(room)} left after the first ${formatBytes(offset)}` : "";
-  return invalid(`it ${verb} ${size(bytes)}${side.pitch > 0 ? ", padding included," : ""} of ${holder}${from}`, "Sizes count bytes, and must fit both sides.");
+  return invalid(
+    `it ${verb} ${size(bytes)}${side.pitch > 0 ? ", padding included," : ""} of ${holder}${from}`,
+    "Sizes count bytes, and must fit both sides.",
+  );
 }
 
 /** What a side leads to. It is refused unless all of the box is there. */
@@ -61,8 +71,11 @@ export function requireRoom(runtime: Runtime, side: Linear, box: Box, writes: bo
   }
   // NVIDIA's runtime would go past the end of host memory, and crash or corrupt it.
   const asked = glue().shortBlock(address, bytes);
-  if (asked >= 0) tooSmall(side, verb, bytes, `${side.spelled()} (${formatBytes(asked)}, from malloc)`, asked, 0);
+  if (asked >= 0)
+    tooSmall(side, verb, bytes, `${side.spelled()} (${formatBytes(asked)}, from malloc)`, asked, 0);
   if (!isHostMemory(address, bytes, writes))
-    invalid(`it ${verb} ${formatBytes(bytes)} of ${side.spelled()}, where the host has less memory that it can ${writes ? "write" : "read"}`);
+    invalid(
+      `it ${verb} ${formatBytes(bytes)} of ${side.spelled()}, where the host has less memory that it can ${writes ? "write" : "read"}`,
+    );
   return memory;
 }

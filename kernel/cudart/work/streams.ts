@@ -1,5 +1,11 @@
 import { CU } from "../../driver/index.ts";
-import { type ContextResource, describe, type Queue, type Resource, type ResourceKind } from "../../ledger/index.ts";
+import {
+  type ContextResource,
+  describe,
+  type Queue,
+  type Resource,
+  type ResourceKind,
+} from "../../ledger/index.ts";
 import type { Call } from "../call.ts";
 import { refuse } from "../refusal.ts";
 import type { Capture } from "./capture.ts";
@@ -83,7 +89,10 @@ export class Streams {
     if (known) return known;
     const { defaultQueue } = queue.context;
     const isLegacy = queue === defaultQueue;
-    const stream = new Stream(queue, isLegacy ? 0 : (flags ?? queue.ledger.call(queue, "cuStreamGetFlags", queue.handle)));
+    const stream = new Stream(
+      queue,
+      isLegacy ? 0 : (flags ?? queue.ledger.call(queue, "cuStreamGetFlags", queue.handle)),
+    );
     this.#ofQueue.set(queue, stream);
     if (isLegacy || stream.flags & CU.CU_STREAM_NON_BLOCKING) return stream;
     const legacy = this.of(defaultQueue);

@@ -6,7 +6,11 @@ import { hostBytesOf, pieces } from "./endpoint.ts";
 import { awaitPending, beginSynchronous } from "./pending.ts";
 
 export const MEMSETS = { 1: "cuMemsetD8Async", 2: "cuMemsetD16Async", 4: "cuMemsetD32Async" } as const;
-export const ROW_MEMSETS = { 1: "cuMemsetD2D8Async", 2: "cuMemsetD2D16Async", 4: "cuMemsetD2D32Async" } as const;
+export const ROW_MEMSETS = {
+  1: "cuMemsetD2D8Async",
+  2: "cuMemsetD2D16Async",
+  4: "cuMemsetD2D32Async",
+} as const;
 type Unit = keyof typeof MEMSETS;
 
 const HOST_PIECE_BYTES = 2 ** 30;

@@ -161,7 +161,11 @@ const RULES = [
 ];
 
 /** Why the driver would refuse this launch, with the arithmetic; undefined if it would not. */
-export function launchRefusal(geometry: Geometry, entry: Entry, language: keyof typeof WORDS): Refusal | undefined {
+export function launchRefusal(
+  geometry: Geometry,
+  entry: Entry,
+  language: keyof typeof WORDS,
+): Refusal | undefined {
   for (const rule of RULES) {
     const refusal = rule(geometry, entry, WORDS[language]);
     if (refusal) return refusal;

@@ -5,7 +5,11 @@ import type { Allocation, ContextSummary, MemoryKind, MemoryState } from "../../
 import { ALLOCATION_STEP } from "../memory/device.ts";
 
 /** `undefined` for what is not memory. */
-export function memoryKindOf({ kind, traits, bytes }: Pick<ResourceRecord, "kind" | "traits" | "bytes">): MemoryKind | undefined {
+export function memoryKindOf({
+  kind,
+  traits,
+  bytes,
+}: Pick<ResourceRecord, "kind" | "traits" | "bytes">): MemoryKind | undefined {
   if (kind === "device" || kind === "block") return traits.includes("managed") ? "managed" : "device";
   if (kind === "pinned") return traits.includes("registered") ? "registered" : "pinned";
   return (kind === "texture" || kind === "cuda-array") && bytes > 0 ? "array" : undefined;

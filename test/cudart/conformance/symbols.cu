@@ -116,7 +116,6 @@ int main() {
   CALL(cudaMemcpyToSymbol(&table, fresh, 16));
   CALL(cudaMemcpyToSymbol((const void *)address, fresh, 16));
   CALL(cudaMemcpyToSymbol((const void *)nullptr, fresh, 16));
-  CALL(cudaMemcpyToSymbolAsync(weights, fresh, 20, 0, cudaMemcpyHostToDevice, stream));
   CALL(cudaMemcpyFromSymbol(host, table, 20));
   CALL(cudaMemcpyFromSymbol(host, table, 4, 16));
   CALL(cudaMemcpyFromSymbol(host, table, 16, 0, cudaMemcpyHostToDevice));

@@ -1,14 +1,8 @@
 // The forms of `%%cuda` that build the cell with nvcc.
-import {
-  type BuildOptions,
-  buildShared,
-  type HostSource,
-  MAIN_FILE,
-  sourcesAmong,
-} from "../../../compiler/index.ts";
+import { type BuildOptions, type HostSource, MAIN_FILE, sourcesAmong } from "../../../compiler/index.ts";
 import { buildLibrary } from "../../../cuda/index.ts";
 import { Program } from "../../../cudart/index.ts";
-import { session, targetOf } from "../../../runtime/index.ts";
+import { session } from "../../../runtime/index.ts";
 import type { Cell } from "../../cells/cell.ts";
 import type { CellMagicUse } from "../magic.ts";
 import type { CudaArguments } from "./arguments.ts";
