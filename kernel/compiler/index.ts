@@ -11,7 +11,7 @@ export { sourcesAmong } from "./host/options.ts";
 export { buildShared } from "./host/shared.ts";
 export { copyOfBuild } from "./host/store.ts";
 export type { BuildOptions, HostBuild, HostSource, NativeBuild, SourceFrame } from "./host/types.ts";
-export { codeFingerprint } from "./identity.ts";
+export { codeFingerprint, compilerFor } from "./identity.ts";
 export { buildImage, type Image, simulatedUsage } from "./images/build.ts";
 export { EM_CUDA, readCubin } from "./images/cubin.ts";
 export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";

@@ -152,7 +152,7 @@ export class Call {
 
   /** `cudaMalloc at line 41`. */
   get origin(): string {
-    return `${this.name}${this.site.at}`;
+    return `${this.site.frames[0]?.written(this.name)?.callee ?? this.name}${this.site.at}`;
   }
 
   /** `` `d_x` ``, if that is how the source spells an argument of this call. */

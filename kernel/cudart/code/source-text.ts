@@ -11,6 +11,8 @@ const REACH = 2000;
 
 /** A call as it is written. */
 export interface WrittenCall {
+  /** The function's name. */
+  callee: string;
   args: string[];
   /** Its statement, up to the function's name. */
   before: string;
@@ -86,7 +88,9 @@ export class SourceText {
         const { items, end } = listAt(code, at + match[0].length - 1);
         const before = /[^;{}]*$/.exec(code.slice(Math.max(at - REACH, 0), at))?.[0].trimStart() ?? "";
         const after = /^[\s)]*\)/.exec(code.slice(end, end + REACH))?.[0] ?? "";
-        return at - before.length < to && end + after.length > from ? { args: items, before } : [];
+        return at - before.length < to && end + after.length > from
+          ? { callee: /^\w*/.exec(match[0])?.[0] ?? "", args: items, before }
+          : [];
       },
     );
   }

@@ -42,7 +42,7 @@ export interface Glue {
   adopt(path: string, extent: Float64Array): number;
   symbol(handle: number, name: string): number;
   shareContexts(): void;
-  becomeProgram(): void;
+  becomeProgram(name: string): void;
   /** For the third parameter of `main`. */
   environment(): number;
   /** Ends the process at once. */
@@ -79,7 +79,7 @@ export const glue: () => Glue = once(() => {
     shareContexts: core.func("void wb_shareContexts()"),
     environment: core.func("uint64 wb_environment()"),
     quit: core.func("void _exit(int)"),
-    becomeProgram: core.func("void wb_becomeProgram()"),
+    becomeProgram: core.func("void wb_becomeProgram(str)"),
   };
 });
 

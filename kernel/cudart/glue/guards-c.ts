@@ -28,12 +28,19 @@ static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 static struct sigaction earlier[NSIG];
 PER_THREAD sigjmp_buf *trying;
 
-#define OR_IF_IT_CRASHES(otherwise) sigjmp_buf back; if (sigsetjmp(back, 0)) { trying = NULL; otherwise; } trying = &back
+/* Only the signal handler reads it, so the compiler would otherwise drop the store or move accesses across it. */
+static void setTrying(sigjmp_buf *back) {
+  atomic_signal_fence(memory_order_seq_cst);
+  trying = back;
+  atomic_signal_fence(memory_order_seq_cst);
+}
+
+#define OR_IF_IT_CRASHES(otherwise) sigjmp_buf back; if (sigsetjmp(back, 0)) { setTrying(NULL); otherwise; } setTrying(&back)
 
 static int unwind(void **frames, int most) {
   OR_IF_IT_CRASHES(return 0);
   int depth = backtrace(frames, most);
-  trying = NULL;
+  setTrying(NULL);
   return depth;
 }
 
@@ -69,7 +76,7 @@ static void onCrash(int number, siginfo_t *info, void *context) {
 int wb_copy(void *to, const void *from, size_t bytes) {
   OR_IF_IT_CRASHES(return 0);
   memmove(to, from, bytes);
-  trying = NULL;
+  setTrying(NULL);
   return 1;
 }
 
@@ -81,7 +88,7 @@ int wb_reaches(char *start, size_t bytes, int writes) {
     if (writes) __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
     else (void)*byte;
   }
-  trying = NULL;
+  setTrying(NULL);
   return 1;
 }
 
@@ -89,7 +96,7 @@ int wb_reaches(char *start, size_t bytes, int writes) {
 int wb_pack(char *block, void **args, const int *layout) {
   OR_IF_IT_CRASHES(return 0);
   for (int i = 0; i < layout[0]; i++) memcpy(block + layout[1 + 2 * i], args[i], layout[2 + 2 * i]);
-  trying = NULL;
+  setTrying(NULL);
   return 1;
 }
 
@@ -172,7 +179,7 @@ double wb_shortBlock(void *start, size_t bytes) {
   if (!start || BLOCK(start).start != start || bytes <= BLOCK(start).bytes) return -1;
   OR_IF_IT_CRASHES(return -1);
   size_t asked = BLOCK(start).bytes, room = malloc_usable_size(start);
-  trying = NULL;
+  setTrying(NULL);
   return asked <= room && room < bytes ? (double)asked : -1;
 }
 

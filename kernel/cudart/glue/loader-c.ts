@@ -99,7 +99,9 @@ void wb_finish(void *handle) {
 void *wb_environment(void) { return environ; }
 
 /* For a program's process: its output is to arrive as it is printed, and it is not to outlive its parent. */
-void wb_becomeProgram(void) {
+void wb_becomeProgram(const char *name) {
+  program_invocation_name = strdup(name);
+  program_invocation_short_name = basename(program_invocation_name);
   setvbuf(stdout, NULL, _IONBF, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   /* Node ignores this, and a program expects to die of it. */

@@ -97,7 +97,7 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
 export function execute(runtime: Runtime, request: Request): Outcome {
   const journal = new Journal(runtime);
   runtime.observer = journal;
-  glue().becomeProgram();
+  glue().becomeProgram(request.args[0]);
   koffi().load(request.stubs, { global: true });
   const outcome: Outcome = { ...runToEnd(runtime, new SharedObject(request.build, {}), request), leaks: [] };
   runtime.warnings.flush();

@@ -4,6 +4,7 @@ import {
   buildNative,
   buildShared,
   CompileError,
+  compilerFor,
   type HostBuild,
   type HostSource,
   MAIN_FILE,
@@ -152,7 +153,11 @@ async function buildFor(
     if (!shared.exports.includes("main"))
       throw CompileError.of("The program has no main()", "For kernels alone, leave out --main.");
     const obstacle = unserved(shared, simulated);
-    if (!obstacle) return { shared: announce(shared) };
+    if (!obstacle) {
+      // Were the program's process to install the assembler, the progress would pass for its output.
+      if (shared.imports.includes("__cudaRegisterFatBinary")) compilerFor(target);
+      return { shared: announce(shared) };
+    }
     if (simulated) throw needsGpu(`The program uses ${obstacle}, so it`, device);
     options.notice?.(
       `The program uses ${obstacle}, so it runs on NVIDIA's own runtime, untracked and unchecked.`,

@@ -63,22 +63,32 @@ const HINTS: ((facts: OverrunFacts) => string | false)[] = [
     `The launch gave it ${formatBytes(target.bytes)}, and it needs at least ${formatBytes(Number(record.highest) + record.align)}: ${words.setSharedBytes}.`,
   ({ index }) =>
     index < 0 && "The index is negative: does a thread at the edge reach for a neighbour that is not there?",
+  ({ record, target: { resource, bytes, elementBytes } }) =>
+    resource?.origin !== undefined &&
+    elementBytes > 1 &&
+    Number(record.highest) === (bytes - 1) * elementBytes &&
+    `It has ${formatCount(bytes)} bytes, and the kernel reaches ${formatCount(bytes)} elements: is a \`* sizeof(…)\` missing where it is allocated?`,
   ({ record, index, length, target }) =>
     length > 0 &&
     index === length &&
     Number(record.highest) < target.bytes + target.elementBytes &&
     (record.count > 1 || threadsOf(record) !== length + 1) &&
     `Its last element is ${formatCount(length - 1)}: is an index or a loop's bound off by one?`,
-  ({ record, target }) => {
+  ({ record, target, index, length }) => {
     const flat =
       volume(record.blockSize) === record.blockSize[0] && volume(record.gridSize) === record.gridSize[0];
     const surplus = flat
       ? record.rank + record.count === threadsOf(record)
       : record.count < threadsOf(record);
+    // C++ sizes its allocations by hand, so there a guard is the likely cause only if a grid was rounded up.
+    const isRoundedUp = flat
+      ? index === record.rank && record.count < record.blockSize[0] && record.count !== length
+      : volume(record.gridSize) > 1;
     const guard = flat ? "i >= n" : "x >= width || y >= height";
     return (
       target.kind === "array" &&
       surplus &&
+      (isRoundedUp || target.resource?.origin === undefined) &&
       record.rank > 0 &&
       `${formatCount(threadsOf(record))} threads were launched: is a guard such as \`if (${guard}) return;\` missing?`
     );
