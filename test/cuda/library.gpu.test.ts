@@ -24,7 +24,8 @@ test("case E, built with nvcc: the library's overrun zeroes the next array, with
     const flow = cuda.zeros("float32", 64);
     const terrain = cuda.toDevice(new Float32Array(16).fill(1));
     console.log(terrain.address - flow.address, library.erode(flow), Math.max(...terrain.toHost()));`);
-  expect({ stdout, stderr, status }).toEqual({ stdout: "512n 0 0\n", stderr: "", status: 0 });
+  expect({ stdout, status }).toEqual({ stdout: "512n 0 0\n", status: 0 });
+  expect(stderr).toMatch(/^liberosion\.so is not tracked[^\n]*\n$/);
 });
 
 test("a library launches on our stream, in a context of ours", () => {
