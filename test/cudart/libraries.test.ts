@@ -189,7 +189,7 @@ describe("in a notebook", () => {
       #include <cstdio>
       __global__ void idle() {}
       static volatile int calls;
-      extern "C" int spin(int how) { puts("spinning"); fflush(stdout); while (how) if (how == 2) { idle<<<1, 1>>>(); cudaDeviceSynchronize(); } else calls = calls; return ++calls; }`);
+      extern "C" int spin(int how) { if (how) puts("spinning"); fflush(stdout); while (how) if (how == 2) { idle<<<1, 1>>>(); cudaDeviceSynchronize(); } else calls = calls; return ++calls; }`);
     for (const how of [1, 2]) {
       const cell = kernel.start(`lib.spin(${how})`);
       await cell.until(() => cell.stdout.includes("spinning"));

@@ -11,8 +11,8 @@ import { supportCode } from "./support-code.ts";
 import type { BuildOptions, HostBuild, HostSource } from "./types.ts";
 import type { SourceFile } from "./user-files.ts";
 
-/** What whoever loads the object defines. */
-const PROVIDED = /^(__)?cuda[A-Z]\w*$|^__asan_\w+$/;
+/** What whoever loads the object defines, or else refuses by name: the driver's functions. */
+const PROVIDED = /^(__cuda|cuda|cu)[A-Z]\w*$|^__asan_\w+$/;
 const HOST_VISIBLE_MEMORY =
   /\b(cudaMallocManaged|__managed__|cudaMallocHost|cudaHostAlloc|cudaHostRegister)\b/;
 
@@ -78,8 +78,9 @@ async function compile(steps: BuildSteps, sources: SourceFile[], architecture: s
 }
 
 function link(steps: BuildSteps, objects: string[], architecture: string): Promise<string> {
-  // However -lcudart is spelled, the linker finds one of these empty archives first.
-  for (const name of ["libcudart.a", "libcudart_static.a"]) steps.write(`no-runtime/${name}`, "!<arch>\n");
+  // However -lcudart or -lcuda is spelled, the linker finds one of these empty archives first.
+  for (const name of ["libcudart.a", "libcudart_static.a", "libcuda.a"])
+    steps.write(`no-runtime/${name}`, "!<arch>\n");
   const inputs = [
     ...objects,
     ...steps.options.linked.filter((file) => !/^libcudart[._]/.test(basename(file))),
