@@ -14,7 +14,7 @@ import { ERROR_CODES } from "./error-codes.ts";
 import { glue } from "./glue/glue.ts";
 import { SLOT, START_BUCKETS } from "./glue/layout.ts";
 import type { FailedLaunch } from "./mistakes/warnings.ts";
-import { invalid, NOT_YET, type Refusal, refuse } from "./refusal.ts";
+import { invalid, NOT_YET, type Refusal, refusalOf, refuse } from "./refusal.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Capture } from "./work/capture.ts";
 import type { Stream } from "./work/streams.ts";
@@ -51,6 +51,8 @@ export class Call {
   capture: Capture | undefined = undefined;
   /** The kernel that it launches. */
   kernel: string | undefined = undefined;
+  /** The rest of its work, to be done right after the answer and before any other call. The slot is gone by then. */
+  afterwards: (() => void) | undefined = undefined;
   #finished: (() => boolean) | undefined = undefined;
 
   constructor(runtime: Runtime, slot: number, thread: HostThread) {
@@ -94,6 +96,15 @@ export class Call {
   /** For a call that has done its work, and must then wait. `finished` may throw as a handler does. */
   returnWhen(finished: () => boolean): void {
     this.#finished = finished;
+  }
+
+  /** Call once it has been answered. */
+  complete(): void {
+    try {
+      this.afterwards?.();
+    } catch (error) {
+      this.fail(refusalOf(error));
+    }
   }
 
   /** Gives the code to return. */

@@ -6,6 +6,7 @@ export { type Endpoint, endpointOf, pieces } from "./copies/endpoint.ts";
 export { fill, fillOnHost, MEMSETS, ROW_MEMSETS } from "./copies/fill.ts";
 export { noteDownload } from "./copies/overwrite.ts";
 export { awaitPending, reportFaults } from "./copies/pending.ts";
+export { stageFor } from "./copies/staging/stage.ts";
 export { transfer, transferQuietly } from "./copies/transfer.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";

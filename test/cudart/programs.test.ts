@@ -274,7 +274,7 @@ test("threads choose among several devices, which copy between them and keep the
       cudaDeviceReset();
     }`;
   const run = await onDevice(`sim:${profile}`, () => runProgram(text));
-  expect(run.stdout).toBe("cudaErrorInvalidResourceHandle 2 1 1 12");
+  expect(run.stdout, run.error?.message + run.stderr).toBe("cudaErrorInvalidResourceHandle 2 1 1 12");
   expect(run.leaks).toMatchObject([{ name: "d[1]" }]);
 });
 

@@ -25,6 +25,7 @@ const argumentLists = new WeakMap<Launch, Struct>();
 
 function replace(node: Node, operation: Operation): void {
   if (node.operation.type !== operation.type) invalid("its node is of another type");
+  operation.keep?.();
   node.operation = operation;
   node.graph.launched = undefined;
 }
@@ -70,7 +71,13 @@ function kernelNode(call: Call, address: number): Launch {
     block: params.dim3(KERNEL.block),
     sharedMemBytes: params.uint(KERNEL.sharedBytes),
   });
-  return new Launch(call, call.context, params.word(0), geometry, params.word(KERNEL.args));
+  return new Launch(
+    call,
+    call.context,
+    call.runtime.registry.function(params.word(0)),
+    geometry,
+    params.word(KERNEL.args),
+  );
 }
 
 function memsetNode(call: Call, address: number): Fill {

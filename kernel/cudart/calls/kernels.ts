@@ -15,14 +15,18 @@ const LAUNCH_PARAMETERS = "pointer dim3 dim3 pointer size pointer";
 function launch(call: Call, fn: number, geometry: Geometry, args: number, handle: number): void {
   const { runtime } = call;
   // A failure is a launch's, whichever part refuses.
-  call.kernel = runtime.registry.function(fn).name;
+  const kernel = runtime.registry.function(fn);
+  call.kernel = kernel.name;
   const stream = call.stream(handle);
   const { context } = stream.queue;
   if (context.device.ordinal !== call.ordinal)
     refuse("InvalidResourceHandle", "its stream belongs to another device than the current one");
-  const operation = new Launch(call, context, fn, geometry, args);
+  const operation = new Launch(call, context, kernel, geometry, args);
   runtime.watch.hold(operation, stream);
-  runtime.scheduler.submit(stream, operation);
+  // A <<< >>> has no result, so its thread can get on with the next launch while the driver takes this one.
+  if (call.site.isLaunch && !runtime.sharesDevice)
+    call.afterwards = () => runtime.scheduler.submit(stream, operation);
+  else runtime.scheduler.submit(stream, operation);
 }
 
 function launcher(cooperative: boolean): Handler {

@@ -3,48 +3,49 @@ import type { ContextResource } from "../../ledger/index.ts";
 import { type Entry, LoadedKernel, ParameterBlock } from "../../runtime/index.ts";
 import { glue, nativeAddress } from "../glue/glue.ts";
 import { invalid } from "../refusal.ts";
+import { Binder } from "../work/bounds.ts";
 import type { Fatbin } from "./fatbin.ts";
+
+const CONST_POINTER = /^const\b[^*]*\*$|^[^*]*\bconst ?\*$/;
 
 /** A kernel as one context has it. */
 export class LoadedFunction {
   readonly signature: Signature;
   readonly kernel: LoadedKernel;
-  /** It has a reference for each place that the kernel uses as a pointer. */
-  readonly block: ParameterBlock;
-  /** For each reference, the parameter that it is, or is part of. */
-  readonly parameters: number[] = [];
+  /** The block from which it is launched. */
+  readonly args: Int32Array;
+  /** One for each place in the block that the kernel uses as a pointer. */
+  readonly binders: Binder[] = [];
   readonly #layout: Int32Array;
-  readonly #addresses: { block: number; layout: number };
+  readonly #addresses: { args: number; layout: number };
 
   constructor({ fatbin, symbol }: DeviceFunction, context: ContextResource) {
     const code = fatbin.load(symbol, context);
     const signature = code.compilation.kernels.find((each) => each.symbol === symbol) as Signature;
     const { parameters, parameterBytes } = signature;
-    this.signature = signature;
-    this.block = new ParameterBlock(parameterBytes);
+    const block = new ParameterBlock(parameterBytes);
     for (const offset of code.imageFor(context.device).plan?.kernels[symbol]?.pointers ?? []) {
       const index = parameters.findLastIndex((each) => each.offset <= offset);
       const { offset: start, type, declared } = parameters[index];
-      if (offset + 8 > start + type.bytes) continue;
-      this.block.addReference(offset, !/^const\b[^*]*\*$|^[^*]*\bconst ?\*$/.test(declared));
-      this.parameters.push(index);
+      if (offset % 4 !== 0 || offset + 8 > start + type.bytes) continue;
+      this.binders.push(
+        new Binder(block.addReference(offset, !CONST_POINTER.test(declared)), index, context),
+      );
     }
-    this.kernel = new LoadedKernel(code, signature, this.block, context);
+    this.signature = signature;
+    this.kernel = new LoadedKernel(code, signature, block, context);
+    this.args = new Int32Array(block.bytes.buffer);
     this.#layout = Int32Array.of(
       parameters.length,
       ...parameters.flatMap(({ offset, type }) => [offset, type.bytes]),
     );
-    this.#addresses = { block: nativeAddress(this.block.bytes), layout: nativeAddress(this.#layout) };
+    this.#addresses = { args: nativeAddress(this.args), layout: nativeAddress(this.#layout) };
   }
 
-  /** A copy of the arguments that a C array of pointers leads to, at their offsets. */
-  pack(args: number): Buffer {
-    const { block, layout } = this.#addresses;
-    if (!glue().pack(block, args, layout))
+  /** Fills the block with the arguments that a C array of pointers leads to. */
+  pack(pointers: number): void {
+    if (!glue().pack(this.#addresses.args, pointers, this.#addresses.layout))
       invalid("it cannot read the kernel's arguments", "The array must hold a pointer to each argument.");
-    const packed = Buffer.allocUnsafe(this.block.bytes.length);
-    packed.set(this.block.bytes);
-    return packed;
   }
 }
 
@@ -57,6 +58,8 @@ export class DeviceFunction {
   maxDynamicSharedBytes: number | undefined = undefined;
   carveout = -1;
   #name: string | undefined;
+  /** By device. */
+  readonly #latest: LoadedFunction[] = [];
   readonly #loaded = new WeakMap<ContextResource, LoadedFunction>();
 
   constructor(fatbin: Fatbin, standIn: number, symbol: string) {
@@ -71,11 +74,13 @@ export class DeviceFunction {
   }
 
   in(context: ContextResource): LoadedFunction {
-    let loaded = this.#loaded.get(context);
-    if (loaded?.kernel.alive) return loaded;
-    loaded = new LoadedFunction(this, context);
-    this.#loaded.set(context, loaded);
-    return loaded;
+    const { ordinal } = context.device;
+    const latest = this.#latest[ordinal];
+    if (latest?.kernel.context === context && latest.kernel.alive) return latest;
+    const known = this.#loaded.get(context);
+    this.#latest[ordinal] = known?.kernel.alive ? known : new LoadedFunction(this, context);
+    this.#loaded.set(context, this.#latest[ordinal]);
+    return this.#latest[ordinal];
   }
 
   /** The most dynamic shared memory that a launch may ask for, as things stand. */

@@ -45,6 +45,7 @@ export class Site {
   /** Innermost first: all but the last were inlined. */
   readonly frames: Frame[];
   readonly line: number;
+  #launch: { movedBack: boolean[] | undefined } | undefined;
 
   constructor(object?: SharedObject, address: number = 0, frames: SourceFrame[] = []) {
     this.object = object;
@@ -67,6 +68,18 @@ export class Site {
     return this.frames
       .slice(0, 1)
       .map(({ file, line }) => (this.object as SharedObject).sources.quote(file, line));
+  }
+
+  /** Whether a `<<< >>>` is written here. */
+  get isLaunch(): boolean {
+    return this.movedBack !== undefined;
+  }
+
+  /** For a launch: for each argument, whether it may be a pointer that was moved back. */
+  get movedBack(): boolean[] | undefined {
+    const [frame] = this.frames;
+    this.#launch ??= { movedBack: frame?.written(">>>")?.args.map((arg) => frame.text.subtracts(arg)) };
+    return this.#launch.movedBack;
   }
 
   /** An argument's text in the call of `name` that is written here. */
@@ -103,6 +116,11 @@ export class Sites {
       if (site.object) lineless ??= site;
     }
     return lineless;
+  }
+
+  /** The text of a file, as the latest object that has it was built from. */
+  textOf(file: string): string | undefined {
+    return this.#objects.findLast(({ files }) => Object.hasOwn(files, file))?.files[file];
   }
 
   all(addresses: number[]): Frame[] {

@@ -214,6 +214,7 @@ void wb_start(int cores) {
   process = getpid();
   /* With few cores, a spinning thread may be keeping the other side from running. */
   spinNs = cores > 2 ? 2000000 : cores > 1 ? 50000 : 0;
+  spareCores = cores / 4;
   /* Its first use loads a library, which a signal handler must not do. */
   void *frame;
   backtrace(&frame, 1);

@@ -18,6 +18,8 @@ static Slot slots[${SLOTS}];
 static atomic_int slotsInUse, serverAsleep, threads;
 static pthread_t server;
 static long spinNs;
+/* A sleeping thread is slow to wake, so callers spin through long waits while there are cores to spare. */
+static atomic_int spareCores;
 static int (*setContext)(void *);
 /* While an object is being loaded, its constructors run on the server's own thread, which then serves at once. */
 static void (*serveNow)(int slot);
@@ -94,15 +96,22 @@ static void awaitAnswer(Slot *slot) {
   slot->state = POSTED;
   if (serverAsleep && atomic_exchange(&serverAsleep, 0)) wake(&serverAsleep);
   long until = 0;
+  int hasCore = 0;
   for (int spins = 1; slot->state != DONE; spins++) {
     if (spins % 256) continue;
     if (!until) until = now() + spinNs;
     if (now() < until) continue;
+    if (!hasCore && slot->call != ${EVENT.ready}) {
+      hasCore = 1;
+      if (--spareCores >= 0) until += 100000000L;
+      continue;
+    }
     slot->asleep = 1;
     for (int state; (state = slot->state) != DONE;) sleepOn(&slot->state, state, -1);
     slot->asleep = 0;
   }
   waitingIn = NULL;
+  spareCores += hasCore;
   errno = error;
 }
 

@@ -69,7 +69,7 @@ export class HostWatch {
     this.#heldBefore.add(site);
     if (!this.#watchesResults(site)) return;
     const runtime = this.#runtime;
-    const { references } = launch.function.in(stream.queue.context).block;
+    const references = launch.function.in(stream.queue.context).binders.map(({ reference }) => reference);
     const written = references
       .filter(({ writable }) => writable)
       .map(({ offset }) => locate(runtime, pointerAt(launch.args, offset)));

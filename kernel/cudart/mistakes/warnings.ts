@@ -56,7 +56,7 @@ export class Warnings {
     // The earlier error is overwritten, so the thread can no longer ask for it.
     this.#explainLaunch(thread, false);
     if (refusal.problem === "") return;
-    if (kernel && site.frames[0]?.written(">>>")) {
+    if (kernel && site.isLaunch) {
       thread.failedLaunch = { kernel, site, refusal };
       this.#unasked.add(thread);
     } else this.#explain(kernel ? `${call.name} of \`${kernel}\`${site.at}` : call.origin, site, refusal);

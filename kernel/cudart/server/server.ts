@@ -32,7 +32,7 @@ const EVENTS: Record<number, (call: Call) => void> = {
 /** Serves the calls that native threads post. It works only while `load` or `run` is under way. */
 export class Server {
   readonly #runtime: Runtime;
-  readonly #threads = new Map<number, HostThread>();
+  readonly #threads: HostThread[] = [];
   readonly #workers = new Map<number, Worker>();
   /** Every job and every static constructor counts as the main thread's work. */
   readonly #mainThread = new HostThread();
@@ -69,6 +69,7 @@ export class Server {
           this.#serve(glue().next(-1, 0));
           this.#catchUp();
         }
+        call.complete();
       } catch (error) {
         failure = error;
         glue().slots[slot * SLOT.words + SLOT.result] = PARK;
@@ -116,7 +117,7 @@ export class Server {
   #spawn(thread: HostThread): Worker {
     const worker = new Worker();
     this.#workers.set(worker.id, worker);
-    this.#threads.set(worker.id, thread);
+    this.#threads[worker.id] = thread;
     return worker;
   }
 
@@ -137,6 +138,7 @@ export class Server {
       if (!this.#attempt(call)) continue;
       this.#waiting.splice(this.#waiting.indexOf(call), 1);
       glue().answer(call.slot);
+      call.complete();
     }
   }
 
@@ -148,16 +150,19 @@ export class Server {
       this.#workers.get(id)?.onReady(slot);
       return;
     }
-    const thread = this.#threads.get(id) ?? new HostThread();
-    this.#threads.set(id, thread);
-    const call = new Call(this.#runtime, slot, thread);
+    this.#threads[id] ??= new HostThread();
+    const call = new Call(this.#runtime, slot, this.#threads[id]);
     try {
-      if (this.#attempt(call)) answer(slot);
-      else if (this.#waiting.push(call) === 1) this.#waitingSince = performance.now();
+      if (!this.#attempt(call)) {
+        if (this.#waiting.push(call) === 1) this.#waitingSince = performance.now();
+        return;
+      }
     } catch (error) {
       this.#park(slot, id);
       throw error;
     }
+    answer(slot);
+    call.complete();
   }
 
   /** The thread is never heard of again. */

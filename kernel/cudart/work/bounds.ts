@@ -1,27 +1,26 @@
 // What a kernel may reach through each of its pointers. C++ gives only addresses, so a pointer gets the whole
 // allocation that it points into. Where that is in doubt it gets more, since a false alarm would skip good accesses.
-import type { Resource } from "../../ledger/index.ts";
+import type { ContextResource, Resource } from "../../ledger/index.ts";
 import { type Bounds, type Reference, UNBOUNDED } from "../../runtime/index.ts";
-import type { LoadedFunction } from "../code/function.ts";
-import type { Site } from "../code/sites.ts";
 import { locate, type Memory } from "../locate.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A smaller value is null or a number, which the checks know how to treat. */
 const LOWEST_POINTER = 2 ** 16;
+const REMEMBERED = 8;
 
+/** What holds for the pointers from `first` to `last`. */
 interface Binding {
-  address: number;
-  site: Site;
-  memoryVersion: number;
-  /** Where kernels find host memory, if not at the host's own address. */
-  translated: bigint | undefined;
+  first: number;
+  last: number;
+  bounds: Bounds | undefined;
+  resource: Resource | undefined;
+  /** From the host's address to the kernel's, for host memory that kernels find elsewhere. */
+  shift: number;
 }
 
-const bindings = new WeakMap<Reference, Binding>();
-
-export function pointerAt(args: Buffer, offset: number): number {
-  return args.readUInt32LE(offset + 4) * 2 ** 32 + args.readUInt32LE(offset);
+export function pointerAt(args: Int32Array, offset: number): number {
+  return (args[offset / 4 + 1] >>> 0) * 2 ** 32 + (args[offset / 4] >>> 0);
 }
 
 /** With unified addressing, all pinned memory is mapped, whatever its flags said. */
@@ -32,53 +31,74 @@ export function deviceAddressOf(resource: Resource): number {
   return Number(resource.address);
 }
 
-function boundsOf(runtime: Runtime, memory: Memory, address: number, loaded: LoadedFunction): Bounds {
+/** The allocation or variable that ends here. A pointer to its end is a good one, whatever lies after it. */
+function endingAt({ ledger, registry }: Runtime, address: number): Bounds | undefined {
+  const [owner, variable] = [ledger.addresses.at(address - 1), registry.variableAt(address - 1)];
+  const before = owner?.alive
+    ? { start: Number(owner.address), bytes: owner.bytes, owner }
+    : variable && { start: variable.start, bytes: variable.bytes, owner: variable.module };
+  return before && before.start + before.bytes === address ? before : undefined;
+}
+
+function boundsOf(runtime: Runtime, memory: Memory, address: number, { device }: ContextResource): Bounds {
   const { kind, start, bytes, resource: owner } = memory;
-  // A pointer to the end of an allocation is a good one, whatever lies after it.
-  const before = address === start || kind === "freed" ? locate(runtime, address - 1) : undefined;
-  const ended = before?.resource?.alive && before.start + before.bytes === address ? before : undefined;
+  const ended = endingAt(runtime, address);
   if (owner?.alive) return { start: ended?.start ?? start, bytes: bytes + (ended?.bytes ?? 0), owner };
-  if (ended) return { start: ended.start, bytes: ended.bytes, owner: ended.resource };
+  if (ended) return ended;
   if (kind === "freed") return { start, bytes: 0, owner };
-  const unreachable =
-    kind === "pageable" && !loaded.kernel.context.device.attribute("PAGEABLE_MEMORY_ACCESS");
+  const unreachable = kind === "pageable" && !device.attribute("PAGEABLE_MEMORY_ACCESS");
   return unreachable ? { start, bytes: 0, owner: undefined } : UNBOUNDED;
 }
 
-function bind(runtime: Runtime, loaded: LoadedFunction, index: number, address: number, site: Site): Binding {
-  const reference = loaded.block.references[index];
-  let translated: bigint | undefined;
-  reference.bounds = reference.resource = undefined;
-  if (address >= LOWEST_POINTER) {
-    let memory = locate(runtime, address);
-    let seen = address;
-    if (memory.kind === "pinned") {
-      const start = deviceAddressOf(memory.resource as Resource);
-      seen = start === 0 ? address : start + address - memory.start;
-      memory = start === 0 ? { kind: "pageable", start: address, bytes: 0 } : { ...memory, start };
-      if (seen !== address) translated = BigInt(seen);
-    }
-    const written = site.expression(">>>", loaded.parameters[index]);
-    const movedBack = written !== undefined && site.frames[0].text.subtracts(written);
-    reference.bounds = movedBack ? UNBOUNDED : boundsOf(runtime, memory, seen, loaded);
-    reference.resource = memory.resource?.alive ? memory.resource : undefined;
+function bindingOf(runtime: Runtime, address: number, context: ContextResource): Binding {
+  if (address < LOWEST_POINTER)
+    return { first: 0, last: LOWEST_POINTER - 1, bounds: undefined, resource: undefined, shift: 0 };
+  let memory = locate(runtime, address);
+  const { start, bytes } = memory;
+  if (memory.kind === "pinned") {
+    const mapped = deviceAddressOf(memory.resource as Resource);
+    memory = mapped === 0 ? { kind: "pageable", start: address, bytes: 0 } : { ...memory, start: mapped };
   }
-  const binding = { address, site, memoryVersion: runtime.ledger.memoryVersion, translated };
-  bindings.set(reference, binding);
-  return binding;
+  const resource = memory.resource?.alive ? memory.resource : undefined;
+  const shift = resource ? memory.start - start : 0;
+  const [first, last] = resource && address > start ? [start + 1, start + bytes - 1] : [address, address];
+  return { first, last, bounds: boundsOf(runtime, memory, address + shift, context), resource, shift };
 }
 
-/** Fills in the references of a kernel's block, which holds `args`. A loop of like launches looks nothing up. */
-export function bindPointers(runtime: Runtime, loaded: LoadedFunction, args: Buffer, site: Site): void {
-  const { references, bytes } = loaded.block;
-  const { memoryVersion } = loaded.kernel.context.ledger;
-  for (let index = 0; index < references.length; index++) {
-    const { offset } = references[index];
-    const address = pointerAt(args, offset);
-    let binding = bindings.get(references[index]);
-    if (binding?.address !== address || binding.site !== site || binding.memoryVersion !== memoryVersion)
-      binding = bind(runtime, loaded, index, address, site);
-    if (binding.translated !== undefined)
-      new DataView(bytes.buffer).setBigUint64(offset, binding.translated, true);
+/** Gives one pointer of a kernel its bounds. A loop of launches over the same few allocations looks nothing up. */
+export class Binder {
+  readonly reference: Reference;
+  /** The parameter that the pointer is, or is part of. */
+  readonly parameter: number;
+  readonly #context: ContextResource;
+  #recent: Binding[] = [];
+  #memoryVersion = -1;
+
+  constructor(reference: Reference, parameter: number, context: ContextResource) {
+    this.reference = reference;
+    this.parameter = parameter;
+    this.#context = context;
+  }
+
+  /** `args` is the kernel's block. A pointer that was `movedBack` may lie in another allocation than its own. */
+  bind(runtime: Runtime, args: Int32Array, movedBack: boolean): void {
+    const { reference } = this;
+    const address = pointerAt(args, reference.offset);
+    const { bounds, resource, shift } = this.#find(runtime, address);
+    reference.bounds = movedBack && bounds ? UNBOUNDED : bounds;
+    reference.resource = resource;
+    if (shift === 0) return;
+    args[reference.offset / 4] = address + shift;
+    args[reference.offset / 4 + 1] = (address + shift) / 2 ** 32;
+  }
+
+  #find(runtime: Runtime, address: number): Binding {
+    const { ledger } = this.#context;
+    if (this.#memoryVersion !== ledger.memoryVersion) this.#recent = [];
+    for (const known of this.#recent) if (known.first <= address && address <= known.last) return known;
+    const binding = bindingOf(runtime, address, this.#context);
+    this.#recent = [binding, ...this.#recent.slice(0, REMEMBERED - 1)];
+    this.#memoryVersion = ledger.memoryVersion;
+    return binding;
   }
 }

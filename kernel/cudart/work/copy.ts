@@ -1,5 +1,6 @@
-import { CU, type Memcpy3D } from "../../driver/index.ts";
+import { CU, MAX_VIEW_BYTES, type Memcpy3D, viewOf } from "../../driver/index.ts";
 import type { Queue, Resource, WorkKind } from "../../ledger/index.ts";
+import { stageFor } from "../../runtime/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import type { Site } from "../code/sites.ts";
@@ -113,7 +114,8 @@ export class Copy implements Operation {
     const named = isOnHost(target) ? source : target;
     const subject = named.variable ? { label: named.variable } : { label: "copy", target: named.resource };
     for (const { resource } of [target, source]) if (resource) queue.use(resource);
-    queue.submit({ kind, ...subject, bytes }, () => this.#callDriver(queue, kind));
+    const staged = this.#staged(queue, kind);
+    queue.submit({ kind, ...subject, bytes }, staged ?? (() => this.#callDriver(queue, kind)));
     const to = this.#to;
     if (
       "address" in to &&
@@ -167,6 +169,19 @@ export class Copy implements Operation {
     for (let z = 0; z < depth; z++)
       for (let y = 0; y < height; y++)
         glue().copy(at(this.#to as Linear, y, z), at(this.#from as Linear, y, z), width);
+  }
+
+  /** A large copy of ordinary memory is faster through the session's staging buffers, which need an idle stream. */
+  #staged(queue: Queue, kind: WorkKind): (() => void) | undefined {
+    const [to, from, { width }] = [this.#to, this.#from, this.#box];
+    if ("array" in to || "array" in from || bytesIn(this.#box) > width || width > MAX_VIEW_BYTES)
+      return undefined;
+    const isPageable = this.#target.kind === "pageable" || this.#source.kind === "pageable";
+    const stage = isPageable && !queue.busy && !queue.ledger.driver.simulated && stageFor(queue, width);
+    if (!stage) return undefined;
+    const [device, host] = kind === "upload" ? [to, from] : [from, to];
+    const bytes = new Uint8Array(viewOf(BigInt(host.address), width));
+    return () => stage[kind === "upload" ? "upload" : "download"](queue, BigInt(device.address), bytes);
   }
 
   #callDriver(queue: Queue, kind: WorkKind): void {

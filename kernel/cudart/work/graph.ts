@@ -35,6 +35,7 @@ export class Graph {
   launched: Operation[] | undefined = undefined;
 
   add(operation: Operation, dependencies: Node[]): Node {
+    operation.keep?.();
     const node = { graph: this, operation, dependencies: new Set(dependencies) };
     this.nodes.push(node);
     return node;

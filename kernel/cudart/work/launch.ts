@@ -8,7 +8,6 @@ import type { Site } from "../code/sites.ts";
 import { ERROR_CODES } from "../error-codes.ts";
 import { invalid, Refusal } from "../refusal.ts";
 import type { Runtime } from "../runtime.ts";
-import { bindPointers } from "./bounds.ts";
 import { NODE_TYPE, type Operation } from "./operation.ts";
 import type { Stream } from "./streams.ts";
 
@@ -18,13 +17,21 @@ export class Launch implements Operation {
   readonly site: Site;
   readonly function: DeviceFunction;
   readonly geometry: Geometry;
-  readonly args: Buffer;
+  /** At first the kernel's own block, which its next launch overwrites. */
+  args: Int32Array;
   readonly #runtime: Runtime;
+  #kept = false;
 
-  constructor(call: Call, context: ContextResource, standIn: number, geometry: Geometry, args: number) {
+  constructor(
+    call: Call,
+    context: ContextResource,
+    kernel: DeviceFunction,
+    geometry: Geometry,
+    args: number,
+  ) {
     this.#runtime = call.runtime;
     this.site = call.site;
-    this.function = call.runtime.registry.function(standIn);
+    this.function = kernel;
     this.geometry = geometry;
     const loaded = this.function.in(context);
     const { plain } = loaded.kernel;
@@ -50,7 +57,14 @@ export class Launch implements Operation {
         `cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize allows up to ${formatBytes(plain.maxDynamicSharedBytes)}.`,
       );
     }
-    this.args = loaded.pack(args);
+    loaded.pack(args);
+    this.args = loaded.args;
+  }
+
+  keep(): void {
+    if (this.#kept) return;
+    this.args = this.args.slice();
+    this.#kept = true;
   }
 
   run({ queue }: Stream): void {
@@ -58,8 +72,10 @@ export class Launch implements Operation {
     const loaded = this.function.in(queue.context);
     const { session } = runtime;
     const before = session.launches;
-    loaded.block.bytes.set(this.args);
-    bindPointers(runtime, loaded, this.args, this.site);
+    if (this.args !== loaded.args) loaded.args.set(this.args);
+    const { movedBack } = this.site;
+    for (const binder of loaded.binders)
+      binder.bind(runtime, loaded.args, movedBack?.[binder.parameter] === true);
     loaded.kernel.launch(queue, this.geometry, runtime.checks);
     if (session.launches !== before) this.function.fatbin.object.noteLaunch(session.launches, this.site);
     runtime.observer?.launched();

@@ -23,6 +23,8 @@ export interface Operation {
   readonly site: Site;
   /** The event that it records or waits for. */
   readonly event?: Event;
+  /** Call if it is not run at once. */
+  keep?(): void;
   /** Gives it to the driver. */
   run?(stream: Stream): void;
   /** For what the driver cannot do: the stream stands still until the function that this gives says true. */

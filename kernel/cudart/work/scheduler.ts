@@ -129,6 +129,7 @@ export class Scheduler {
       entry.passed ??= operation.gate?.(stream);
       this.#gates.push(entry);
     }
+    operation.keep?.();
     this.#backlog.push(entry);
     stream.backlog++;
     if (operation.event) operation.event.backlog++;

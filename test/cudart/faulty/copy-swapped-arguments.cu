@@ -1,4 +1,4 @@
-// expect: warning d_y
+// expect: warning h_y
 __global__ void fill(int *y) { y[threadIdx.x] = 1; }
 
 int main() {

@@ -1,4 +1,4 @@
-// expect: warning d_y
+// expect: warning h_y
 int main() {
   int h_y[32], *d_y;
   cudaMalloc(&d_y, sizeof h_y);
