@@ -28,5 +28,6 @@ export { readAttributes } from "./device.ts";
 export type { Driver, DriverCalls, HintCalls } from "./driver.ts";
 export { CudaError, STICKY_ERRORS } from "./errors.ts";
 export { openNativeDriver } from "./native/open.ts";
+export { warmUpDriver } from "./native/warm-up.ts";
 export { RESULT_CODES, type ResultName } from "./results.ts";
 export { addressOf, detach, MAX_VIEW_BYTES, viewOf } from "./views.ts";

@@ -43,6 +43,8 @@ export function unserved(build: HostBuild, simulated: boolean): string | undefin
   const { imports, deviceImports } = build;
   const driver = imports.filter((name) => /^cu[A-Z]/.test(name));
   if (driver.length > 0) return `the driver API (${listed(driver.slice(0, 3))})`;
+  // A forked process would have no thread to serve its calls.
+  if (imports.includes("fork")) return "fork";
   if (deviceImports.some((name) => /^_*cuda/.test(name))) return "dynamic parallelism";
   if (deviceImports.length > 0)
     return `device code from another source file (${listed(deviceImports.slice(0, 3).map((name) => demangle(name).name))})`;

@@ -1,6 +1,6 @@
 // A program's life, in its own process: its constructors, `main`, its destructors, and the release of what is left.
 import { traceSnapshotOf } from "../../ledger/index.ts";
-import { KernelFault, shutDown } from "../../runtime/index.ts";
+import { KernelFault, shutDown, stateOfMap } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { koffi } from "../../support/koffi.ts";
 import { SharedObject } from "../code/shared-object.ts";
@@ -11,9 +11,9 @@ import { Ending } from "../mistakes/ending.ts";
 import { describeLeaks, leaksOf } from "../mistakes/leaks.ts";
 import { noteTiming, readsClock } from "../mistakes/timing.ts";
 import { refusalOf } from "../refusal.ts";
-import type { Runtime } from "../runtime.ts";
+import { type Runtime, runtime as theRuntime } from "../runtime.ts";
 import { Journal } from "./journal.ts";
-import type { Outcome, Request } from "./messages.ts";
+import { type Outcome, type Request, send } from "./messages.ts";
 
 /** Work that the program never waited for gets this long to end, so that its faults are found. */
 const GRACE_MS = { gpu: 1000, simulated: 10_000 };
@@ -94,7 +94,7 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
     session.hooks.notice(`Warning: ${describeLeaks(leaks)}`);
 }
 
-export function execute(runtime: Runtime, request: Request): Outcome {
+function execute(runtime: Runtime, request: Request): Outcome {
   const journal = new Journal(runtime);
   runtime.observer = journal;
   glue().becomeProgram(request.args[0]);
@@ -112,4 +112,26 @@ export function execute(runtime: Runtime, request: Request): Outcome {
     history: journal.history,
     trace: traceSnapshotOf(ledger),
   };
+}
+
+/** Runs the program, reports, and ends the process. `letGo` releases a context that was made ahead for it. */
+export function serveRequest(request: Request, letGo: (() => void) | undefined): void {
+  const runtime = theRuntime();
+  const { session } = runtime;
+  Object.assign(session.settings, { checks: request.checks, releaseAtExit: false });
+  session.execution = { count: 0, digest: "", cursor: runtime.cursor };
+  session.hooks.notice = (notice) => send({ notice });
+  runtime.faults.onChange = ({ message, faults, picture }) =>
+    send({ fault: { message, faults, map: picture && stateOfMap(picture) } });
+  try {
+    if (request.profile) session.simulate(request.profile);
+    else process.env.WARPBOOK_DEVICE = "gpu";
+    if (letGo) runtime.contextOf(0);
+    letGo?.();
+    send({ outcome: execute(runtime, request) });
+  } catch (error) {
+    send({ outcome: { status: 1, problem: `The program could not be run: ${messageOf(error)}`, leaks: [] } });
+  }
+  // The program's threads may still be running, and its destructors have run already.
+  glue().quit(0);
 }

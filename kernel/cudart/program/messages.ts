@@ -1,4 +1,5 @@
 // What a program's process and its parent tell each other on descriptor 3, as lines of JSON.
+import { readSync, writeFileSync } from "node:fs";
 import type { HostBuild } from "../../compiler/index.ts";
 import type { ResourceKind, TraceSnapshot } from "../../ledger/index.ts";
 import type { History, MemoryState } from "../../pictures/index.ts";
@@ -49,3 +50,17 @@ export type Message =
   /** All of its kernels' faults so far. */
   | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState } }
   | { outcome: Outcome };
+
+export function readRequest(): Request {
+  const chunks: Buffer[] = [];
+  for (;;) {
+    const room = Buffer.allocUnsafe(2 ** 18);
+    const chunk = room.subarray(0, readSync(CHANNEL, room));
+    chunks.push(chunk);
+    if (chunk.length === 0 || chunk.includes("\n")) return JSON.parse(Buffer.concat(chunks).toString());
+  }
+}
+
+export function send(message: Message): void {
+  writeFileSync(CHANNEL, `${JSON.stringify(message)}\n`);
+}
