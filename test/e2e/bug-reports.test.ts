@@ -16,13 +16,13 @@ const STORIES = {
     /INVALID_VALUE.*DEVICEMAP.*`tracer`.*mapHost.*Verified.*GTX 260 \(simulated\).*Verified/s,
   "b-destructors-after-the-context.ipynb": /LifetimeError.*cuModuleUnload.*cuCtxDestroy.*Verified at exit/s,
   "c-allocation-blamed.ipynb": new RegExp(
-    `INVALID_IMAGE.*Verified.*compute_999.*Verified.*${onGpu ? "Verified: cuFFT.*libcufft" : "Not run: cuFFT needs a GPU"}`,
+    `INVALID_IMAGE.*Verified.*compute_999.*Verified.*${onGpu ? "Verified: cuFFT" : "Not run: cuFFT needs a GPU"}.*Verified: the plug-in${onGpu ? ".*libcufft" : ""}`,
     "s",
   ),
   "d-texture-binds-at-a-third.ipynb":
     /283,770,880 texels.*141,885,440 texels.*'linear'.*8 per texel.*Verified.*Tesla C2050 \(simulated\).*Verified/s,
   "e-one-array-changes-another.ipynb":
-    /512 bytes.*after: +0 0 0.*past the end of flow.*KernelFault.*1,008 threads.*intact.*Verified/s,
+    /512 bytes.*after: +0 0 0.*past the end of flow.*KernelFault.*1,008 threads.*intact.*Verified.*d_layers\[…\] × 11.*outside `d_flow`.*`d_terrain` and 11 more.*Verified: the library/s,
 };
 
 test("every bug report is tested", () => {

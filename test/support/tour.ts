@@ -13,7 +13,11 @@ export function expectWholeTour(path) {
   expect(printed.match(/^.* matches the host.*\n/gm).join("")).toBe(recorded);
   expect(outputs.filter((output) => output.name === "stderr")).toEqual([]);
 
-  const map = outputs.find((output) => output.output_type === "execute_result" && output.data["image/png"]);
+  expect(printed).toContain("99 squared is 9801");
+  const [timeline, map] = outputs.filter(
+    (output) => output.output_type === "execute_result" && output.data["image/png"],
+  );
+  expect([timeline.data["text/plain"]].flat().join("")).toMatch(/d_squares .*line 12/);
   expect(Buffer.from([map.data["image/png"]].flat().join(""), "base64").toString("latin1", 1, 4)).toBe("PNG");
   expect([map.data["text/plain"]].flat().join("")).toMatch(/staging.*scratch/s);
 }

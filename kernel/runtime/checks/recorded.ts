@@ -82,7 +82,7 @@ const HINTS: ((facts: OverrunFacts) => string | false)[] = [
       : record.count < threadsOf(record);
     // C++ sizes its allocations by hand, so there a guard is the likely cause only if a grid was rounded up.
     const isRoundedUp = flat
-      ? index === record.rank && record.count < record.blockSize[0] && record.count !== length
+      ? index % record.rank === 0 && record.count < record.blockSize[0] && record.count !== length
       : volume(record.gridSize) > 1;
     const guard = flat ? "i >= n" : "x >= width || y >= height";
     return (

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-constexpr int SIZE = 1024, TILE = 16, LAUNCHES = 20000, COPIES = 4;
+constexpr int SIZE = 1024, TILE = 16, LAUNCHES = 20000, COPIES = 20, PRODUCTS = 4;
 constexpr size_t COPY_BYTES = size_t(256) << 20;
 
 __global__ void saxpy(int n, float a, const float *x, float *y) {
@@ -50,7 +50,7 @@ int main(int, char **words) {
     printf("%g", 1e6 * secondsEach(LAUNCHES, [&](int) { saxpy<<<1, 32>>>(32, 2, d[0], d[1]), cudaDeviceSynchronize(); }));
   } else if (!strcmp(task, "product")) {
     const dim3 grid(SIZE / TILE, SIZE / TILE), block(TILE, TILE);
-    printf("%g", 1e3 * secondsEach(COPIES, [&](int) { product<<<grid, block>>>(d[0], d[1], d[2]); }));
+    printf("%g", 1e3 * secondsEach(PRODUCTS, [&](int) { product<<<grid, block>>>(d[0], d[1], d[2]); }));
   } else if (strstr(task, "load")) {
     std::vector<char> pageable(bytes);
     void *pinned;
