@@ -21,8 +21,10 @@ function whole(kind: Memory["kind"], resource: Resource, start: bigint): Memory 
 
 /** Memory of a library such as cuBLAS, or of the device's heap. */
 function unknownDeviceMemory(ledger: Ledger, address: number): Memory | undefined {
+  const [context] = ledger.contexts.all;
+  if (!context) return undefined;
   try {
-    const [start, bytes] = ledger.driver.cuMemGetAddressRange(BigInt(address));
+    const [start, bytes] = ledger.call(context.bookkeeping, "cuMemGetAddressRange", BigInt(address));
     return { kind: "device", start: Number(start), bytes };
   } catch (error) {
     if (error instanceof CudaError) return undefined;

@@ -44,7 +44,10 @@ export function refusalOf(error: unknown): Refusal {
   // The later lines of these messages are advice on the typed API.
   if (STICKY_ERRORS.has(error.code))
     return new Refusal(code, /a kernel [^,;]+/.exec(problem)?.[0] ?? problem, rest.slice(0, 1));
-  return new Refusal(code, problem, error.code === "CUDA_ERROR_OUT_OF_MEMORY" ? rest.slice(0, -1) : []);
+  const wanted = error.code === "CUDA_ERROR_OUT_OF_MEMORY" && /cannot give (\S+ \S+)/.exec(problem)?.[1];
+  return wanted
+    ? new Refusal(code, `there is no room for ${wanted}`, rest.slice(0, -1))
+    : new Refusal(code, problem);
 }
 
 /** Thrown by a call that must wait while other threads are served. It has changed nothing, and is tried again. */

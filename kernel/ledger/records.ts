@@ -62,6 +62,8 @@ export interface ResourceRecord {
   /** Where the host finds pinned or managed memory. */
   hostAddress?: string;
   contents?: Contents;
+  /** If C++ code made it: the call and its place. Its bytes then have no type. */
+  origin?: string;
   traits: readonly MemoryTrait[];
   /** Ids of what must outlive it: a texture's memory, a pooled array's block, a block's pool. */
   needs: number[];

@@ -46,6 +46,7 @@ export function recordOf(resource: Resource): ResourceRecord {
     address: address === 0n ? undefined : formatAddress(address),
     hostAddress: hostAddress === 0n ? undefined : formatAddress(hostAddress),
     contents: contents && plainContents(contents),
+    ...(resource.origin && { origin: resource.origin }),
     traits,
     needs: resource.needs.map((needed) => needed.id),
     internal,

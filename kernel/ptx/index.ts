@@ -34,4 +34,5 @@ export { parsePtx } from "./parser.ts";
 export { type PtxPart, partitionPtx } from "./partition.ts";
 export { printPtx } from "./printer.ts";
 export { PtxSyntaxError } from "./scanner.ts";
+export { escapeString, unescapeString } from "./strings.ts";
 export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";

@@ -16,6 +16,7 @@ import { parseCount } from "./constants.ts";
 import { parseDeclaration, parseLinkage, parseParameter, startsDeclaration } from "./declarations.ts";
 import { parseCallOperand, parseOperand } from "./operands.ts";
 import { Scanner } from "./scanner.ts";
+import { unescapeString } from "./strings.ts";
 import { elementBytes } from "./types.ts";
 
 export { PtxSyntaxError } from "./scanner.ts";
@@ -122,7 +123,7 @@ class Parser {
   private file(): void {
     const { scanner } = this;
     const index = parseCount(scanner, "a file's number");
-    this.files.set(index, scanner.take("string", "a file's name in quotes"));
+    this.files.set(index, unescapeString(scanner.take("string", "a file's name in quotes")));
     while (scanner.accept(",")) parseCount(scanner, "a file's time or size");
   }
 

@@ -13,6 +13,7 @@ import type {
   Variable,
 } from "./ast.ts";
 import { INSERTED_MARK } from "./scanner.ts";
+import { escapeString } from "./strings.ts";
 
 function words(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(" ");
@@ -192,7 +193,7 @@ export function printPtx(module: PtxModule): string {
     `.target ${module.target.join(", ")}`,
     // 32 is the default, and the directive is newer than the oldest PTX.
     ...(module.addressSize === 64 ? [".address_size 64"] : []),
-    ...[...module.files].map(([index, name]) => `.file ${index} "${name}"`),
+    ...[...module.files].map(([index, name]) => `.file ${index} "${escapeString(name)}"`),
     ...module.items.map(printItem),
     "",
   ].join("\n");

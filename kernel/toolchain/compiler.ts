@@ -132,13 +132,21 @@ export function findCompiler(target: CompilerTarget = {}): CompilerFiles {
   return locateCompiler(target) ?? installCompiler(target);
 }
 
-/** The compiler with cuRAND's device headers in reach, installed first if it came without them. */
-export function withCurand(compiler: CompilerFiles): CompilerFiles {
-  const hasHeader = (folder: string): boolean => existsSync(join(folder, "curand_kernel.h"));
-  if (compiler.includes.some(hasHeader)) return compiler;
+function hasCurand(folder: string): boolean {
+  return existsSync(join(folder, "curand_kernel.h"));
+}
+
+/** The folder of cuRAND's device headers for that major version of CUDA, which are installed on first use. */
+export function curandInclude(major: number): string {
   // CUDA 13's headers do not compile with NVRTC 12, so those of some other installation will not do.
-  const prefix = ensureBundle(CURAND_BUNDLES[compiler.version[0] === 12 ? 12 : 13]);
-  const folder = [...under(prefix)].flatMap(({ includes }) => includes).find(hasHeader);
+  const prefix = ensureBundle(CURAND_BUNDLES[major === 12 ? 12 : 13]);
+  const folder = [...under(prefix)].flatMap(({ includes }) => includes).find(hasCurand);
   if (!folder) throw new SetupError(`${prefix} is damaged. Delete that folder to install it again.`);
-  return { ...compiler, includes: [...compiler.includes, folder] };
+  return folder;
+}
+
+/** The compiler with cuRAND's device headers in reach. */
+export function withCurand(compiler: CompilerFiles): CompilerFiles {
+  if (compiler.includes.some(hasCurand)) return compiler;
+  return { ...compiler, includes: [...compiler.includes, curandInclude(compiler.version[0])] };
 }

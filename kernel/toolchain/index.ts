@@ -3,6 +3,7 @@ export { canInstall, whatToInstall } from "./clients.ts";
 export {
   type CompilerFiles,
   type CompilerTarget,
+  curandInclude,
   findCompiler,
   installCompiler,
   locateCompiler,

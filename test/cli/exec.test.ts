@@ -115,6 +115,18 @@ test.each([
   });
 });
 
+test("a file with a byte-order mark, CRLF and a name outside ASCII is quoted like any other", async () => {
+  const lines = [
+    "\ufeff__global__ void k(int* x) {",
+    "  x[9] = 1;",
+    "}",
+    "int main() { int* d_x; cudaMalloc(&d_x, 8); k<<<1, 1>>>(d_x); }",
+  ];
+  const cwd = folderWith({ "é x/prüf.cu": lines.join("\r\n") });
+  const { stderr } = await warpbook(["exec", "é x/prüf.cu"], { cwd });
+  expect(stderr).toContain("`d_x` (8 B, from cudaMalloc at line 4)\n  é x/prüf.cu, line 2 │ x[9] = 1;\n");
+});
+
 test("Ctrl-C ends the program", async () => {
   const cwd = folderWith({
     "spin.c":

@@ -48,6 +48,8 @@ int main(int, char** words) {
     expect(notices).toEqual(["Warning: 1 allocation (100 B) was never freed: `h_kept` (line 10)."]);
     const map = String(run.memoryMap());
     expect([/d_small/.test(map), /d_large/.test(map), /h_kept/.test(map)]).toEqual([true, true, false]);
+    expect(map).toMatch(/d_large +1 MiB +cudaMalloc +line 7/);
+    expect(String(run.trace())).toMatch(/line 8 +cuLaunchKernel/);
     expect(String(run.timeline())).toMatch(/d_large .*line 7 .*line 9/);
     const launches = run.trace().calls.filter(({ call }) => call === "cuLaunchKernel");
     expect(launches).toMatchObject(Array(3).fill({ subject: "fill", line: 8 }));
@@ -247,6 +249,14 @@ test.each([
     expect(() => run.memoryMap()).toThrow("it ran on NVIDIA's own runtime");
   },
 );
+
+test("a kernel that the simulator cannot run ends the program, by the name of what it lacks", async () => {
+  const text =
+    '__global__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); }\nint main() { fence<<<1, 128>>>(); }';
+  await expect(runProgram(text)).rejects.toThrow("'wgmma.fence' not supported on .target 'sm_90'");
+  const { error } = await runProgram(`// nvcc: -arch=sm_90a\n${text}`);
+  expect(error?.message).toEqual(onGpu ? undefined : expect.stringMatching(/^`fence` needs a GPU\n.*wgmma/));
+});
 
 test("threads choose among several devices, which copy between them and keep their own variables", async () => {
   const profile = join(scratchFolder(), "two.json");

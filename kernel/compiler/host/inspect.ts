@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, normalize, relative, resolve } from "node:path";
+import { unescapeString } from "../../ptx/index.ts";
 import { fileStamp, type HostCompiler, locateHostCompiler } from "../../toolchain/index.ts";
 import { DiskCache, digest } from "../cache.ts";
 import { codeFingerprint } from "../identity.ts";
@@ -41,17 +42,6 @@ function ptxFiles(elf: Elf): string[] {
   );
 }
 
-/** PTX has the bytes outside ASCII as octal escapes. */
-function unescaped(spelling: string): string {
-  const bytes = Buffer.from(spelling)
-    .toString("latin1")
-    .replace(
-      /\\(?:([0-7]{3})|(.))/g,
-      (_, octal, plain) => plain ?? String.fromCharCode(Number.parseInt(octal, 8)),
-    );
-  return Buffer.from(bytes, "latin1").toString();
-}
-
 /** What a shared object's own bytes tell. */
 export function describeShared(
   path: string,
@@ -60,7 +50,7 @@ export function describeShared(
   nameOf: FileNamer,
 ): Omit<HostBuild, "files" | "toolkit" | "warnings"> {
   const spellings = ptxFiles(elf).flatMap((spelling) =>
-    [spelling, unescaped(spelling)].map((one) => [one, nameOf(unescaped(spelling))]),
+    [spelling, unescapeString(spelling)].map((one) => [one, nameOf(unescapeString(spelling))]),
   );
   return {
     path,

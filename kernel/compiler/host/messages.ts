@@ -18,6 +18,7 @@ export function compilerDiagnostics(log: string, files: UserFiles): Diagnostic[]
   const lines = log.split("\n").filter((line) => !PREAMBLE.test(line));
   const plain = lines
     .join("\n")
+    .replace(/^(ptxas) \S+, line \d+; /gm, "$1 ")
     .replace(/^(?:nvcc|ptxas|nvlink) (warning|error|fatal) *:/gm, (_, word) =>
       word === "warning" ? "warning:" : "error:",
     );

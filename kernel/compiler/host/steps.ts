@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { type Nvcc, runInGroup } from "../../toolchain/index.ts";
+import { curandInclude, type Nvcc, runInGroup } from "../../toolchain/index.ts";
 import { CompileError, formatDiagnostic } from "../diagnostics.ts";
 import { compilerDiagnostics, failure, linkerErrors } from "./messages.ts";
 import type { NvccOptions } from "./options.ts";
@@ -41,10 +41,15 @@ export class BuildSteps {
     for (const [index, source] of sources.entries()) {
       const copy = this.files.copy(source, index);
       const [object, rule] = [`${copy}.o`, `${copy}.d`];
-      const { ok, log } = await this.#run({
-        nvcc: [...flags.nvcc, "-MMD", "-MF", rule, "-c", copy, "-o", object],
-        host: [...flags.host, ...this.files.searchFlags(source)],
-      });
+      const attempt = (...more: string[]): Promise<{ ok: boolean; log: string }> =>
+        this.#run({
+          nvcc: [...flags.nvcc, "-MMD", "-MF", rule, "-c", copy, "-o", object],
+          host: [...flags.host, ...this.files.searchFlags(source), ...more],
+        });
+      const first = await attempt();
+      const { ok, log } = /curand_kernel\.h'?:? (No such file|file not found)/.test(first.log)
+        ? await attempt("-idirafter", curandInclude(Math.floor(this.nvcc.version / 1000)))
+        : first;
       const diagnostics = compilerDiagnostics(log, this.files);
       if (!ok) throw failure(diagnostics, log);
       for (const warning of diagnostics) this.warnings.add(formatDiagnostic(warning));

@@ -1,10 +1,10 @@
 import { codeFingerprint, DiskCache, digest, type Variable } from "../../compiler/index.ts";
 import { CudaError, viewOf } from "../../driver/index.ts";
 import type { ContextResource, DeviceFacts, Resource } from "../../ledger/index.ts";
-import { type PtxPart, partitionPtx } from "../../ptx/index.ts";
+import { escapeString, type PtxPart, partitionPtx } from "../../ptx/index.ts";
 import { codeOfImage, type ObjectCode, ptxOfFatbin, targetOf } from "../../runtime/index.ts";
 import { read, writeWord } from "../glue/memory.ts";
-import { cannotSimulate } from "../mistakes/crashes.ts";
+import { explainingSimulator } from "../mistakes/crashes.ts";
 import type { SharedObject } from "./shared-object.ts";
 
 /** A `__device__`, `__constant__` or `__managed__` variable as one context has it. */
@@ -43,14 +43,11 @@ export class Fatbin {
 
   /** The code that has a kernel or a variable, loaded in `context`. */
   load(symbol: string, context: ContextResource): ObjectCode {
-    try {
+    return explainingSimulator(symbol, context, () => {
       const code = this.#codeWith(symbol, context.device);
       this.#place(code, context);
       return code;
-    } catch (error) {
-      const refused = error instanceof CudaError && error.call === "cuModuleLoadData";
-      throw refused && context.ledger.driver.simulated ? cannotSimulate(symbol, error) : error;
-    }
+    });
   }
 
   variable(symbol: string, context: ContextResource): PlacedVariable | undefined {
@@ -97,15 +94,11 @@ export class Fatbin {
     });
   }
 
-  /** Faults quote a file by the name in its `.file` line. PTX has room only for ASCII there. */
+  /** Faults quote a file by the name in its `.file` line. */
   #withShownNames(ptx: string): string {
     const { fileNames } = this.object.build;
-    const escaped = (name: string): string =>
-      Buffer.from(name)
-        .toString("latin1")
-        .replace(/[^ !#-[\]-~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
     return ptx.replace(/^(\s*\.file\s+\d+\s+")((?:[^"\\]|\\.)*)"/gm, (line, head, path) =>
-      Object.hasOwn(fileNames, path) ? `${head}${escaped(fileNames[path])}"` : line,
+      Object.hasOwn(fileNames, path) ? `${head}${escapeString(fileNames[path])}"` : line,
     );
   }
 }

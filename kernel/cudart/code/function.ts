@@ -2,6 +2,7 @@ import { demangle, type Signature } from "../../compiler/index.ts";
 import type { ContextResource } from "../../ledger/index.ts";
 import { type Entry, LoadedKernel, ParameterBlock } from "../../runtime/index.ts";
 import { glue, nativeAddress } from "../glue/glue.ts";
+import { explainingSimulator } from "../mistakes/crashes.ts";
 import { invalid } from "../refusal.ts";
 import { Binder } from "../work/bounds.ts";
 import type { Fatbin } from "./fatbin.ts";
@@ -34,6 +35,7 @@ export class LoadedFunction {
     }
     this.signature = signature;
     this.kernel = new LoadedKernel(code, signature, block, context);
+    explainingSimulator(symbol, context, () => this.kernel.plain);
     this.args = new Int32Array(block.bytes.buffer);
     this.#layout = Int32Array.of(
       parameters.length,

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { demangle } from "../../compiler/index.ts";
-import type { CudaError } from "../../driver/index.ts";
-import { formatAddress, type Resource } from "../../ledger/index.ts";
+import { CudaError } from "../../driver/index.ts";
+import { type ContextResource, formatAddress, type Resource } from "../../ledger/index.ts";
 import { escapeRegExp } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import type { Site } from "../code/sites.ts";
@@ -103,12 +103,21 @@ export function wrongFreeOf(call: Call): Ending | undefined {
   return crash(signals.SIGABRT, [headline, ...call.site.quote, `Use ${right}.`], false);
 }
 
-/** The code goes no further: it would take results for real that were never computed. */
-export function cannotSimulate(symbol: string, { message }: CudaError): Ending {
-  const [first, ...detail] = message.split("\n").map((line) => line.trim());
-  const lines = [
-    `\`${demangle(symbol).name}\` needs a GPU: the simulator cannot run its code`,
-    ...(detail.length > 0 ? detail : [first]),
-  ];
-  return new Ending(1, { crash: { lines } });
+/**
+ * Loads device code with `load`. If the simulator lacks something that it needs, the native code goes no further:
+ * it would take results for real that were never computed.
+ */
+export function explainingSimulator<Result>(
+  symbol: string,
+  { ledger }: ContextResource,
+  load: () => Result,
+): Result {
+  try {
+    return load();
+  } catch (error) {
+    const isRefused = error instanceof CudaError && /^cuModule/.test(error.call) && !ledger.poison;
+    if (!isRefused || !ledger.driver.simulated || error.code === "CUDA_ERROR_OUT_OF_MEMORY") throw error;
+    const detail = (error.log ?? error.message).split("\n").map((line) => line.trim());
+    throw new Ending(1, { crash: { lines: [`\`${demangle(symbol).name}\` needs a GPU`, ...detail] } });
+  }
 }

@@ -5,7 +5,7 @@ import { LABEL, SMALL } from "../frame.ts";
 import type { Box } from "../scene.ts";
 import { dotted, textWidth } from "../text.ts";
 import type { Block } from "./model.ts";
-import { blockTitle, cellsOf } from "./words.ts";
+import { blockTitle, cellsOf, lineOf } from "./words.ts";
 
 /** A range of addresses: a block, or the gap between two. */
 export interface Span {
@@ -43,7 +43,7 @@ const MIN_CUT = 200;
 export function tileLabels({ start, end, block }: Span): [above: string, below: string] {
   if (!block) return ["", formatBytes(end - start)];
   const sign = block.state === "released" ? "− " : block.added > 0 ? "+ " : "";
-  return [sign + blockTitle(block), dotted(formatBytes(block.bytes), cellsOf(block))];
+  return [sign + blockTitle(block), dotted(formatBytes(block.bytes), cellsOf(block) ?? lineOf(block))];
 }
 
 interface Need extends Span {

@@ -41,9 +41,13 @@ export function blockNotes(block: Block): string {
   );
 }
 
+/** All that a program's allocations have, since it has no cells. */
+export function lineOf({ line }: Block): string | undefined {
+  return line === undefined ? undefined : `line ${line}`;
+}
+
 export function blockOrigin(block: Block): string {
-  const cells = cellsOf(block);
-  return cells === undefined ? "" : `${cells}${block.line === undefined ? "" : `, line ${block.line}`}`;
+  return [cellsOf(block), lineOf(block)].filter(Boolean).join(", ");
 }
 
 /** All that is known of a block, a line at a time. */

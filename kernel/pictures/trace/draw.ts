@@ -35,7 +35,7 @@ const failed = ({ result }: DriverCall): boolean =>
 
 function columnsOf(run: Run): [place: string, call: string, subject: string, args: string] {
   const { cell, line, call, count, subject = "", args, varied } = run;
-  const place = cell === 0 ? "" : `cell ${cell}${line > 0 ? `, line ${line}` : ""}`;
+  const place = [cell > 0 && `cell ${cell}`, line > 0 && `line ${line}`].filter(Boolean).join(", ");
   return [
     place,
     count > 1 ? `${call} × ${formatCount(count)}` : call,
@@ -64,7 +64,7 @@ function drawCalls(scene: Scene, state: TraceState): void {
   const width = WIDTH - 2 * MARGIN;
   headline(scene, { x: MARGIN, y: scene.bottom + 16, width }, callsTitle(state, runs));
   scene.bottom += 24;
-  const left = MARGIN + (runs.some((run) => run.cell > 0) ? 124 : 6);
+  const left = MARGIN + (runs.some((run) => run.cell > 0 || run.line > 0) ? 124 : 6);
   for (const [index, run] of runs.entries()) {
     const [place, call, subject, args] = columnsOf(run);
     const y = scene.bottom + 13.5;

@@ -45,7 +45,7 @@ function holderLines(held: Resource[]): string[] {
     const holder = holderOf(group[0]);
     const facts = [
       labelOf(holder) + (group.length > 1 ? ` and ${formatCount(group.length - 1)} more like it` : ""),
-      holder.contents && formatContents(holder.contents),
+      holder.origin ?? (holder.contents && formatContents(holder.contents)),
       holder.createdIn.count > 0 && `from ${formatPlace(holder.created)}`,
       isFromLastRun(holder) && "a previous run of this cell",
     ];

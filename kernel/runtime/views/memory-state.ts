@@ -30,7 +30,7 @@ function toAllocation(record: ResourceRecord, kind: MemoryKind): Allocation {
       kind === "registered" || kind === "array"
         ? bytes
         : Math.ceil(bytes / ALLOCATION_STEP) * ALLOCATION_STEP,
-    type: contents && formatContents(contents),
+    type: record.origin?.replace(/ at line \d+$/, "") ?? (contents && formatContents(contents)),
     cell: record.created.cell || undefined,
     line: record.created.line || undefined,
     pool: undefined,
