@@ -53,7 +53,7 @@ export type { Program, RunOptions } from "./cudart/program/program.ts";
 export { lastProgram, type ProgramRun } from "./cudart/program/run.ts";
 export { CudaError } from "./driver/errors.ts";
 export { LifetimeError } from "./ledger/describe.ts";
-export type { ResourceKind } from "./ledger/index.ts";
+export type { ResourceKind } from "./ledger/records.ts";
 export type { ContextFlag } from "./ledger/snapshot.ts";
 export type { Conditions } from "./notebook/exercises/conditions.ts";
 export { type ExerciseOptions, exercise } from "./notebook/exercises/exercise.ts";

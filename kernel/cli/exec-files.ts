@@ -1,5 +1,5 @@
 import { CompileError } from "../compiler/index.ts";
-import { Program } from "../cudart/index.ts";
+import { Executable } from "../cudart/index.ts";
 import { session } from "../runtime/index.ts";
 import { messageOf } from "../support/format.ts";
 import { SetupError } from "../toolchain/index.ts";
@@ -36,7 +36,7 @@ async function execute(
   openDevice(flags.device);
   session.settings.checks = checks;
   const source = { files: files.map((name) => ({ name })), headers: {}, options, folder: process.cwd() };
-  const program = await Program.build(source, { signal, notice: (text) => console.error(text) });
+  const program = await Executable.build(source, { signal, notice: (text) => console.error(text) });
   const stdin = await report?.readInput(signal);
   const run = await program.start({ args, stdin: stdin ?? "inherit", checks, signal });
   signal.throwIfAborted();

@@ -1,5 +1,6 @@
 export { withoutComments } from "./code/source-text.ts";
 export { unserved, usesCuda } from "./code/support.ts";
 export { TrackedLibrary } from "./library.ts";
+export { Executable } from "./program/executable.ts";
 export { Program } from "./program/program.ts";
 export { type FloatBits, MOST_ARGUMENTS } from "./server/workers.ts";

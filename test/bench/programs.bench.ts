@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { buildNative } from "../../kernel/compiler/index.ts";
-import { Program } from "../../kernel/cudart/index.ts";
+import { Executable, Program } from "../../kernel/cudart/index.ts";
 import { session, targetOf } from "../../kernel/runtime/index.ts";
 import { findProgram } from "../../kernel/toolchain/index.ts";
 import { type Bench, timeMs } from "./harness.ts";
@@ -17,7 +17,7 @@ export default async function (bench: Bench) {
   if (session.open().driver.simulated) return bench.absent("C++ programs", "no GPU");
   session.hooks.notice = () => {};
   const { path } = await buildNative(SOURCE, targetOf(session.device()));
-  const program = await Program.build(SOURCE);
+  const program = new Program(await Executable.build(SOURCE));
   const native = (task) => Number(execFileSync(path, [task]));
   const ours = async (task, checks = true) => {
     // The figure is the run's output, which would also be shown.
@@ -58,7 +58,7 @@ export default async function (bench: Bench) {
     rounds: 5,
     contenders: {
       [NATIVE]: () => timeMs(() => native("start")),
-      [CHECKED]: () => timeMs(async () => (await Program.build(SOURCE)) && ours("start")),
+      [CHECKED]: () => timeMs(async () => (await Executable.build(SOURCE)) && ours("start")),
     },
   });
   const extra = Math.round(start[CHECKED] - start[NATIVE]);

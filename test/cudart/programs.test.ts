@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { isServed } from "../../kernel/cudart/calls/table.ts";
-import { Program } from "../../kernel/cudart/index.ts";
+import { Executable, Program } from "../../kernel/cudart/index.ts";
 import * as cuda from "../../kernel/index.ts";
 import { session } from "../../kernel/runtime/index.ts";
 import { loadProfile } from "../../kernel/simulator/index.ts";
@@ -36,7 +36,7 @@ int main(int, char** words) {
   fprintf(stderr, "read %c\\n", getchar());
   return atoi(words[2]);
 }`;
-  const build = () => Program.build(sourceOf(FILL));
+  const build = async () => new Program(await Executable.build(sourceOf(FILL)));
 
   test("has its status, its leaks, the map at its peak, its timeline and its trace", async () => {
     const [notices, program] = [collectNotices(), await build()];

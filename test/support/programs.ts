@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { MAIN_FILE } from "../../kernel/compiler/index.ts";
-import { Program } from "../../kernel/cudart/index.ts";
+import { Executable } from "../../kernel/cudart/index.ts";
 import { session } from "../../kernel/runtime/index.ts";
 import { packageRoot } from "../../kernel/support/paths.ts";
 
@@ -40,7 +40,7 @@ export function muteOutput() {
 export async function runProgram(text, { native = false, args = [], ...options } = {}) {
   const notices = collectNotices();
   const notice = (line) => line.startsWith("Warning") || notices.push(line);
-  const program = await Program.build(sourceOf(text), { native, notice });
+  const program = await Executable.build(sourceOf(text), { native, notice });
   muteOutput();
   return Object.assign(await program.start({ args, ...options }), { notices });
 }

@@ -1,7 +1,7 @@
 // The forms of `%%cuda` that build the cell with nvcc.
 import { type BuildOptions, type HostSource, MAIN_FILE, sourcesAmong } from "../../../compiler/index.ts";
 import { buildLibrary } from "../../../cuda/index.ts";
-import { Program } from "../../../cudart/index.ts";
+import { Executable, Program } from "../../../cudart/index.ts";
 import { session } from "../../../runtime/index.ts";
 import type { Cell } from "../../cells/cell.ts";
 import type { CellMagicUse } from "../magic.ts";
@@ -23,19 +23,19 @@ function buildOptions(cell: Cell): BuildOptions {
   return { signal: cell.signal, notice: (text) => cell.notice(text) };
 }
 
-async function buildProgram(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<Program> {
-  const program = await Program.build(sourceOf(parsed, body), {
+async function buildExecutable(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<Executable> {
+  const executable = await Executable.build(sourceOf(parsed, body), {
     ...buildOptions(cell),
     native: parsed.native,
   });
   cell.signal.throwIfAborted();
-  return program;
+  return executable;
 }
 
 export async function runMain(parsed: CudaArguments, use: CellMagicUse): Promise<void> {
   const { signal } = use.cell;
-  const program = await buildProgram(parsed, use);
-  const { error } = await program.start({ args: parsed.programArguments, signal });
+  const executable = await buildExecutable(parsed, use);
+  const { error } = await executable.start({ args: parsed.programArguments, signal });
   signal.throwIfAborted();
   if (error) throw error;
 }
@@ -43,7 +43,7 @@ export async function runMain(parsed: CudaArguments, use: CellMagicUse): Promise
 export async function defineProgram(parsed: CudaArguments, use: CellMagicUse): Promise<void> {
   const { name } = parsed;
   const doc = `A C++ program. Run it with \`await ${name}.run({ args, stdin })\`.`;
-  use.cell.define({ name, type: "cuda.Program", doc }, await buildProgram(parsed, use));
+  use.cell.define({ name, type: "cuda.Program", doc }, new Program(await buildExecutable(parsed, use)));
 }
 
 export async function defineLibrary(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<void> {
