@@ -29,7 +29,7 @@ export type { LibraryArgument, LibraryFunction } from "./cuda/library/arguments.
 export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
 export { driver } from "./cuda/library/driver.ts";
 export { loadLibrary } from "./cuda/library/load.ts";
-export { memoryMap, type ResourceInfo, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
+export { memoryMap, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
 export { scope } from "./cuda/lifetimes/scope.ts";
 export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";
 export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts";
@@ -53,6 +53,7 @@ export type { Program, RunOptions } from "./cudart/program/program.ts";
 export { lastProgram, type ProgramRun } from "./cudart/program/run.ts";
 export { CudaError } from "./driver/errors.ts";
 export { LifetimeError } from "./ledger/describe.ts";
+export type { ResourceInfo } from "./ledger/info.ts";
 export type { ResourceKind } from "./ledger/records.ts";
 export type { ContextFlag } from "./ledger/snapshot.ts";
 export type { Conditions } from "./notebook/exercises/conditions.ts";

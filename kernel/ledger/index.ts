@@ -10,6 +10,7 @@ export {
 } from "./describe.ts";
 export { DeviceFacts } from "./device.ts";
 export { type Execution, formatPlace, inPlace, isEarlierRun, NO_CELL } from "./execution.ts";
+export { infoOf, type ResourceInfo } from "./info.ts";
 export { type CallName, Ledger, type Poison, placeOfBytes } from "./ledger.ts";
 export { pauseAfter, poll, StuckError } from "./polling.ts";
 export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";

@@ -4,6 +4,7 @@ import { Notebook } from "./notebook.ts";
 import type { RunnerProcess } from "./runner-process.ts";
 
 const PARENT_POLL_MS = 200;
+const EXIT_LIMIT_MS = 1000;
 const BAD_USAGE = 2;
 
 /** Jupyter Server names a notebook's session, and gives every kernel's connection file a UUID. */
@@ -27,7 +28,7 @@ function watchParent(onGone: () => void): void {
   const isDirect = process.ppid === launcher;
   setInterval(() => {
     if (isDirect ? process.ppid !== launcher : !isAlive(launcher)) onGone();
-  }, PARENT_POLL_MS);
+  }, PARENT_POLL_MS).unref();
 }
 
 /** Runs the Jupyter kernel until it is shut down, and then ends the process. */
@@ -37,7 +38,9 @@ export async function serve(args: string[], runner: RunnerProcess): Promise<void
   const exit = async (status: number): Promise<void> => {
     await notebook.shutdown();
     server?.close();
-    process.exit(status);
+    // zeromq sends what is still queued, such as `shutdown_reply`, only if the process ends by itself.
+    process.exitCode ??= status;
+    setTimeout(() => process.exit(), EXIT_LIMIT_MS).unref();
   };
   // The terminal may be gone long before the kernel.
   process.stderr.on("error", () => {});

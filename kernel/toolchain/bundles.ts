@@ -68,20 +68,20 @@ export const CURAND_BUNDLES: Record<12 | 13, Bundle> = {
   },
 };
 
-/** nvcc with g++ and binutils. NVIDIA's wheels have no host compiler, so only conda-forge will do. */
+/** nvcc with g++, binutils and the profiling headers. NVIDIA's wheels have no host compiler, so only conda-forge will do. */
 export const NVCC_BUNDLES: Record<12 | 13, Bundle & { version: number }> = {
   12: {
     id: "nvcc-12.9.86",
     title: "nvcc 12.9 and g++",
     version: 12090,
-    conda: ["cuda-nvcc==12.9.86"],
+    conda: ["cuda-nvcc==12.9.86", "cuda-profiler-api==12.9.79", "cuda-nvtx-dev==12.9.79"],
     size: "1.3 GB",
   },
   13: {
     id: "nvcc-13.0.88",
     title: "nvcc 13.0 and g++",
     version: 13000,
-    conda: ["cuda-nvcc==13.0.88"],
+    conda: ["cuda-nvcc==13.0.88", "cuda-profiler-api==13.0.85", "cuda-nvtx-dev==13.0.85"],
     size: "1.3 GB",
   },
 };

@@ -96,9 +96,15 @@ describe("against cuda.h", () => {
     });
     const symbols = expanded.split("SYMBOLS")[1].trim().split(/\s+/);
     const different = names.filter((name, index) => !PROTOTYPES[name].startsWith(`${symbols[index]}(`));
-    expect(["cuCtxCreate", "cuModuleLoadData", "cuEventElapsedTime"]).toEqual(
-      expect.arrayContaining(different),
-    );
+    // The second versions of the last two came with CUDA 12.2.
+    const older = [
+      "cuCtxCreate",
+      "cuModuleLoadData",
+      "cuEventElapsedTime",
+      "cuMemPrefetchAsync",
+      "cuMemAdvise",
+    ];
+    expect(older).toEqual(expect.arrayContaining(different));
   });
 
   test("every struct has the size and offsets that we write", () => {

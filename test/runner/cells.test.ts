@@ -291,7 +291,7 @@ describe("habits from elsewhere", () => {
   test.each([
     ["__global__ void k(float* x) {}", "needs %%cuda"],
     ["add<<<1, 32>>>(a, b)", "kernel.launch("],
-    ["!nvidia-smi", "execSync"],
+    ["!nvidia-smi", "begins with %%bash"],
     ["import numpy as np", "not Python"],
   ])("%s fails with a hint", async (code, hint) => {
     expect((await kernel.run(code)).error.traceback).toContain(hint);

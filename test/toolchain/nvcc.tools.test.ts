@@ -17,9 +17,11 @@ test("what the installed nvcc builds loads into Node, on a machine with no compi
   const text = `#include <iostream>
     #include <stdexcept>
     #include <omp.h>
+    #include <cuda_profiler_api.h>
+    #include <nvtx3/nvToolsExt.h>
     __global__ void k(int* x) { *x = 1; }
     int main() {
-      int* x; cudaMallocManaged(&x, 4);
+      int* x; cudaMallocManaged(&x, 4); nvtxMarkA("allocated");
       try { throw std::runtime_error("caught"); } catch (std::exception& e) { std::cout << e.what() << omp_get_thread_num() << std::endl; }
     }`;
   const source = {
@@ -34,7 +36,7 @@ test("what the installed nvcc builds loads into Node, on a machine with no compi
   expect(locateNvcc().host.path).toContain(prefix);
   expect(build).toMatchObject({ toolkit: NVCC_BUNDLES[13].version, watchesHost: true });
   expect(Object.keys(build.files)).toEqual([MAIN_FILE]);
-  expect(Object.values(build.calls)).toContainEqual([{ file: MAIN_FILE, line: 6, function: "main" }]);
+  expect(Object.values(build.calls)).toContainEqual([{ file: MAIN_FILE, line: 8, function: "main" }]);
   expect(await runWithoutRuntime(build)).toMatchObject({ status: 0, stdout: "caught0\n" });
   expect(await run((await buildNative(source, SIMULATOR)).path, [])).toMatchObject({
     status: 0,

@@ -1,4 +1,4 @@
-import { isUsers, type ResourceKind, snapshotOf, traceSnapshotOf } from "../../ledger/index.ts";
+import { infoOf, isUsers, type ResourceInfo, snapshotOf, traceSnapshotOf } from "../../ledger/index.ts";
 import type { Picture } from "../../pictures/index.ts";
 import {
   memoryMapOf,
@@ -10,34 +10,11 @@ import {
 } from "../../runtime/index.ts";
 import { checkOptions, flag } from "../../support/validate.ts";
 
-/** One live resource. */
-export interface ResourceInfo {
-  id: number;
-  kind: ResourceKind;
-  /** The name that it was given, or else the variable that holds it. */
-  name: string | undefined;
-  bytes: number;
-  /** The id of its context. */
-  context: number;
-  /** The execution count of the cell that made it, and the line; both 0 outside a notebook. */
-  cell: number;
-  line: number;
-}
-
 /** What is alive, oldest first. Warpbook's own buffers and a pool's blocks need `{ internal: true }`. */
 export function resources(options?: { internal?: boolean }): ResourceInfo[] {
   const internal = flag(checkOptions(options, "resources", ["internal"]).internal, "internal");
   session.refreshNames();
-  return [...(session.ledger?.live ?? [])]
-    .filter((resource) => internal || isUsers(resource))
-    .map(({ id, kind, name, bytes, context, created }) => ({
-      id,
-      kind,
-      name,
-      bytes,
-      context: context.id,
-      ...created,
-    }));
+  return [...(session.ledger?.live ?? [])].filter((resource) => internal || isUsers(resource)).map(infoOf);
 }
 
 /**

@@ -1,5 +1,5 @@
 // A program's life, in its own process: its constructors, `main`, its destructors, and the release of what is left.
-import { traceSnapshotOf } from "../../ledger/index.ts";
+import { infoOf, traceSnapshotOf } from "../../ledger/index.ts";
 import { KernelFault, shutDown, stateOfMap } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { koffi } from "../../support/koffi.ts";
@@ -71,14 +71,7 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
   scheduler.abandon();
   runtime.cursor.line = 0;
   const leaks = leaksOf(runtime);
-  outcome.leaks = leaks.map(({ id, kind, name, bytes, context, created }) => ({
-    id,
-    kind,
-    name,
-    bytes,
-    context: context.id,
-    ...created,
-  }));
+  outcome.leaks = leaks.map(infoOf);
   journal.notePeak();
   const { failures, cutShort } = shutDown(ledger, grace);
   for (const failure of failures) {

@@ -1,7 +1,7 @@
 // What a program's process and its parent tell each other on descriptor 3, as lines of JSON.
 import { readSync, writeFileSync } from "node:fs";
 import type { HostBuild } from "../../compiler/index.ts";
-import type { ResourceKind, TraceSnapshot } from "../../ledger/index.ts";
+import type { ResourceInfo, TraceSnapshot } from "../../ledger/index.ts";
 import type { History, MemoryState } from "../../pictures/index.ts";
 import type { Fault } from "../../runtime/index.ts";
 import type { DeviceProfile } from "../../simulator/index.ts";
@@ -18,25 +18,12 @@ export interface Request {
   profile?: DeviceProfile;
 }
 
-/** An allocation that a program never freed, as `cuda.resources()` would list it. */
-export interface Leak {
-  id: number;
-  kind: ResourceKind;
-  /** The variable that it was stored in. */
-  name: string | undefined;
-  bytes: number;
-  context: number;
-  /** Always 0, since a program has no cells. */
-  cell: number;
-  line: number;
-}
-
 /** What a program did. */
 export interface Outcome {
   status: number;
   /** The message of its `ProgramError`, unless its status says it all. */
   problem?: string;
-  leaks: Leak[];
+  leaks: ResourceInfo[];
   /** For the summary line. */
   summary?: string;
   /** All three are absent if it never used the device. */

@@ -1,3 +1,4 @@
+import type { ResourceInfo } from "../../ledger/index.ts";
 import type { Picture } from "../../pictures/index.ts";
 import {
   mapOfState,
@@ -6,7 +7,7 @@ import {
   timelineOfHistory,
   traceOf,
 } from "../../runtime/index.ts";
-import type { Leak, Outcome } from "./messages.ts";
+import type { Outcome } from "./messages.ts";
 
 /** The latest run of a C++ program, from `%%cuda --main` or `program.run()`. */
 export let lastProgram: ProgramRun | undefined;
@@ -22,7 +23,7 @@ export class ProgramRun {
   readonly stdout: string;
   readonly stderr: string;
   /** The allocations that it never freed. */
-  readonly leaks: Leak[];
+  readonly leaks: ResourceInfo[];
   /** What `%%cuda --main` would throw: a `KernelFault`, or a `ProgramError` for a crash or a status other than 0. */
   readonly error: Error | undefined;
   readonly #outcome: Outcome;
