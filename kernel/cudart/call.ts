@@ -147,6 +147,11 @@ export class Call {
     return this.ledger.device(ordinal);
   }
 
+  /** The context of a device that the caller has named. */
+  contextOn(ordinal: number): ContextResource {
+    return this.runtime.contextOf(this.requireDevice(ordinal).ordinal);
+  }
+
   /** The stream that work is to go to. */
   stream(handle: number): Stream {
     const stream = this.anyStream(handle);

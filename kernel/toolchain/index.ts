@@ -16,5 +16,5 @@ export { findJupyterLab, locateJupyterLab } from "./jupyter.ts";
 export { findCudaLibrary } from "./libraries.ts";
 export { findNvcc, type NvccSearch, type NvccTarget, nvccBundleFor, nvccPaths, searchNvcc } from "./nvcc.ts";
 export { type Nvcc, probeNvcc } from "./nvcc-probe.ts";
-export { runInGroup } from "./process-group.ts";
+export { killGroup, runInGroup } from "./process-group.ts";
 export { fileStamp, findProgram, isExecutable, splitPath } from "./programs.ts";

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
 
@@ -34,13 +34,7 @@ export async function runInGroup(
   // After a kill, no watcher is left to hear.
   const watcher = (child.stdio[3] as Socket).on("error", () => {}).resume();
   child.on("exit", () => watcher.end("\n"));
-  const kill = (): void => {
-    try {
-      if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // The group has ended already.
-    }
-  };
+  const kill = (): void => killGroup(child);
   const logs = [child.stdout, child.stderr].map((stream) => {
     const chunks: Buffer[] = [];
     stream?.on("data", (chunk) => chunks.push(chunk));
@@ -53,5 +47,14 @@ export async function runInGroup(
     return { status, signal: killer, log: Buffer.concat(logs.flat()).toString() };
   } finally {
     signal?.removeEventListener("abort", kill);
+  }
+}
+
+/** Kills the process group of a child that was spawned `detached`. */
+export function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid !== undefined) process.kill(-pid, "SIGKILL");
+  } catch {
+    // The group has ended already.
   }
 }

@@ -1,6 +1,6 @@
 // What the calls that allocate and free have in common.
 import type { Resource } from "../../ledger/index.ts";
-import { BYTE, Layout } from "../../runtime/index.ts";
+import { BYTE, countOf, Layout } from "../../runtime/index.ts";
 import { formatBytes, formatCount } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import { writeWord } from "../glue/memory.ts";
@@ -17,7 +17,7 @@ export function allocate(
   shape: number[],
   make: (contents: Layout, name: string | undefined) => Resource,
 ): Resource | undefined {
-  const bytes = shape.reduce((a, b) => a * b);
+  const bytes = countOf(shape);
   writeWord(pointer, 0);
   if (bytes === 0) return undefined;
   if (bytes > ABSURD_BYTES)

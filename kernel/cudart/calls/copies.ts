@@ -38,6 +38,16 @@ export function copy3D(call: Call, address: number): Copy {
   );
 }
 
+function peerCopy(call: Call, to: number, from: number, bytes: number): Copy {
+  return new Copy(
+    call,
+    linear(call, 0, "target", to),
+    linear(call, 2, "source", from),
+    row(bytes),
+    DEVICE_TO_DEVICE,
+  );
+}
+
 export const COPY_CALLS: Calls = {
   ...withAsync(
     "cudaMemcpy",
@@ -58,35 +68,20 @@ export const COPY_CALLS: Calls = {
       ),
   ),
   ...withAsync("cudaMemcpy3D", "pointer", copy3D),
-  ...withAsync(
-    "cudaMemcpyPeer",
-    "pointer int pointer int size",
-    (call, to, toDevice, from, fromDevice, bytes) => {
+  cudaMemcpyPeerAsync: serve(
+    "pointer int pointer int size pointer",
+    (call, to, toDevice, from, fromDevice, bytes, handle) => {
+      const stream = call.stream(handle);
       for (const ordinal of [toDevice, fromDevice]) call.requireDevice(ordinal);
-      return new Copy(
-        call,
-        linear(call, 0, "target", to),
-        linear(call, 2, "source", from),
-        row(bytes),
-        DEVICE_TO_DEVICE,
-      );
+      peerCopy(call, to, from, bytes).submit(call, stream, false);
     },
   ),
   // Unlike the other copies within devices, this one is ordered with the work of both.
   cudaMemcpyPeer: serve("pointer int pointer int size", (call, to, toDevice, from, fromDevice, bytes) => {
-    const { runtime } = call;
-    const contexts = [toDevice, fromDevice].map((ordinal) =>
-      runtime.contextOf(call.requireDevice(ordinal).ordinal),
-    );
+    const contexts = [toDevice, fromDevice].map((ordinal) => call.contextOn(ordinal));
     const stream = call.stream(0);
-    const copy = new Copy(
-      call,
-      linear(call, 0, "target", to),
-      linear(call, 2, "source", from),
-      row(bytes),
-      DEVICE_TO_DEVICE,
-    );
-    runtime.scheduler.waitForAll([...contexts, call.context]);
+    const copy = peerCopy(call, to, from, bytes);
+    call.runtime.scheduler.waitForAll([...contexts, call.context]);
     copy.submit(call, stream, true);
     stream.queue.drain();
   }),

@@ -1,9 +1,9 @@
 import { CU, DEVICE_ATTRIBUTES, type DeviceAttributeName } from "../../driver/index.ts";
-import type { ContextResource, DeviceFacts } from "../../ledger/index.ts";
+import type { DeviceFacts } from "../../ledger/index.ts";
 import { formatBytes } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import { ERROR_CODES } from "../error-codes.ts";
-import { read, Struct, writeInt, writeWord } from "../glue/memory.ts";
+import { Struct, writeInt, writeWord } from "../glue/memory.ts";
 import { invalid, refuse, requireAmong, requireFlags } from "../refusal.ts";
 import { propertiesOf, wishesMet } from "./properties.ts";
 import { type Calls, serve } from "./served.ts";
@@ -40,10 +40,6 @@ function setFlags(call: Call, device: DeviceFacts, flags: number): void {
   call.runtime.contextOf(device.ordinal).flags = flags;
 }
 
-function peerContext(call: Call, ordinal: number): ContextResource {
-  return call.runtime.contextOf(call.requireDevice(ordinal).ordinal);
-}
-
 /** A library shares the notebook's context, so its reset takes only what it made itself. */
 function reset(call: Call): void {
   const { runtime, device, site } = call;
@@ -60,15 +56,15 @@ export const DEVICE_CALLS: Calls = {
   cudaGetDeviceCount: serve("out", (call, count) => writeInt(count, call.runtime.deviceCount)),
   cudaGetDevice: serve("out", (call, ordinal) => writeInt(ordinal, call.ordinal)),
   cudaSetDevice: serve("int", (call, ordinal) => {
-    call.thread.device = peerContext(call, ordinal).device.ordinal;
+    call.thread.device = call.contextOn(ordinal).device.ordinal;
   }),
   cudaInitDevice: serve("int uint uint", (call, ordinal, deviceFlags, flags) => {
-    const { device } = peerContext(call, ordinal);
+    const { device } = call.contextOn(ordinal);
     if (flags & 1) setFlags(call, device, deviceFlags);
   }),
   cudaChooseDevice: serve("out pointer", (call, ordinal, wishes) => {
     const scores = Array.from({ length: call.runtime.deviceCount }, (_, each) =>
-      wishesMet(call.ledger.device(each), call.toolkit, (bytes) => read(wishes, bytes)),
+      wishesMet(call.ledger.device(each), call.toolkit, wishes),
     );
     writeInt(ordinal, scores.indexOf(Math.max(...scores)));
   }),
@@ -172,12 +168,12 @@ export const DEVICE_CALLS: Calls = {
     );
   }),
   cudaDeviceEnablePeerAccess: serve("int uint", (call, ordinal, flags) => {
-    const peer = peerContext(call, ordinal);
+    const peer = call.contextOn(ordinal);
     if (peer === call.context) refuse("PeerAccessUnsupported", "a device is no peer of its own");
     call.ledger.call(call.context, "cuCtxEnablePeerAccess", peer.handle, flags);
   }),
   cudaDeviceDisablePeerAccess: serve("int", (call, ordinal) => {
-    const peer = peerContext(call, ordinal);
+    const peer = call.contextOn(ordinal);
     if (peer === call.context) refuse("PeerAccessNotEnabled", "a device is no peer of its own");
     call.ledger.call(call.context, "cuCtxDisablePeerAccess", peer.handle);
   }),

@@ -46,7 +46,7 @@ function nodeCalls([add, set, setInExecutable]: string[], types: string, describ
     [setInExecutable]: serve(`pointer pointer ${types}`, (call, executable, handle, ...args) => {
       const { graphs } = call.runtime;
       const node = graphs.node(handle);
-      const copy = graphs.graph(executable, true).nodes.find(({ original }) => original === node);
+      const copy = graphs.graph(executable, true).copyOf(node);
       replace(
         copy ?? invalid("its node is not from the graph that was instantiated"),
         describe(call, ...args),

@@ -109,7 +109,7 @@ export const GRAPH_CALLS: Calls = {
     "out pointer pointer",
     ({ runtime: { graphs } }, pointer, handle, clone) => {
       const node = graphs.node(handle);
-      const copy = graphs.graph(clone).nodes.find(({ original }) => original === node);
+      const copy = graphs.graph(clone).copyOf(node);
       writeWord(pointer, graphs.handleOf(copy ?? invalid("that graph has no copy of the node")));
     },
   ),

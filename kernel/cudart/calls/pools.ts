@@ -2,6 +2,7 @@
 import { CudaError } from "../../driver/index.ts";
 import { type ContextResource, type Resource, releaseOne } from "../../ledger/index.ts";
 import { allocateDeviceMemory, createPoolResource, type PoolResource } from "../../runtime/index.ts";
+import { sumOf } from "../../support/lists.ts";
 import type { Call } from "../call.ts";
 import { read, writeInt, writeWord } from "../glue/memory.ts";
 import { invalid, requireAmong } from "../refusal.ts";
@@ -26,9 +27,13 @@ const defaults = new WeakMap<ContextResource, { standard: Pool; current: Pool }>
 /** What graphs allocated while they were captured. */
 const ofGraphs = new WeakSet<Resource>();
 
+function handleOf(pool: Resource): number {
+  return FIRST_HANDLE + 16 * pool.id;
+}
+
 function createPool(call: Call, context: ContextResource, name: string | undefined): Pool {
   const resource = call.own(createPoolResource(context, name));
-  const pool = { handle: FIRST_HANDLE + 16 * resource.id, resource, attributes: { 1: 1n, 2: 1n, 3: 1n } };
+  const pool = { handle: handleOf(resource), resource, attributes: { 1: 1n, 2: 1n, 3: 1n } };
   pools.set(pool.handle, pool);
   resource.destroy = () => pools.delete(pool.handle);
   return pool;
@@ -45,7 +50,7 @@ function defaultsOf(call: Call, context: ContextResource): { standard: Pool; cur
 }
 
 function defaultsOn(call: Call, ordinal: number): { standard: Pool; current: Pool } {
-  return defaultsOf(call, call.runtime.contextOf(call.requireDevice(ordinal).ordinal));
+  return defaultsOf(call, call.contextOn(ordinal));
 }
 
 function poolWith(handle: number): Pool {
@@ -55,7 +60,7 @@ function poolWith(handle: number): Pool {
 }
 
 function usageOf({ resource }: Pool): Record<number, number> {
-  const total = (resources: Resource[]): number => resources.reduce((sum, { bytes }) => sum + bytes, 0);
+  const total = (resources: Resource[]): number => sumOf(resources, ({ bytes }) => bytes);
   const blocks = [...(resource.dependents ?? [])];
   return {
     [ATTRIBUTE.reserved]: total(blocks),
@@ -101,7 +106,7 @@ function freeAsync(call: Call, address: number, handle: number): void {
   }
   const run = ({ queue }: Stream): void => {
     if (!memory.alive) return;
-    const pool = pools.get(FIRST_HANDLE + 16 * memory.needs[0].needs[0].id);
+    const pool = pools.get(handleOf(memory.needs[0].needs[0]));
     if (pool) noteHighMarks(pool);
     queue.use(memory);
     queue.submit({ kind: "foreign", label: "free", internal: true }, () => {});
@@ -133,7 +138,7 @@ export const POOL_CALLS: Calls = {
   cudaMemPoolCreate: serve("out pointer", (call, pool, properties) => {
     const struct = read(properties, 16);
     if (struct.int(8) !== 1) invalid("Warpbook makes pools only on a device");
-    const context = call.runtime.contextOf(call.requireDevice(struct.int(12)).ordinal);
+    const context = call.contextOn(struct.int(12));
     writeWord(pool, createPool(call, context, call.resultName()).handle);
   }),
   cudaMemPoolDestroy: serve("pointer", (call, handle) => {
@@ -174,7 +179,7 @@ export const POOL_CALLS: Calls = {
     const { context } = poolWith(handle).resource;
     for (let index = 0; index < count; index++) {
       const description = read(descriptions + 12 * index, 12);
-      const peer = call.runtime.contextOf(call.requireDevice(description.int(4)).ordinal);
+      const peer = call.contextOn(description.int(4));
       if (peer !== context && description.int(8) !== 0) enablePeer(peer, context);
     }
   }),

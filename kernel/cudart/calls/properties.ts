@@ -1,7 +1,7 @@
 import type { DeviceAttributeName } from "../../driver/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
 import { alignUp } from "../../ptx/index.ts";
-import { Struct } from "../glue/memory.ts";
+import { read, Struct } from "../glue/memory.ts";
 
 /** After the name, the UUID and the LUID, which are left empty. */
 const TOTAL_MEMORY_AT = 288;
@@ -59,9 +59,9 @@ export function propertiesOf(device: DeviceFacts, toolkit: number): Struct {
   return properties;
 }
 
-/** How many of the wishes in a `cudaDeviceProp` a device meets. A field that is 0 is no wish. */
-export function wishesMet(device: DeviceFacts, toolkit: number, wishes: (bytes: number) => Struct): number {
-  const wished = wishes(BYTES[toolkit]);
+/** How many of the wishes in the `cudaDeviceProp` at `address` a device meets. A field that is 0 is no wish. */
+export function wishesMet(device: DeviceFacts, toolkit: number, address: number): number {
+  const wished = read(address, BYTES[toolkit]);
   const met = [...layoutFor(toolkit)].filter(
     ([name, at]) => wished.int(at) > 0 && device.attribute(name) >= wished.int(at),
   );

@@ -77,20 +77,18 @@ function samplingOf(
   return { addressMode: struct.dim3(0), filterMode, flags, borderColor };
 }
 
+function isA(noun: "texture" | "surface"): (resource: Resource) => boolean {
+  return (resource) => resource instanceof SurfaceResource === (noun === "surface");
+}
+
 function objectWith(call: Call, handle: number, noun: "texture" | "surface"): Resource {
-  return resourceWith(
-    call,
-    handle,
-    "texture",
-    noun,
-    (each) => each instanceof SurfaceResource === (noun === "surface"),
-  );
+  return resourceWith(call, handle, "texture", noun, isA(noun));
 }
 
 function destroy(call: Call, handle: number, noun: "texture" | "surface"): void {
-  const isIt = (each: Resource): boolean => each instanceof SurfaceResource === (noun === "surface");
   // Programs often free the memory first, which has taken the object with it.
-  if (handle === 0 || call.ledger.handles.find(BigInt(handle), isIt)?.fate?.cause === "dependency") return;
+  if (handle === 0 || call.ledger.handles.find(BigInt(handle), isA(noun))?.fate?.cause === "dependency")
+    return;
   const object = objectWith(call, handle, noun);
   call.runtime.scheduler.waitForAll([object.context]);
   call.release([object]);

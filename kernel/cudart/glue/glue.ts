@@ -27,7 +27,7 @@ export interface Glue {
   starts: Uint8Array;
   /** The address of `wb_finish`, for a job. */
   finish: number;
-  next(answered: number, microseconds: number): number;
+  next(microseconds: number): number;
   answer(slot: number): void;
   discard(slot: number): void;
   /** The number that the calls of static constructors carry. */
@@ -63,7 +63,7 @@ export const glue: () => Glue = once(() => {
     watch: new BigUint64Array(memory("watch", 8 * (WATCH.ranges + WATCH.most * WATCH.rangeWords))),
     starts: new Uint8Array(memory("starts", START_BUCKETS)),
     finish: Number(core.symbol("wb_finish")),
-    next: core.func("int wb_next(int, int)"),
+    next: core.func("int wb_next(int)"),
     answer: core.func("void wb_answer(int)"),
     discard: core.func("void wb_discard(int)"),
     serverThread: core.func("int wb_thread()"),

@@ -158,9 +158,8 @@ static int takePosted(void) {
   return -1;
 }
 
-/* Answers one slot, unless that is -1, and gives the next to serve, or -1 if none comes in time. */
-int wb_next(int answered, int microseconds) {
-  if (answered >= 0) wb_answer(answered);
+/* Gives the next slot to serve, or -1 if none comes in time. */
+int wb_next(int microseconds) {
   long start = 0, limit = microseconds * 1000L;
   for (int spins = 0;; spins++) {
     int index = takePosted();

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { demangle } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
-import { type ContextResource, formatAddress, type Resource } from "../../ledger/index.ts";
+import { type ContextResource, describe, formatAddress, type Resource } from "../../ledger/index.ts";
 import { escapeRegExp } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import type { Site } from "../code/sites.ts";
@@ -27,7 +27,7 @@ function crash(signal: number, lines: string[], named: boolean): Ending {
 
 /** `verb` is `read`, `wrote` or `used`. */
 export function useAfterFree(site: Site, verb: string, resource: Resource): Ending {
-  const headline = `${subjectOf(site)} ${verb} ${describeMemory({ kind: "freed", start: 0, bytes: 0, resource })} after it ${howFreed(resource)}`;
+  const headline = `${subjectOf(site)} ${verb} ${describe(resource)} after it ${howFreed(resource)}`;
   return crash(signals.SIGSEGV, [headline, ...site.quote], false);
 }
 

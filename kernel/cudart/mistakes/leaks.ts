@@ -1,6 +1,7 @@
 import type { Resource } from "../../ledger/index.ts";
 import { memoryKindOf } from "../../runtime/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { groupBy, sumOf } from "../../support/lists.ts";
 import type { Runtime } from "../runtime.ts";
 
 const MOST_NAMED = 2;
@@ -12,21 +13,16 @@ export function leaksOf({ ledger, graphs }: Runtime): Resource[] {
 
 /** `13 allocations (1.2 KiB) were never freed: ...`. A loop's are named once. */
 export function describeLeaks(leaks: Resource[]): string {
-  const groups = new Map<string, Resource[]>();
-  for (const leak of leaks) {
-    const place = leak.origin?.replace(/^\w+ (at|in) /, "");
-    const label = leak.name ? `\`${leak.name}\` (${place})` : `memory from ${leak.origin}`;
-    const group = groups.get(label) ?? [];
-    groups.set(label, group);
-    group.push(leak);
-  }
+  const groups = groupBy(leaks, ({ name, origin }) =>
+    name ? `\`${name}\` (${origin?.replace(/^\w+ (at|in) /, "")})` : `memory from ${origin}`,
+  );
   const shown = [...groups].slice(0, groups.size === MOST_NAMED + 1 ? undefined : MOST_NAMED);
   const names = shown.map(([label, { length }]) =>
     length > 1 ? `${label} ${formatCount(length)} times` : label,
   );
-  const more = leaks.length - shown.reduce((sum, [, { length }]) => sum + length, 0);
+  const more = leaks.length - sumOf(shown, ([, { length }]) => length);
   const items = more > 0 ? [...names, `${formatCount(more)} more`] : names;
   const list = items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items[0];
-  const bytes = formatBytes(leaks.reduce((sum, leak) => sum + leak.bytes, 0));
+  const bytes = formatBytes(sumOf(leaks, (leak) => leak.bytes));
   return `${plural(leaks.length, "allocation")} (${bytes}) ${leaks.length === 1 ? "was" : "were"} never freed: ${list}.`;
 }

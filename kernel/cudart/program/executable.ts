@@ -67,24 +67,16 @@ export class Executable {
         built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }),
       };
     const { built } = this.#built;
-    const { tally } = device.ledger;
     const common = { env: environmentFor(device), stdin, signal };
     const checks = session.settings.insistOnChecks || (options.checks ?? session.settings.checks);
-    const { run, summary } =
+    const run =
       "shared" in built
         ? await runTracked(
             { build: built.shared, args: [nameOf(this.#source), ...args], checks },
             device,
             common,
           )
-        : {
-            run: untrackedRun(
-              await runProcess([built.native.path, ...args], common),
-              "it ran on NVIDIA's own runtime",
-            ),
-            summary: undefined,
-          };
-    if (summary) tally.programs.push(summary);
+        : await runNative([built.native.path, ...args], common);
     setLastProgram(run);
     return run;
   }
@@ -152,17 +144,18 @@ function outcomeOf({ status, killedBy }: Finished): Outcome {
   };
 }
 
-function untrackedRun(finished: Finished, why: string): ProgramRun {
+async function runNative(command: string[], options: ProcessOptions): Promise<ProgramRun> {
+  const finished = await runProcess(command, options);
   const outcome = outcomeOf(finished);
-  return new ProgramRun(outcome, finished, errorOf(outcome), why);
+  return new ProgramRun(outcome, finished, errorOf(outcome), "it ran on NVIDIA's own runtime");
 }
 
 async function runTracked(
   given: Pick<Request, "build" | "args" | "checks">,
   { ledger, ordinal }: DeviceFacts,
   options: ProcessOptions,
-): Promise<{ run: ProgramRun; summary: string | undefined }> {
-  const { driver } = ledger;
+): Promise<ProgramRun> {
+  const { driver, tally } = ledger;
   const profile = driver.simulated
     ? { ...profileOf(driver, ordinal), devices: driver.cuDeviceGetCount() }
     : undefined;
@@ -181,5 +174,6 @@ async function runTracked(
   const message = [fault?.message, ending && `Then: ${ending.message}`].filter(Boolean).join("\n  ");
   const error = fault ? new KernelFault(message, fault.faults, fault.map && mapOfState(fault.map)) : ending;
   const why = heard.outcome ? "it never used the device" : "its process was ended from outside";
-  return { run: new ProgramRun(outcome, finished, error, why), summary: outcome.summary };
+  if (outcome.summary) tally.programs.push(outcome.summary);
+  return new ProgramRun(outcome, finished, error, why);
 }

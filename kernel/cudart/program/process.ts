@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { formatBytes } from "../../support/format.ts";
+import { jsonLineReader } from "../../support/lines.ts";
+import { killGroup } from "../../toolchain/index.ts";
 import { CHANNEL, type Message, type Request } from "./messages.ts";
 
 /** A run keeps this much of each stream. All of it is shown. */
@@ -53,13 +54,7 @@ export async function runProcess(
     detached: true,
     stdio: [input, "pipe", "pipe", channel ? "pipe" : "ignore"],
   });
-  const kill = (): void => {
-    try {
-      if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // The group has ended already.
-    }
-  };
+  const kill = (): void => killGroup(child);
   const [stdout, stderr] = (["stdout", "stderr"] as const).map((name) =>
     forward(child[name] as Readable, process[name]),
   );
@@ -68,9 +63,11 @@ export async function runProcess(
   if (channel) {
     const socket = (child.stdio[CHANNEL] as Socket).on("error", () => {});
     socket.write(`${JSON.stringify(channel.request)}\n`);
-    createInterface({ input: socket })
-      .on("error", () => {})
-      .on("line", (line) => hear(line, channel.hear));
+    // The program can write to the descriptor too, so a line may hold any value.
+    socket.on(
+      "data",
+      jsonLineReader<Message>((message) => channel.hear({ ...message })),
+    );
   }
   child.on("exit", () => {
     kill();
@@ -83,15 +80,4 @@ export async function runProcess(
   } finally {
     signal?.removeEventListener("abort", kill);
   }
-}
-
-/** A kill may cut the last line short, and the program can write to the descriptor too. */
-function hear(line: string, listener: (message: Message) => void): void {
-  let message: Message;
-  try {
-    message = { ...JSON.parse(line) };
-  } catch {
-    return;
-  }
-  listener(message);
 }

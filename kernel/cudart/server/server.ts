@@ -35,7 +35,7 @@ export class Server {
   readonly #threads: HostThread[] = [];
   readonly #workers = new Map<number, Worker>();
   /** Every job and every static constructor counts as the main thread's work. */
-  readonly #mainThread = new HostThread();
+  readonly mainThread: HostThread = new HostThread();
   #main: Worker | undefined;
   #callbacks: Worker | undefined;
   #waiting: Call[] = [];
@@ -43,10 +43,6 @@ export class Server {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-  }
-
-  get mainThread(): HostThread {
-    return this.#mainThread;
   }
 
   /** The thread on which streams' host functions run, one after another. */
@@ -64,9 +60,9 @@ export class Server {
     const complaint = glue().load(path, (slot) => {
       try {
         beforeCall();
-        const call = new Call(this.#runtime, slot, this.#mainThread);
+        const call = new Call(this.#runtime, slot, this.mainThread);
         while (!this.#attempt(call)) {
-          this.#serve(glue().next(-1, 0));
+          this.#serve(glue().next(0));
           this.#catchUp();
         }
         call.complete();
@@ -77,7 +73,7 @@ export class Server {
     });
     if (failure) throw failure;
     // A constructor that crashed or exited has left that in a slot.
-    for (let slot = glue().next(-1, 0); slot >= 0; slot = glue().next(-1, 0)) {
+    for (let slot = glue().next(0); slot >= 0; slot = glue().next(0)) {
       beforeCall();
       this.#serve(slot);
     }
@@ -86,7 +82,7 @@ export class Server {
 
   /** Runs a job to its end, and gives the bits that it returned. Throws an `Ending` if it crashes or exits. */
   run(job: Job, context?: bigint): bigint {
-    this.#main ??= this.#spawn(this.#mainThread);
+    this.#main ??= this.#spawn(this.mainThread);
     const main = this.#main;
     main.start(job, context);
     this.serveUntil(() => !main.busy);
@@ -97,7 +93,7 @@ export class Server {
     const { next } = glue();
     const { scheduler } = this.#runtime;
     while (!done()) {
-      const slot = next(-1, this.#patience());
+      const slot = next(this.#patience());
       this.#serve(slot);
       if (this.#waiting.length > 0 || scheduler.hasBacklog) this.#catchUp();
       else if (slot < 0) this.#runtime.idle();
@@ -108,7 +104,7 @@ export class Server {
   abandonJob(): void {
     const main = this.#main;
     if (!main?.busy) return;
-    this.#waiting = this.#waiting.filter(({ thread }) => thread !== this.#mainThread);
+    this.#waiting = this.#waiting.filter(({ thread }) => thread !== this.mainThread);
     this.#main = undefined;
     this.#workers.delete(main.id);
     main.stop();

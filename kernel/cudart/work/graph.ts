@@ -65,6 +65,11 @@ export class Graph {
     return graph;
   }
 
+  /** In a clone or an executable graph: its copy of a node. */
+  copyOf(node: Node): Node | undefined {
+    return this.nodes.find(({ original }) => original === node);
+  }
+
   /** Its nodes, each after those that it depends on. */
   sorted(): Node[] {
     const waiting = new Map(
