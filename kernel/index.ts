@@ -17,7 +17,7 @@ export {
   toDevice,
   zeros,
 } from "./cuda/contexts/factories.ts";
-export { reset, setChecks, setDevice } from "./cuda/contexts/settings.ts";
+export { reset, setChecks, setDevice, warnings } from "./cuda/contexts/settings.ts";
 export type { Timing } from "./cuda/kernels/benchmark.ts";
 export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";
 export type { Dimensions, LaunchConfig } from "./cuda/kernels/config.ts";

@@ -19,7 +19,10 @@ describe("the table", () => {
   test("%help describes all magics, or one", async () => {
     const text = async (code) => (await kernel.ok(code)).displays[0]["text/plain"];
     expect(await text("%help")).toMatch(/%%expect Name \[text\]\n.*%reset\n/s);
-    expect((await text("%help checks")).split("\n")).toEqual(["%checks [on | off]", expect.any(String)]);
+    expect((await text("%help checks")).split("\n")).toEqual([
+      "%checks [on | off | strict]",
+      expect.any(String),
+    ]);
   });
 
   test.each([

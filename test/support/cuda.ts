@@ -13,11 +13,20 @@ export const onGpu = process.env.WARPBOOK_DEVICE === "gpu";
 
 /**
  * Call at the top of a test file. A test then fails if it leaves a resource alive, a context pushed or a
- * fault unreported. The primary context and kernels' modules stay until the file ends, since they are slow
+ * fault unreported, or has a warning that it did not take. The primary context and kernels' modules stay until the file ends, since they are slow
  * to make on a GPU.
  */
 export function useCuda() {
+  session.warnings.onNew = (fault, text) => warned.push({ ...fault, text });
   afterEach(expectNoLeaks);
+}
+
+const warned = [];
+
+/** The warnings since the last call, as faults with their `text`. It does not wait for work. */
+export function takeWarnings() {
+  session.warnings.clear();
+  return warned.splice(0);
 }
 
 export function expectNoLeaks() {
@@ -27,6 +36,7 @@ export function expectNoLeaks() {
   const leaked = [...ledger.live].filter((resource) => isExplicit(resource) || isRawModule(resource));
   try {
     cuda.synchronize();
+    expect(takeWarnings(), "warned").toEqual([]);
     expect(leaked.map(describe), "leaked").toEqual([]);
     expect(ledger.contexts.stack.map(describe), "left pushed").toEqual([]);
     expect(ledger.usage).toEqual({ device: 0, pinned: 0 });

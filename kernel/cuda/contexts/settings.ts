@@ -1,4 +1,4 @@
-import { session } from "../../runtime/index.ts";
+import { type Fault, session } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
 
 /**
@@ -14,9 +14,17 @@ export function reset(): void {
   session.reset();
 }
 
-/** Turns checks on or off for launches whose config does not say. They start on. */
-export function setChecks(on: boolean): void {
-  if (typeof on !== "boolean")
-    throw new TypeError(`setChecks takes true or false, but was given ${show(on)}`);
-  session.settings.checks = on;
+/**
+ * Turns checks on or off for launches whose config does not say. They start on. `"strict"` turns them on, and
+ * throws each warning as a `KernelFault`.
+ */
+export function setChecks(on: boolean | "strict"): void {
+  if (typeof on !== "boolean" && on !== "strict")
+    throw new TypeError(`setChecks takes true, false or "strict", but was given ${show(on)}`);
+  Object.assign(session.settings, { checks: on !== false, strict: on === "strict" });
+}
+
+/** The warnings of the running cell, or else of the latest cell that had any. It does not wait for work. */
+export function warnings(): Fault[] {
+  return session.warnings.list();
 }

@@ -162,9 +162,15 @@ async function runTracked(
   const heard: Partial<Extract<Message, { fault: object }>> & { outcome?: Outcome } = {};
   const hear = (message: Message): void => {
     if ("notice" in message) session.hooks.notice(message.notice);
+    else if ("warning" in message) session.warnings.record(message.warning, message.text);
     else Object.assign(heard, message);
   };
-  const request = { ...given, stubs: stubsFor(majorOf(given.build)), profile };
+  const request = {
+    ...given,
+    strict: session.settings.strict,
+    stubs: stubsFor(majorOf(given.build)),
+    profile,
+  };
   const command = [process.execPath, built("kernel/cudart/program/main.js")];
   const finished = await runProcess(command, { ...options, channel: { request, hear } });
   const { fault, outcome = outcomeOf(finished) } = heard;

@@ -111,9 +111,10 @@ function execute(runtime: Runtime, request: Request): Outcome {
 export function serveRequest(request: Request, letGo: (() => void) | undefined): void {
   const runtime = theRuntime();
   const { session } = runtime;
-  Object.assign(session.settings, { checks: request.checks, releaseAtExit: false });
+  Object.assign(session.settings, { checks: request.checks, strict: request.strict, releaseAtExit: false });
   session.execution = { count: 0, digest: "", cursor: runtime.cursor };
   session.hooks.notice = (notice) => send({ notice });
+  session.warnings.onNew = (warning, text) => send({ warning, text });
   runtime.faults.onChange = ({ message, faults, picture }) =>
     send({ fault: { message, faults, map: picture && stateOfMap(picture) } });
   try {

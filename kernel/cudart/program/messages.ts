@@ -14,6 +14,7 @@ export interface Request {
   stubs: string;
   args: string[];
   checks: boolean;
+  strict: boolean;
   /** The device to simulate. Without one, it is the first GPU. */
   profile?: DeviceProfile;
 }
@@ -34,6 +35,8 @@ export interface Outcome {
 
 export type Message =
   | { notice: string }
+  /** For the list of warnings. Its text comes as a notice, or with the faults. */
+  | { warning: Fault; text: string }
   /** All of its kernels' faults so far. */
   | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState } }
   | { outcome: Outcome };

@@ -20,23 +20,37 @@ export const deviceMagic: LineMagic = ({ args, cell }) => {
   );
 };
 
-function toggle(name: string, get: () => boolean, set: (on: boolean) => void): LineMagic {
+function setting(
+  name: string,
+  choices: string[],
+  get: () => string,
+  set: (choice: string) => void,
+): LineMagic {
   return ({ args, cell }) => {
     const choice = args.toLowerCase();
-    if (choice === "") return cell.notice(`%${name} is ${get() ? "on" : "off"}`);
-    if (choice !== "on" && choice !== "off") throw new UsageError(`%${name} takes on or off, not "${args}".`);
-    set(choice === "on");
+    if (choice === "") return cell.notice(`%${name} is ${get()}`);
+    if (!choices.includes(choice))
+      throw new UsageError(
+        `%${name} takes ${choices.slice(0, -1).join(", ")} or ${choices.at(-1)}, not "${args}".`,
+      );
+    set(choice);
     remember(name, choice);
   };
 }
 
-export const checksMagic: LineMagic = toggle("checks", () => session.settings.checks, cuda.setChecks);
+export const checksMagic: LineMagic = setting(
+  "checks",
+  ["on", "off", "strict"],
+  () => (session.settings.strict ? "strict" : session.settings.checks ? "on" : "off"),
+  (choice) => cuda.setChecks(choice === "strict" ? choice : choice === "on"),
+);
 
-export const summaryMagic: LineMagic = toggle(
+export const summaryMagic: LineMagic = setting(
   "summary",
-  () => preferences.summary,
-  (on) => {
-    preferences.summary = on;
+  ["on", "off"],
+  () => (preferences.summary ? "on" : "off"),
+  (choice) => {
+    preferences.summary = choice === "on";
   },
 );
 

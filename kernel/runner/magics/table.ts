@@ -46,8 +46,8 @@ export const LINE_MAGICS: Record<string, MagicEntry<LineMagic>> = {
     load: async () => (await import("./settings.ts")).deviceMagic,
   },
   checks: {
-    usage: "[on | off]",
-    help: "Sets whether launches are checked.",
+    usage: "[on | off | strict]",
+    help: "Sets whether launches are checked. With strict, warnings are thrown as faults.",
     load: async () => (await import("./settings.ts")).checksMagic,
   },
   summary: {

@@ -14,6 +14,12 @@ export interface Explanation {
   /** What it would have led to, and what to try. Only the first fault of a report has room for these. */
   advice: string[];
   overrun?: Overrun;
+  /** It harms neither memory nor the process, so it is thrown only with strict checks. */
+  warning?: boolean;
+}
+
+export function textOf({ headline, evidence, advice }: Explanation): string {
+  return [headline, ...evidence, ...advice].join("\n  ");
 }
 
 export const VERBS = { read: "read", write: "wrote", atomic: "made an atomic access" } as const;

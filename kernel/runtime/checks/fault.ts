@@ -1,7 +1,18 @@
 import type { Picture } from "../../pictures/index.ts";
 
 export type FaultKind =
-  "out-of-bounds" | "misaligned" | "assert" | "trap" | "race" | "uninitialized" | "barrier";
+  | "out-of-bounds"
+  | "misaligned"
+  | "assert"
+  | "trap"
+  | "race"
+  | "uninitialized"
+  | "barrier"
+  | "warp-mask"
+  | "unwritten"
+  | "nan"
+  | "padding"
+  | "stale";
 
 /** A thread's or a block's index. */
 export type Index3 = [x: number, y: number, z: number];
@@ -26,7 +37,14 @@ export interface Fault {
   /** How many threads; for a race or an uninitialized read, how many accesses. A lower bound if the launch was stopped. */
   count: number;
   /** For a race, the access that came first. */
-  other?: { line: number; access: "read" | "write" | "atomic"; thread: Index3; block: Index3 };
+  other?: {
+    line: number;
+    access: "read" | "write" | "atomic";
+    thread: Index3;
+    block: Index3;
+    /** If it was another launch: that kernel. */
+    kernel?: string;
+  };
 }
 
 /** A check found a mistake in a kernel. The bad accesses were skipped, and the device works as before. */

@@ -6,7 +6,7 @@ import { messageOf } from "../../support/format.ts";
 import { sessionOf } from "../session/session-of.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { type FaultRecord, readRecords } from "./records.ts";
-import { type FaultBatch, kernelFault } from "./report.ts";
+import { explainAll, type FaultBatch, kernelFault } from "./report.ts";
 import { DeviceState } from "./state.ts";
 import { AllocationTable } from "./table.ts";
 
@@ -109,7 +109,9 @@ export class Monitor {
     try {
       const batch = this.read();
       if (batch.records.length > 0)
-        hooks.notice(`${lead}: ${kernelFault(this.context.ledger, batch, []).message}`);
+        hooks.notice(
+          `${lead}: ${kernelFault(this.context.ledger, explainAll(batch, []), batch.overflowed).message}`,
+        );
     } catch (error) {
       hooks.notice(messageOf(error));
     }

@@ -3,7 +3,7 @@ import type { Ledger } from "../../ledger/index.ts";
 import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import { memoryMapOf } from "../views/memory-map.ts";
-import type { Explanation } from "./explanation.ts";
+import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
 import type { CheckedKernel } from "./kernel.ts";
@@ -73,12 +73,8 @@ function withoutRepeats(explanations: Explanation[]): { distinct: Explanation[];
   return { distinct, repeats: launches(explanations) - launches(distinct) };
 }
 
-/** One short error for all that went wrong since the last wait. */
-export function kernelFault(
-  ledger: Ledger,
-  batch: FaultBatch | undefined,
-  findings: readonly KernelFinding[],
-): KernelFault {
+/** What went wrong since the last wait. */
+export function explainAll(batch: FaultBatch | undefined, findings: readonly KernelFinding[]): Explanation[] {
   const recorded = batch ? explainRecords(batch) : [];
   // Skipped accesses and stopped threads leave memory unwritten and barriers short, which is no further mistake.
   const faulty = new Set(recorded.map(({ launch }) => launch));
@@ -87,13 +83,20 @@ export function kernelFault(
     .map(({ finding, kernel }, position) =>
       withLaunchPlace(explainFinding(finding, kernel, position), kernel),
     );
-  const ordered = [...withoutReadsBeforeWrites(recorded), ...found].sort(
-    (a, b) => a.launch - b.launch || a.position - b.position,
-  );
+  return [...withoutReadsBeforeWrites(recorded), ...found];
+}
+
+/** One short error for all of these. `overflowed` says that there were more than the device could record. */
+export function kernelFault(
+  ledger: Ledger,
+  explanations: readonly Explanation[],
+  overflowed = false,
+): KernelFault {
+  const ordered = explanations.toSorted((a, b) => a.launch - b.launch || a.position - b.position);
   const { distinct, repeats } = withoutRepeats(ordered);
 
   const [first, ...others] = distinct;
-  const lines = [first.headline, ...first.evidence, ...first.advice];
+  const lines = [textOf(first)];
   for (const { headline, evidence } of others.slice(0, MOST_SHOWN - 1)) {
     lines.push(`Also, ${headline}`, ...evidence.map((line) => `  ${line}`));
   }
@@ -101,9 +104,9 @@ export function kernelFault(
     lines.push(`The error's \`faults\` has ${formatCount(distinct.length - MOST_SHOWN)} more.`);
   if (repeats > 0)
     lines.push(
-      `${batch?.overflowed ? "At least " : ""}${plural(repeats, "later launch", "later launches")} did the same.`,
+      `${overflowed ? "At least " : ""}${plural(repeats, "later launch", "later launches")} did the same.`,
     );
-  else if (batch?.overflowed) lines.push("There were more faults than could be recorded.");
+  else if (overflowed) lines.push("There were more faults than could be recorded.");
 
   const overruns = distinct.flatMap(({ overrun }) => overrun ?? []).slice(0, MOST_SHOWN);
   const faults = distinct.map(({ fault }) => fault);

@@ -18,6 +18,7 @@ import { critical } from "../../support/critical.ts";
 import { messageOf, plural } from "../../support/format.ts";
 import type { Monitor } from "../checks/monitor.ts";
 import { throwFaults } from "../checks/waits.ts";
+import { Warnings } from "../checks/warnings.ts";
 import type { Stage } from "../copies/staging/stage.ts";
 import { explainPoison } from "../diagnoses/poison.ts";
 import { explainRefusal } from "../diagnoses/refusals.ts";
@@ -45,6 +46,8 @@ export interface Hooks {
 export interface Settings {
   /** For launches that do not say. */
   checks: boolean;
+  /** Whether warnings are thrown, as faults. */
+  strict: boolean;
   /** Whether a launch is checked even if it asks not to be. */
   insistOnChecks: boolean;
   /** Whether opening a device arranges for the release at exit. False if the owner calls `shutDown` itself. */
@@ -61,12 +64,14 @@ export class Session implements LedgerSession {
   readonly hooks: Hooks;
   readonly settings: Settings = {
     checks: true,
+    strict: false,
     insistOnChecks: false,
     releaseAtExit: true,
     headers: new Map(),
   };
   readonly unwind: UnwindStack = new UnwindStack();
   readonly scopes: Scopes = new Scopes(this);
+  readonly warnings: Warnings = new Warnings(this);
   /** What each context has been given, once it needed it. */
   readonly monitors = new WeakMap<ContextResource, Monitor>();
   readonly stages = new WeakMap<ContextResource, Stage>();
@@ -139,6 +144,7 @@ export class Session implements LedgerSession {
       }
     }
     release(contexts, "reset");
+    this.warnings.clear();
   }
 
   /** The final wait of a cell or an exercise. It throws what the work left, and can be interrupted. */
@@ -153,6 +159,7 @@ export class Session implements LedgerSession {
   replica(device: DeviceFacts): Session {
     if (this.#replica?.device !== device || this.#replica.session.ledger?.poison) {
       const session = new Session(this.hooks);
+      session.settings.strict = true;
       session.ledger = new Ledger(openReplica(device.ledger.driver, device.ordinal, this.hooks), session);
       this.#replica = { device, session };
     }
