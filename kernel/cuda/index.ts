@@ -1,5 +1,6 @@
 export { type AccessCounts, KernelAnalysis } from "./analysis/report.ts";
 export { compile } from "./kernels/compile.ts";
+export { Kernel } from "./kernels/kernel.ts";
 export { codeOf, Module } from "./kernels/module.ts";
 export { overloadName, prototypeOf } from "./kernels/names.ts";
 export { KernelTemplate } from "./kernels/template.ts";

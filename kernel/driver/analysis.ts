@@ -1,4 +1,5 @@
 import type { Access, Finding, Place, SourceLine } from "./findings.ts";
+import type { Footprint } from "./footprint.ts";
 
 /** What the warps of one launch did at one source line. A request is one instruction of one warp. */
 export interface LineCounts extends SourceLine {
@@ -42,6 +43,10 @@ export interface Analysis {
   watch(fn: bigint): void;
   /** The findings of the launches that have ended since the last call. */
   takeFindings(): Finding[];
+  /** Asked as a watched launch starts to run. If it gives a function, that gets the launch's footprint at its end. */
+  traceFootprint:
+    | ((fn: bigint, parameters: Uint8Array) => ((footprint: Footprint) => void) | undefined)
+    | undefined;
   /** Counts the accesses and branches of the launches that `work` makes and waits for. */
   measure(work: () => void): Measurement;
   /** Ends every running and queued kernel where it stands, checked or not. Copies still happen. */

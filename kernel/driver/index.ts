@@ -6,6 +6,7 @@ export { readAttributes } from "./device.ts";
 export type { Driver, DriverCalls, HintCalls } from "./driver.ts";
 export { CudaError, STICKY_ERRORS } from "./errors.ts";
 export type * from "./findings.ts";
+export { ByteSet, FOOTPRINT_PAGE, type Footprint, type Reach } from "./footprint.ts";
 export { openNativeDriver } from "./native/open.ts";
 export { warmUpDriver } from "./native/warm-up.ts";
 export { RESULT_CODES, type ResultName } from "./results.ts";

@@ -38,10 +38,16 @@ const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, 
     if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
 };
 
+const isData = (key: AnyNode): boolean => key.type === "Identifier" && key.name === "data";
+
 const VISITORS: Visitors = {
   CallExpression: noteCall,
   NewExpression: noteCall,
   TaggedTemplateExpression: noteCall,
+  // Taking an array's `.data` may race with queued work.
+  MemberExpression(node, ...rest) {
+    if (isData(node.property)) noteCall(node, ...rest);
+  },
   ImportExpression(node, _path, { text }) {
     text.prependRight(node.start, `${HOST}.`);
   },
@@ -62,7 +68,10 @@ const VISITORS: Visitors = {
     identifiers.add(node);
   },
   ObjectExpression: noteShorthands,
-  ObjectPattern: noteShorthands,
+  ObjectPattern(node, ...rest) {
+    noteShorthands(node, ...rest);
+    if (node.properties.some((part) => part.type === "Property" && isData(part.key))) noteCall(node, ...rest);
+  },
 };
 
 export function instrument(rewrite: Rewrite): Survey {

@@ -52,6 +52,7 @@ export class ContextResource extends Resource {
       ledger.call(queue, "cuStreamDestroy", queue.handle);
     };
     const queue = new Queue(this, { kind: "stream", name, internal, destroy });
+    queue.blocking = (flags & CU.CU_STREAM_NON_BLOCKING) === 0;
     return ledger.enter(queue, () => {
       const handle =
         priority && !ledger.driver.simulated

@@ -6,6 +6,7 @@ export interface Execution {
   readonly count: number;
   /** A hash of its source. */
   readonly digest: string;
+  readonly source?: string;
   /** The front end's id for the cell. */
   readonly cellId?: string;
   /** Compiled cell code keeps this up to date. */

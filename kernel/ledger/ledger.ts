@@ -178,6 +178,12 @@ export class Ledger {
     for (const context of this.contexts.all) if (!device || context.device === device) context.drain();
   }
 
+  /** As `drainDevice`, for a wait that orders nothing in the program: see `Queue.idle`. */
+  idleDevice(device: DeviceFacts): void {
+    for (const context of this.contexts.all)
+      if (context.device === device) for (const queue of context.queues) queue.idle();
+  }
+
   /** Records `resource` in the same critical section in which `create` makes it. */
   enter<R extends Resource>(resource: R, create: (resource: R) => bigint): R {
     if (resource.context !== (resource as Resource)) resource.context.touch();

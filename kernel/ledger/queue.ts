@@ -25,6 +25,11 @@ export interface UnfinishedWork extends Place {
   work: Work;
 }
 
+/** A vector clock: a ticket for each of some streams. */
+export type Clock = ReadonlyMap<Queue, number>;
+
+const NO_CLOCK: Clock = new Map();
+
 /** What a stream has taken since its capture began. */
 export interface Capture {
   /** The graph will need these. */
@@ -32,6 +37,8 @@ export interface Capture {
   work: Work[];
   /** Called at each launch of the graph, just before it is queued. */
   onReplay: ((queue: Queue) => void)[];
+  /** The same, just after. */
+  afterReplay: ((queue: Queue) => void)[];
 }
 
 /**
@@ -55,6 +62,10 @@ export class Queue extends Resource {
   capture: Capture | undefined = undefined;
   /** When its timed work ends, in steps, on the simulator's time axis. */
   step = 0;
+  /** For other streams, the ticket up to which its next work follows theirs. Events share these, so they never change. */
+  follows: Clock = NO_CLOCK;
+  /** Whether the driver makes it and the default stream wait for each other. */
+  blocking = false;
   readonly #recent: UnfinishedWork[] = [];
   readonly #marks: { event: Resource; ticket: number }[] = [];
   readonly #callbacks: { ticket: number; run(): void }[] = [];
@@ -76,6 +87,10 @@ export class Queue extends Resource {
       return;
     }
     if (resource.inherited) this.#awaitLastHolder(resource);
+    if (resource.queue !== this || resource.ticket <= this.submitted) {
+      resource.uses++;
+      resource.contended = resource.inUse;
+    }
     if (resource.queue !== this) this.#takeOver(resource);
     resource.ticket = this.submitted + 1;
     if (resource.kind === "texture" || resource.kind === "graph")
@@ -162,6 +177,23 @@ export class Queue extends Resource {
     // This returns at once. Unlike a query, it flushes what kernels have printed.
     this.ledger.call(this, "cuStreamSynchronize", this.handle);
     this.reach(ticket);
+  }
+
+  /**
+   * Lets its work finish, for Warpbook's own sake. The program cannot count on that, so the work is not noted as
+   * finished, and later work can still be found to race with it.
+   */
+  idle(): void {
+    if (this.busy && !this.capture) poll(this.ledger, this);
+  }
+
+  /** Notes that its later work follows another stream's up to `ticket`, and all that that followed. */
+  follow(other: Queue, ticket: number, theirs: Clock): void {
+    if (other === this || ticket <= other.completed || ticket <= (this.follows.get(other) ?? 0)) return;
+    const merged = new Map<Queue, number>();
+    for (const [queue, reached] of [...this.follows, ...theirs, [other, ticket] as const])
+      if (reached > Math.max(queue.completed, merged.get(queue) ?? 0)) merged.set(queue, reached);
+    this.follows = merged;
   }
 
   /** Waits for its work, and reports faults. */

@@ -176,6 +176,8 @@ export interface WorkSpan extends Place {
   /** From the first work on its axis, in the trace's `unit`. */
   start: number;
   end: number;
+  /** It was found to race with other work, or with the host. */
+  races?: boolean;
 }
 
 export interface TraceSnapshot {

@@ -1,7 +1,7 @@
 import type { ContextResource } from "./context.ts";
 import type { Execution } from "./execution.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Capture, Queue } from "./queue.ts";
+import type { Capture, Clock, Queue } from "./queue.ts";
 import type { Contents, Fate, MemoryTrait, Place, ResourceKind } from "./records.ts";
 
 /** What to record about a resource that is about to be made. */
@@ -71,6 +71,10 @@ export class Resource {
   /** The stream that used it last, and that work's ticket. */
   queue: Queue | undefined = undefined;
   ticket = 0;
+  /** How many pieces of work have used it. */
+  uses = 0;
+  /** Whether earlier work on it was unfinished when the latest was queued. */
+  contended = false;
   /** Unfinished uses on other streams. */
   otherUses: Map<Queue, number> | undefined = undefined;
   /** The uses above belong to the last holder of its pool block, so no other stream may overtake them. */
@@ -112,6 +116,14 @@ export class Resource {
     this.ledger.tally.noteUsed(this);
   }
 
+  /** Whether work that uses it may be unfinished. */
+  get inUse(): boolean {
+    if (this.queue !== undefined && this.ticket > this.queue.completed) return true;
+    if (this.otherUses !== undefined)
+      for (const [queue, ticket] of this.otherUses) if (ticket > queue.completed) return true;
+    return false;
+  }
+
   /** The streams on which work that uses it may be unfinished. */
   busyQueues(): Queue[] {
     const uses = [...(this.otherUses ?? [])];
@@ -122,5 +134,7 @@ export class Resource {
 
 /** An event, and where it was last recorded. */
 export class EventResource extends Resource {
-  mark: { queue: Queue; ticket: number; step: number; capture: Capture | undefined } | undefined = undefined;
+  mark:
+    | { queue: Queue; ticket: number; step: number; follows: Clock; capture: Capture | undefined }
+    | undefined = undefined;
 }

@@ -15,6 +15,8 @@ export interface Lap {
   axis: number;
   start: number;
   end: number;
+  /** It was found to race with other work, or with the host. */
+  races?: boolean;
 }
 
 /** Times the first operations of each cell in one context, for the picture of what overlaps. */
@@ -65,6 +67,11 @@ export class Stopwatch {
     });
   }
 
+  markRace(queue: Queue, ticket: number): void {
+    const lap = this.#laps.find((each) => each.queue === queue && each.ticket === ticket);
+    if (lap) lap.races = true;
+  }
+
   /** If all timed work has finished, moves it to the ledger and starts a new axis. */
   collect(): void {
     const { ledger, queues } = this.#context;
@@ -100,7 +107,7 @@ export class Stopwatch {
   }
 }
 
-export function spanOf({ work, queue, place, axis, start, end }: Lap): WorkSpan {
+export function spanOf({ work, queue, place, axis, start, end, races }: Lap): WorkSpan {
   const plain = (resource: Resource): string => resource.name ?? labelOf(resource);
   return {
     ...place,
@@ -113,5 +120,6 @@ export function spanOf({ work, queue, place, axis, start, end }: Lap): WorkSpan 
     axis,
     start,
     end,
+    ...(races && { races }),
   };
 }

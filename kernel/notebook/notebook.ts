@@ -46,7 +46,7 @@ export class Notebook {
 
   beginCell({ count, cellId, source = "" }: CellStart): void {
     const digest = createHash("sha1").update(source).digest("base64");
-    this.session.execution = { count, digest, cellId, cursor: { line: 0 } };
+    this.session.execution = { count, digest, source, cellId, cursor: { line: 0 } };
     const { ledger } = this.session;
     ledger?.beginTally();
     this.#before = { live: [...(ledger?.live ?? [])], stack: [...(ledger?.contexts.stack ?? [])] };

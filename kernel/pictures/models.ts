@@ -114,6 +114,7 @@ export interface StreamWork {
   axis: number;
   start: number;
   end: number;
+  races?: boolean;
 }
 
 /** One call to the CUDA driver. */

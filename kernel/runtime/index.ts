@@ -7,7 +7,7 @@ export { fill, fillOnHost, MEMSETS, ROW_MEMSETS } from "./copies/fill.ts";
 export { noteDownload } from "./copies/overwrite.ts";
 export { awaitPending, reportFaults } from "./copies/pending.ts";
 export { stageFor } from "./copies/staging/stage.ts";
-export { transfer, transferQuietly } from "./copies/transfer.ts";
+export { peek, transfer, transferQuietly } from "./copies/transfer.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";
@@ -25,7 +25,16 @@ export { compileCode } from "./modules/compile.ts";
 export { chooseImage, codeOfImage, ptxOfFatbin } from "./modules/images.ts";
 export { unloadModule } from "./modules/loaded-module.ts";
 export { ObjectCode } from "./modules/object-code.ts";
+export { supersede } from "./modules/settings.ts";
 export { targetOf } from "./modules/target.ts";
+export { type Span, spanOf } from "./order/operation.ts";
+export {
+  checkWritten,
+  explainUnwritten,
+  foresee,
+  type Use,
+  unwrittenIn,
+} from "./order/unwritten.ts";
 export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
 export { guardAgainstReset } from "./session/foreign-reset.ts";
 export { Scope } from "./session/scopes.ts";

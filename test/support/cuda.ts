@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterEach, expect } from "vitest";
+import { afterEach, beforeAll, expect } from "vitest";
 import * as cuda from "../../kernel/index.ts";
 import { describe, isExplicit, release } from "../../kernel/ledger/index.ts";
 import { session } from "../../kernel/runtime/session/session.ts";
@@ -18,6 +18,8 @@ export const onGpu = process.env.WARPBOOK_DEVICE === "gpu";
  */
 export function useCuda() {
   session.warnings.onNew = (fault, text) => warned.push({ ...fault, text });
+  const { notice } = session.hooks;
+  session.hooks.notice = (text) => text.startsWith("Warning: ") || notice(text);
   afterEach(expectNoLeaks);
 }
 
@@ -131,4 +133,43 @@ export function expectOrderlyRelease(trace) {
   }
   expect(trace.some(({ call }) => ENDS.test(call))).toBe(true);
   expect([...live.keys()], "never released").toEqual([]);
+}
+
+/** For `describe.each`: the devices to look for warnings on. Off a GPU, the second is a simulator that tells nothing. */
+export const TELLING = onGpu
+  ? [["a GPU", false]]
+  : [
+      ["the simulator", true],
+      ["a device that cannot tell what a kernel touched", false],
+    ];
+
+/** Call in a `describe`. Unless `tells`, the device keeps its analysis to itself, and Warpbook must do as on a GPU. */
+export function useAnalysis(tells) {
+  beforeAll(() => {
+    cuda.reset();
+    const { driver } = session.open();
+    const { analysis } = driver;
+    if (!tells) driver.analysis = undefined;
+    return () => {
+      cuda.reset();
+      driver.analysis = analysis;
+    };
+  });
+}
+
+let cells = 0;
+
+/** The warnings about what `work` does, as a cell of its own and in a scope, once it has finished. */
+export function warningsOf(work) {
+  const { execution } = session;
+  session.execution = { count: ++cells, digest: String(cells), cursor: { line: 0 } };
+  try {
+    cuda.scope(() => {
+      work();
+      cuda.synchronize();
+    });
+  } finally {
+    session.execution = execution;
+  }
+  return takeWarnings();
 }

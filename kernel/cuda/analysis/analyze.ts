@@ -1,9 +1,18 @@
 import type { Signature } from "../../compiler/index.ts";
 import { CudaError, type Measurement } from "../../driver/index.ts";
 import { type Ledger, release } from "../../ledger/index.ts";
-import { KernelFault, type ObjectCode, refuseDuringCapture, session } from "../../runtime/index.ts";
+import {
+  checkWritten,
+  KernelFault,
+  type ObjectCode,
+  refuseDuringCapture,
+  session,
+  sessionOf,
+} from "../../runtime/index.ts";
 import type { LaunchConfig } from "../kernels/config.ts";
 import type { Launcher } from "../kernels/launcher.ts";
+import { regionOf } from "../memory/array.ts";
+import { useOf } from "../memory/convert.ts";
 import { Copies } from "./copies.ts";
 import { accessPattern } from "./pattern.ts";
 import { KernelAnalysis } from "./report.ts";
@@ -14,27 +23,39 @@ function clear(ledger: Ledger): void {
   release([...ledger.contexts.all], "dispose");
 }
 
-/** Runs a launch that would be accepted, but in a second session, on a simulator and on copies. */
+/**
+ * Runs a launch that would be accepted, but in a second session, on a simulator and on copies. `launches` says that
+ * the launch itself comes next.
+ */
 export function analyze(
   launcher: Launcher,
   signature: Signature,
   code: ObjectCode,
   config: LaunchConfig,
   args: readonly unknown[],
+  launches: boolean,
 ): KernelAnalysis {
   const { context } = launcher.prepare(config, args);
   refuseDuringCapture(context, "analyze()", "Move it out of capture().");
-  context.wait();
+  // The wait is Warpbook's own, so it must not hide a race of the launch with that work.
+  if (launches) context.ledger.idleDevice(context.device);
+  else context.wait();
   const ledger = session.replica(context.device).open();
   const { files } = code.compilation;
   const run = (): KernelAnalysis => {
     try {
       const replica = ledger.contexts.current();
       const copies = new Copies(context, replica, code.base ?? code, args);
+      // Making the copies is not what wrote the arrays.
+      sessionOf(replica).order.clear();
       const [measurement, fault] = measure(ledger, () => {
         launcher.launchIn(replica, config, copies.args);
+        replica.drain();
+        for (const region of copies.args.flatMap((value) => regionOf(value) ?? []))
+          checkWritten(useOf(region))();
         replica.wait();
       });
+      if (launches) copies.foresee();
       const pattern = accessPattern(signature, files, measurement.touches, copies);
       return new KernelAnalysis(signature.name, files, measurement.lines, pattern, fault);
     } catch (error) {

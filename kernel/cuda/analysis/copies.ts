@@ -1,19 +1,20 @@
 import { CU } from "../../driver/index.ts";
 import type { ContextResource, Resource } from "../../ledger/index.ts";
 import {
-  bytesOf,
+  foresee,
   freeDeviceMemory,
   Layout,
   type ObjectCode,
+  peek,
   pieces,
   Region,
   transferQuietly,
+  unwrittenIn,
 } from "../../runtime/index.ts";
 import { mapResources } from "../kernels/arguments.ts";
 import { resourceOf } from "../lifetimes/handle.ts";
 import { makeEmpty } from "../memory/allocate.ts";
 import { DeviceArray, regionOf } from "../memory/array.ts";
-import { download } from "../memory/convert.ts";
 import { type ArrayLayout, type ArrayRegion, TYPES } from "../memory/dtypes.ts";
 import { recipeOf, Texture, texture } from "../texture/texture.ts";
 
@@ -118,8 +119,7 @@ export class Copies {
     };
     follow(given);
     // The list grows as pointers lead to further arrays.
-    for (const { original, holdsPointers } of this.spans)
-      if (holdsPointers) follow(wordsOf(bytesOf(download(original))));
+    for (const { original, holdsPointers } of this.spans) if (holdsPointers) follow(wordsOf(peek(original)));
   }
 
   #allocate({ resource, layout, address, symbol }: ArrayRegion): ArrayRegion {
@@ -147,13 +147,23 @@ export class Copies {
   #fill({ original, holdsPointers, copy: whole }: Span): void {
     for (const [offset, length] of pieces(original.layout.extent, PIECE_BYTES)) {
       const [from, to] = [bytesAt(original, offset, length), bytesAt(whole as ArrayRegion, offset, length)];
-      const bytes = bytesOf(download(from));
+      const bytes = peek(from);
       const words = holdsPointers ? wordsOf(bytes) : new BigUint64Array(0);
       for (let index = 0; index < words.length; index++) words[index] = this.#relocate(words[index]);
       transferQuietly(to, bytes);
-      const unwritten = from.resource.ledger.driver.analysis?.uninitializedBytes(from.address, length) ?? [];
-      for (const [start, count] of unwritten)
-        this.#target.ledger.driver.analysis?.markUninitialized(to.address + BigInt(start), count);
+    }
+    const { resource, offset, layout } = original;
+    for (const [start, bytes] of unwrittenIn(resource, offset, offset + layout.extent)) {
+      const address = (whole as ArrayRegion).address + BigInt(start - offset);
+      this.#target.ledger.driver.analysis?.markUninitialized(address, bytes);
+    }
+  }
+
+  /** Tells a GPU's ledger what the real launch, which comes next, will leave unwritten. */
+  foresee(): void {
+    for (const { original, copy } of this.spans) {
+      const { resource, layout } = original;
+      if (copy && layout.extent === resource.bytes) foresee(resource, unwrittenIn(copy.resource));
     }
   }
 

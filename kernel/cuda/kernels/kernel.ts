@@ -84,7 +84,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * uninitialised reads among them) and, per source line, memory transactions, bank conflicts and divergence.
    */
   analyze(config: LaunchConfig, ...args: Args): KernelAnalysis {
-    return analyze(this.#launcher, this.signature, this.#code, config, args);
+    return analyze(this.#launcher, this.signature, this.#code, config, args, false);
   }
 
   /** Its registers, its shared and local memory, and its limits on the current device. */
@@ -129,7 +129,9 @@ export class Kernel<Args extends unknown[] = unknown[]> {
 
   /** Apart from `launch`, where its closure would cost every call an allocation. */
   #announce(config: LaunchConfig, args: Args): void {
-    session.hooks.beforeLaunch?.(this.name, () => this.analyze(config, ...args));
+    session.hooks.beforeLaunch?.(this.name, () =>
+      analyze(this.#launcher, this.signature, this.#code, config, args, true),
+    );
   }
 
   #entry(): Entry {

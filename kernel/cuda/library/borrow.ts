@@ -82,6 +82,7 @@ function regionsOf(arrays: unknown): ArrayRegion[] {
 export function hold(regions: ArrayRegion[], queue: Queue, work: Work): void {
   for (const region of regions) if (region.resource.alive && !region.fate) region.use(queue);
   queue.submit(work, () => {});
+  session.order.forget();
 }
 
 /**

@@ -1,10 +1,10 @@
 import { inspect } from "node:util";
-import { bufferOf, fill, Region, reportFaults } from "../../runtime/index.ts";
+import { bufferOf, fill, Region, reportFaults, sessionOf } from "../../runtime/index.ts";
 import type { Context } from "../contexts/context.ts";
 import { contextOf, Handle } from "../lifetimes/handle.ts";
 import { save } from "../npy/save.ts";
 import { optionalQueue, type StreamOptions } from "../streams/options.ts";
-import { download, nest, requireHeapFor, widen } from "./convert.ts";
+import { downloadResult, nest, requireHeapFor, widen } from "./convert.ts";
 import { copyInto, copyOutOf } from "./copy.ts";
 import type { ArrayRegion, DType, Element, ElementLike, HostArray, RawArray, TypedArray } from "./dtypes.ts";
 import { elementBytes } from "./elements.ts";
@@ -89,8 +89,10 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
    * work. When the memory is released, the typed array becomes empty.
    */
   get data(): RawArray<D> {
-    this.#region.touch();
-    this.#data ??= typedArrayOver(this.#region, this.#root);
+    const region = this.#region;
+    region.touch();
+    this.#data ??= typedArrayOver(region, this.#root);
+    if (region.resource.inUse) sessionOf(region.resource).order.host.took(region, this.#data);
     return this.#data as RawArray<D>;
   }
 
@@ -181,9 +183,7 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
   }
 
   #download(): TypedArray {
-    const raw = download(this.#region);
-    reportFaults(this.#region.resource);
-    return raw;
+    return downloadResult(this.#region, "downloaded");
   }
 
   #viewOver(region: ArrayRegion): this {

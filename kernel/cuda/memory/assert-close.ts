@@ -1,9 +1,9 @@
 import { AssertionError } from "node:assert";
-import { countOf, reportFaults } from "../../runtime/index.ts";
+import { countOf, session } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import { checkOptions, finiteNumber, show } from "../../support/validate.ts";
 import { type CudaArray, regionOf } from "./array.ts";
-import { download, flatten, readValues, widen } from "./convert.ts";
+import { downloadResult, flatten, readValues, widen } from "./convert.ts";
 import { TYPES, type TypedArray, type TypeInfo } from "./dtypes.ts";
 import { accessorOf, isComplex, partOf, viewOf } from "./elements.ts";
 
@@ -72,11 +72,7 @@ function sideOf(type: TypeInfo, shape: readonly number[], raw: TypedArray): Side
 /** Host values are taken as they are, unless the other side's elements have parts that must be matched up. */
 function read(value: unknown, name: string, other: TypeInfo | undefined): Side {
   const region = regionOf(value);
-  if (region) {
-    const raw = download(region);
-    reportFaults(region.resource);
-    return sideOf(region.layout.type, region.layout.shape, raw);
-  }
+  if (region) return sideOf(region.layout.type, region.layout.shape, downloadResult(region, "compared"));
   const list = ["number", "bigint", "boolean"].includes(typeof value) || isComplex(value) ? [value] : value;
   const shapeOf = (shape: readonly number[]): readonly number[] => (list === value ? shape : []);
   const items = Array.isArray(list) ? flatten(list, name) : undefined;
@@ -110,6 +106,11 @@ function difference(a: number | bigint, b: number | bigint): number {
 
 function fail(message: string): never {
   throw new AssertionError({ message, stackStartFn: assertClose });
+}
+
+function likelyCause(array: string | undefined): string {
+  const warning = session.warnings.latestAbout(array);
+  return warning === undefined ? "" : `\n  This may be why: ${warning.replaceAll("\n", "\n  ")}`;
 }
 
 function requireSameShape(actual: Side, expected: Side): void {
@@ -188,6 +189,7 @@ export function assertClose(actual: Comparable, expected: Comparable, options?: 
   fail(
     `${formatCount(count)} of ${plural(length, "element")} ${count === 1 ? "differs" : "differ"} (rtol ${rtol}, atol ${atol})\n` +
       `  The worst is at index ${formatIndex(worst.index, got.shape)}: actual ${formatElement(got, worst.index)}, ` +
-      `expected ${formatElement(wanted, worst.index)}, off by ${Number(worst.error.toPrecision(3))}.`,
+      `expected ${formatElement(wanted, worst.index)}, off by ${Number(worst.error.toPrecision(3))}.` +
+      likelyCause(regionOf(actual)?.resource.name),
   );
 }

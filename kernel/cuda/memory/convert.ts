@@ -1,7 +1,15 @@
 import { constants } from "node:buffer";
 import { getHeapStatistics } from "node:v8";
 import { formatContents } from "../../ledger/index.ts";
-import { countOf, requireAttached, transferQuietly } from "../../runtime/index.ts";
+import {
+  checkWritten,
+  countOf,
+  reportFaults,
+  requireAttached,
+  spanOf,
+  transferQuietly,
+  type Use,
+} from "../../runtime/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
 import { show } from "../../support/validate.ts";
 import {
@@ -177,5 +185,20 @@ export function download(region: ArrayRegion): TypedArray {
   region.touch();
   const raw = allocateRaw(region.layout.type, region.layout.length);
   transferQuietly(raw, region);
+  return raw;
+}
+
+/** All of an array's elements, as the program uses them. */
+export function useOf(region: ArrayRegion, verb?: string): Use {
+  const { shape, type } = region.layout;
+  return { span: spanOf(region, false), shape, size: type.bytes, verb };
+}
+
+/** As `download`, for the program's own use: it reports faults, and warns of elements that nothing wrote. */
+export function downloadResult(region: ArrayRegion, verb: string): TypedArray {
+  const copied = checkWritten(useOf(region, verb));
+  const raw = download(region);
+  copied();
+  reportFaults(region.resource);
   return raw;
 }

@@ -1,15 +1,18 @@
 import { formatContents, type Queue } from "../../ledger/index.ts";
 import {
+  checkWritten,
   countOf,
   type Endpoint,
   endpointOf,
   Layout,
   Region,
+  reportFaults,
   requireAttached,
   transfer,
+  transferQuietly,
 } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
-import { encode, formOf, readValues, requireLength, widen } from "./convert.ts";
+import { encode, formOf, readValues, requireLength, useOf, widen } from "./convert.ts";
 import { type ArrayRegion, isTypedArray, type TypedArray } from "./dtypes.ts";
 
 // `copyFrom` and `copyTo`: whether the other side fits, and what form it is in.
@@ -44,10 +47,20 @@ function refuse(name: string, kinds: string, value: unknown): TypeError {
   return new TypeError(`${name} must be a device array, a pinned array or ${kinds}, but is ${show(value)}`);
 }
 
+/** A copy from an array. If it goes to the host, what nothing wrote gets a warning. */
+function copyOut(target: Endpoint, source: ArrayRegion, queue: Queue | undefined): void {
+  const toHost = !(target instanceof Region) || target.onHost;
+  const copied = toHost ? checkWritten(useOf(source, "downloaded")) : undefined;
+  if (queue) transfer(target, source, queue);
+  else transferQuietly(target, source);
+  copied?.(queue);
+  if (!queue) reportFaults(source.resource);
+}
+
 export function copyInto(region: ArrayRegion, source: unknown, queue: Queue | undefined): void {
   region.touch();
   const { type, shape, length } = region.layout;
-  if (source instanceof Region) transfer(region, requireMatch(region, source, "source"), queue);
+  if (source instanceof Region) copyOut(region, requireMatch(region, source, "source"), queue);
   else if (isTypedArray(source))
     transfer(region, rawEndpoint(region, source, "source") ?? encode(type, source, "source"), queue);
   else if (Array.isArray(source)) {
@@ -60,12 +73,12 @@ export function copyInto(region: ArrayRegion, source: unknown, queue: Queue | un
 export function copyOutOf(region: ArrayRegion, target: unknown, queue: Queue | undefined): void {
   region.touch();
   if (target instanceof Region) {
-    transfer(requireMatch(region, target, "target"), region, queue);
+    copyOut(requireMatch(region, target, "target"), region, queue);
     return;
   }
   if (!isTypedArray(target)) throw refuse("target", "a typed array", target);
   const endpoint = rawEndpoint(region, target, "target");
   const bits = endpoint ?? new Uint16Array(target.length);
-  transfer(bits, region, queue);
+  copyOut(bits, region, queue);
   if (!endpoint) (target as Float32Array).set(widen(region.layout.type, bits as Uint16Array) as Float32Array);
 }

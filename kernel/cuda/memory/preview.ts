@@ -1,8 +1,8 @@
 import { inspect } from "node:util";
 import { formatContents, nameOf } from "../../ledger/index.ts";
-import { countOf } from "../../runtime/index.ts";
+import { awaitPending, countOf, explainUnwritten, sessionOf, unwrittenIn } from "../../runtime/index.ts";
 import { formatBytes, formatCount, messageOf } from "../../support/format.ts";
-import { download, nest } from "./convert.ts";
+import { download, nest, useOf } from "./convert.ts";
 import type { ArrayRegion, TypeInfo } from "./dtypes.ts";
 import { isComplex } from "./elements.ts";
 import { subregion } from "./views.ts";
@@ -52,12 +52,22 @@ export function firstValues(region: ArrayRegion): string {
   );
 }
 
+function warnIfUnwritten(region: ArrayRegion): void {
+  const { resource, offset, layout } = region;
+  const { settings, warnings } = sessionOf(resource);
+  if (!settings.checks) return;
+  awaitPending(resource);
+  const runs = unwrittenIn(resource, offset, offset + layout.extent);
+  for (const warning of explainUnwritten(useOf(region, "shown"), runs)) warnings.add(warning, false);
+}
+
 function formatCorner(region: ArrayRegion): string {
   const { type, shape, length } = region.layout;
   if (length === 0) return "[]";
   const width = shape.at(-1) ?? 1;
   const rows = countOf(shape.slice(0, -1));
   const columns = Math.min(width, type.category === "struct" ? 3 : MOST_COLUMNS);
+  warnIfUnwritten(region);
   const cells = Array.from({ length: Math.min(rows, MOST_ROWS) }, (_, row) => {
     const raw = download(subregion(region, row * width, row * width + columns));
     return (nest(type, [columns], raw) as unknown[]).map((value) => formatElement(value, type));

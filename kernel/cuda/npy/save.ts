@@ -1,7 +1,7 @@
-import { bytesOf, pieces, reportFaults } from "../../runtime/index.ts";
+import { bytesOf, checkWritten, pieces, reportFaults } from "../../runtime/index.ts";
 import { replaceFile } from "../../support/files.ts";
 import { pathOf, withFile } from "../../support/user-files.ts";
-import { download } from "../memory/convert.ts";
+import { download, useOf } from "../memory/convert.ts";
 import type { ArrayRegion } from "../memory/dtypes.ts";
 import { subregion } from "../memory/views.ts";
 import { descrOf } from "./descr.ts";
@@ -12,6 +12,7 @@ export const PIECE_BYTES: number = 64 * 2 ** 20;
 
 function* contentsOf(region: ArrayRegion): Generator<Uint8Array> {
   const { type, shape, length, padded } = region.layout;
+  const copied = checkWritten(useOf(region, "saved"));
   yield writeHeader(descrOf(type), shape);
   if (padded) yield bytesOf(download(region));
   else {
@@ -19,6 +20,7 @@ function* contentsOf(region: ArrayRegion): Generator<Uint8Array> {
       yield bytesOf(download(subregion(region, first, first + count)));
     }
   }
+  copied();
   // Thrown here, a fault of the work that filled the array leaves the old file in place.
   reportFaults(region.resource);
 }

@@ -193,7 +193,7 @@ void *wb_watch(void) { return (void *)watch; }
 static __attribute__((noinline)) void nearWatch(uintptr_t address, size_t bytes, int writes) {
   for (uint64_t i = 0; i < watch[${WATCH.count}]; i++) {
     volatile uint64_t *range = watch + ${WATCH.ranges} + ${WATCH.rangeWords} * i;
-    if (address < range[0] || address >= range[1] || (writes && !range[2])) continue;
+    if (address < range[0] || address >= range[1] || !(range[2] & (writes ? ${WATCH.writes} : ${WATCH.reads}))) continue;
     return report(${EVENT.access}, __builtin_frame_address(0), address, bytes, writes);
   }
 }

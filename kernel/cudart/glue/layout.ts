@@ -45,7 +45,16 @@ export const EVENT = { ready: 0, exit: 1, crash: 2, access: 3, free: 4, firstCal
 export const PARK = -1;
 
 /** The host memory whose accesses are reported: their hull, a count, and then the ranges. All are uint64. */
-export const WATCH = { low: 0, span: 1, count: 2, ranges: 3, rangeWords: 3, most: 96 } as const;
+export const WATCH = {
+  low: 0,
+  span: 1,
+  count: 2,
+  ranges: 3,
+  rangeWords: 3,
+  most: 96,
+  reads: 1,
+  writes: 2,
+} as const;
 
 /** One byte for each of these, by bits 8 to 23 of an address, says that a CUDA allocation may start there. */
 export const START_BUCKETS = 65_536;

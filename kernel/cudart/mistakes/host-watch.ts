@@ -4,11 +4,12 @@ import type { Call } from "../call.ts";
 import type { Site } from "../code/sites.ts";
 import { glue } from "../glue/glue.ts";
 import { WATCH } from "../glue/layout.ts";
-import { describeMemory, locate, type Memory } from "../locate.ts";
+import { locate, type Memory } from "../locate.ts";
 import type { Runtime } from "../runtime.ts";
 import { pointerAt } from "../work/bounds.ts";
 import type { Launch } from "../work/launch.ts";
 import { NODE_TYPE } from "../work/operation.ts";
+import { row, rowsOf } from "../work/sides.ts";
 import type { Stream } from "../work/streams.ts";
 import { useAfterFree } from "./crashes.ts";
 
@@ -20,13 +21,13 @@ const QUARANTINE = { blocks: 16, bytes: 2 ** 20 };
 interface Range {
   start: number;
   end: number;
-  /** Whether writes are reported, as well as reads. */
-  writes: boolean;
+  /** Whether reads are reported, as well as writes. */
+  reads: boolean;
   accessed(call: Call, address: number, bytes: number, writes: boolean): void;
 }
 
 /**
- * Finds host code that reads a result before waiting for it, or uses pinned or managed memory that it has freed.
+ * Finds host code that uses pinned or managed memory before waiting for the work on it, or after freeing it.
  * Neither crashes. The host code is built to report its accesses to a few ranges, which are kept here.
  */
 export class HostWatch {
@@ -43,25 +44,26 @@ export class HostWatch {
   onAccess(call: Call): void {
     const [address, bytes, writes] = call.args(3);
     // Another thread may have waited since the access was seen.
-    const range = [...this.#ranges].find(({ start, end }) => start <= address && address < end);
-    if (range && (range.writes || !writes)) range.accessed(call, address, bytes, writes !== 0);
+    const range = [...this.#ranges].find(
+      ({ start, end, reads }) => start <= address && address < end && (reads || writes),
+    );
+    range?.accessed(call, address, bytes, writes !== 0);
   }
 
-  /** The copy just queued writes these bytes, which the host can read. */
-  copying(site: Site, queue: Queue, target: Memory, start: number, bytes: number): void {
+  /** The copy just queued reads these bytes, which the host can reach, or `writes` them. */
+  copying(site: Site, queue: Queue, memory: Memory, start: number, bytes: number, writes: boolean): void {
     if (!this.#watchesResults(site) || !site.frames[0]) return;
-    const accessed = (call: Call): void => {
+    const accessed: Range["accessed"] = (...access) => {
       this.#remove(range);
-      this.#warnEarly(call, target, `the copy${site.at}`, "cudaStreamSynchronize");
+      this.#noteAccess(memory, ...access);
     };
-    const range = { start, end: start + bytes, writes: false, accessed };
+    const range = { start, end: start + bytes, reads: writes, accessed };
     if (this.#add(range)) queue.afterwards(() => this.#remove(range));
   }
 
   /**
-   * Call before submitting a launch. Nothing says which bytes a kernel will write. So the first launch from each
-   * place is held back until the host waits. If the host reads first, the kernel runs then, and shows whether it
-   * changes what was read.
+   * Call before submitting a launch. The first launch from each place is held back until the host waits. If the host
+   * uses its memory first, the kernel runs then, which also shows on a GPU whether it changes what was read.
    */
   hold(launch: Launch, stream: Stream): void {
     const { site } = launch;
@@ -70,27 +72,22 @@ export class HostWatch {
     if (!this.#watchesResults(site)) return;
     const runtime = this.#runtime;
     const references = launch.function.in(stream.queue.context).binders.map(({ reference }) => reference);
-    const written = references
-      .filter(({ writable }) => writable)
-      .map(({ offset }) => locate(runtime, pointerAt(launch.args, offset)));
-    const ranges = written
-      .filter(({ kind }) => kind === "managed" || kind === "pinned")
+    const ranges = references
+      .map(({ offset, writable }) => ({ memory: locate(runtime, pointerAt(launch.args, offset)), writable }))
+      .filter(({ memory: { kind } }) => kind === "managed" || kind === "pinned")
       .map(
-        (memory): Range => ({
+        ({ memory, writable }): Range => ({
           start: memory.start,
           end: memory.start + memory.bytes,
-          writes: true,
+          reads: writable,
           accessed: (call, address, bytes, writes) => {
             const now = (): Buffer => Buffer.from(viewOf(BigInt(address), bytes).slice(0));
             const before = now();
-            const hadFinished = this.#runHeld(stream);
-            if (hadFinished && !writes && !before.equals(now()))
-              this.#warnEarly(
-                call,
-                memory,
-                `\`${launch.function.name}\`, launched${site.at}`,
-                "cudaDeviceSynchronize",
-              );
+            runtime.scheduler.flush();
+            // A host function stands in the way.
+            if (stream.backlog > 0) return;
+            stream.queue.idle();
+            this.#noteAccess(memory, call, address, bytes, writes, !before.equals(now()));
           },
         }),
       )
@@ -120,7 +117,7 @@ export class HostWatch {
     const accessed = (call: Call, _: number, __: number, writes: boolean): void => {
       throw useAfterFree(call.site, writes ? "wrote" : "read", resource);
     };
-    const range = { start: Number(hostAddress), end: Number(hostAddress) + bytes, writes: true, accessed };
+    const range = { start: Number(hostAddress), end: Number(hostAddress) + bytes, reads: true, accessed };
     const free = (keeper: Resource): void => {
       this.#quarantine.delete(resource);
       this.#remove(range);
@@ -149,20 +146,19 @@ export class HostWatch {
     return this.#watches(site) && !site.object?.polls && !this.#runtime.sharesDevice;
   }
 
-  /** False if a host function stands in the way. */
-  #runHeld(stream: Stream): boolean {
-    this.#runtime.scheduler.flush();
-    if (stream.backlog === 0) stream.queue.drain();
-    return stream.backlog === 0;
-  }
-
-  #warnEarly({ site, thread }: Call, memory: Memory, writer: string, wait: string): void {
-    if (thread.runsCallbacks) return;
-    this.#runtime.warnings.warn(`early${site.at}`, () => [
-      `${site.place ?? "the host"} read ${describeMemory(memory)} without waiting for ${writer}, which writes it.`,
-      ...site.quote,
-      `It may get the old value. Call ${wait} first, or wait for an event.`,
-    ]);
+  /** `changed` says that the work which was held has written these bytes. */
+  #noteAccess(
+    memory: Memory,
+    call: Call,
+    address: number,
+    bytes: number,
+    writes: boolean,
+    changed = false,
+  ): void {
+    if (call.thread.runsCallbacks) return;
+    const side = { address, pitch: 0, rows: 0, spelled: () => "" };
+    for (const span of rowsOf(side, row(bytes), memory, writes))
+      this.#runtime.session.order.host.accessed(span, call.site, changed);
   }
 
   #add(range: Range): boolean {
@@ -181,7 +177,9 @@ export class HostWatch {
     const ranges = [...this.#ranges];
     const low = Math.min(...ranges.map(({ start }) => start));
     watch.set(
-      ranges.flatMap(({ start, end, writes }) => [start, end, writes].map(BigInt)),
+      ranges.flatMap(({ start, end, reads }) =>
+        [start, end, WATCH.writes | (reads ? WATCH.reads : 0)].map(BigInt),
+      ),
       WATCH.ranges,
     );
     watch[WATCH.count] = BigInt(ranges.length);

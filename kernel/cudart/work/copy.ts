@@ -1,6 +1,6 @@
 import { CU, MAX_VIEW_BYTES, type Memcpy3D, viewOf } from "../../driver/index.ts";
 import type { Queue, Resource, WorkKind } from "../../ledger/index.ts";
-import { stageFor } from "../../runtime/index.ts";
+import { checkWritten, stageFor } from "../../runtime/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import type { Site } from "../code/sites.ts";
@@ -10,7 +10,7 @@ import { type Memory, whatIs } from "../locate.ts";
 import { invalid, refuse } from "../refusal.ts";
 import type { Runtime } from "../runtime.ts";
 import { NODE_TYPE, type Operation } from "./operation.ts";
-import { type Box, bytesIn, type Linear, requireRoom, spanOf } from "./sides.ts";
+import { type Box, bytesIn, type Linear, requireRoom, rowsOf, spanOf } from "./sides.ts";
 import type { Stream } from "./streams.ts";
 
 /** `cudaMemcpyKind`, in order. */
@@ -116,14 +116,24 @@ export class Copy implements Operation {
     for (const { resource } of [target, source]) if (resource) queue.use(resource);
     const staged = this.#staged(queue, kind);
     queue.submit({ kind, ...subject, bytes }, staged ?? (() => this.#callDriver(queue, kind)));
-    const to = this.#to;
-    if (
-      "address" in to &&
-      target.kind !== "device" &&
-      target.kind !== "pageable" &&
-      spanOf(to, this.#box) === bytes
-    )
-      this.#runtime.watch.copying(this.site, queue, target, to.address, bytes);
+    this.#check(queue, kind);
+  }
+
+  /** Has the copy just queued looked at for races, and for results that nothing wrote. */
+  #check(queue: Queue, kind: WorkKind): void {
+    const { session, watch } = this.#runtime;
+    const [written, read] = [this.#to, this.#from].map((side, index) => {
+      const memory = index === 0 ? this.#target : this.#source;
+      if ("array" in side) return [];
+      const spans = rowsOf(side, this.#box, memory, index === 0);
+      const isWhole = spanOf(side, this.#box) === bytesIn(this.#box);
+      if (isWhole && (memory.kind === "pinned" || memory.kind === "managed"))
+        watch.copying(this.site, queue, memory, side.address, bytesIn(this.#box), index === 0);
+      return spans;
+    });
+    session.order.queued(queue, "copy", [...written, ...read]);
+    for (const span of kind === "download" ? read : [])
+      checkWritten({ span, verb: "copied to the host", site: this.site })(queue);
   }
 
   #locate(): void {

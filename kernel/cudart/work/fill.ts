@@ -6,7 +6,7 @@ import { type Memory, whatIs } from "../locate.ts";
 import { invalid } from "../refusal.ts";
 import type { Runtime } from "../runtime.ts";
 import { NODE_TYPE, type Operation } from "./operation.ts";
-import { type Box, bytesIn, type Linear, requireRoom } from "./sides.ts";
+import { type Box, bytesIn, type Linear, requireRoom, rowsOf } from "./sides.ts";
 import type { Stream } from "./streams.ts";
 
 /** Repeats a value of `unit` bytes. */
@@ -47,7 +47,8 @@ export class Fill implements Operation {
   run({ queue }: Stream): void {
     if (!this.#kind) return;
     const { ledger } = queue;
-    const { resource, variable, kind, start } = this.#locate();
+    const memory = this.#locate();
+    const { resource, variable, kind, start } = memory;
     const [{ address, pitch, rows }, { width, height, depth }, unit] = [this.#side, this.#box, this.#unit];
     const first =
       kind === "pinned" && resource?.address ? Number(resource.address) + address - start : address;
@@ -60,6 +61,7 @@ export class Fill implements Operation {
         else ledger.call(queue, ROW_MEMSETS[unit], slice, pitch, this.#value, width / unit, height, stream);
       }
     });
+    this.#runtime.session.order.queued(queue, "fill", rowsOf(this.#side, this.#box, memory, true));
   }
 
   #locate(): Memory {

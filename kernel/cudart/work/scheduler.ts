@@ -138,7 +138,14 @@ export class Scheduler {
   #run(stream: Stream, operation: Operation): void {
     const { submitted } = stream.queue;
     stream.lineUp();
-    operation.run?.(stream);
+    const { order } = this.#runtime.session;
+    if (this.#runtime.sharesDevice) order.forget();
+    order.site = operation.site;
+    try {
+      operation.run?.(stream);
+    } finally {
+      order.site = undefined;
+    }
     if (stream.queue.submitted > submitted) stream.follow();
   }
 }

@@ -1,4 +1,5 @@
 // The memory that a copy or a fill works on, and the mistakes that can be seen in it.
+import type { Span } from "../../runtime/index.ts";
 import { formatBytes, formatCount } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import { glue } from "../glue/glue.ts";
@@ -78,4 +79,14 @@ export function requireRoom(runtime: Runtime, side: Linear, box: Box, writes: bo
       `it ${verb} ${formatBytes(bytes)} of ${side.spelled()}, where the host has less memory that it can ${writes ? "write" : "read"}`,
     );
   return memory;
+}
+
+/** The rows of a box in CUDA's own memory. Of slices with rows between them, it has only the first. */
+export function rowsOf(side: Linear, box: Box, memory: Memory, writes: boolean): Span[] {
+  const { resource, variable, start } = memory;
+  if (!resource) return [];
+  const { width, height, depth } = box;
+  const rows = side.rows === height ? height * depth : height;
+  const offset = variable ? side.address : side.address - start;
+  return [{ resource, start: offset, rowBytes: width, rows, pitch: Math.max(side.pitch, width), writes }];
 }

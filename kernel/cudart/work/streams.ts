@@ -62,9 +62,12 @@ export class Stream {
     return this.backlog > 0;
   }
 
-  /** Call before queuing work, which the driver will order after the peers'. It is then drawn after theirs. */
+  /** Call before queuing work, which the driver will order after the peers'. */
   lineUp(): void {
-    for (const { queue } of this.peers) this.queue.step = Math.max(this.queue.step, queue.step);
+    for (const { queue } of this.peers) {
+      this.queue.step = Math.max(this.queue.step, queue.step);
+      this.queue.follow(queue, queue.submitted, queue.follows);
+    }
   }
 
   /** Call after queuing work. A wait for it is then known to be a wait for what the peers had. */

@@ -28,6 +28,8 @@ export class Attempt {
   readonly conditions: (() => void)[] = [];
   /** The launches that have been analysed; absent while no condition needs that. */
   analyzed: AnalyzedLaunch[] | undefined;
+  /** The texts of the warnings since it began. */
+  readonly warnings: string[] = [];
   /** Whether a launch is checked even if its config says otherwise. */
   insistsOnChecks = false;
   hint: string | undefined;

@@ -58,11 +58,20 @@ export class Conditions {
     });
   }
 
-  /** The launches after this call have no race, uninitialised read, bad barrier or other fault on the simulator. */
+  /**
+   * The launches after this call have no race, uninitialised read, bad barrier or other fault on the simulator, and
+   * nothing gets a warning, such as for a race between streams.
+   */
   noRaces(): void {
+    const { warnings } = this.#attempt;
+    const first = warnings.length;
     this.#judgeLaunches("noRaces", (launches) => {
-      const [fault] = launches.flatMap(({ analysis }) => analysis.faults);
+      // A later launch may write the rest, so that counts only once the array is downloaded.
+      const fault = launches
+        .flatMap(({ analysis }) => analysis.faults)
+        .find(({ kind }) => kind !== "unwritten");
       if (fault) throw new AnalyzedFault(describeFault(fault));
+      if (warnings.length > first) throw new AnalyzedFault(warnings[first]);
     });
   }
 

@@ -1,5 +1,5 @@
 import type { KernelAnalysis } from "../../cuda/index.ts";
-import { KernelFault, type Session } from "../../runtime/index.ts";
+import { type Fault, KernelFault, type Session } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
 import { AnalyzedFault, Attempt, Unmet } from "./attempt.ts";
 import { Conditions } from "./conditions.ts";
@@ -73,10 +73,15 @@ export class Exercises {
     return new ExerciseResult(id, max, failure, attempt.hint);
   }
 
+  readonly #hear = (_: Fault, text: string): void => {
+    for (const { warnings } of this.#running) warnings.push(text);
+  };
+
   #begin(attempt: Attempt): void {
     const { settings, hooks } = this.#session;
     if (this.#running.size === 0) this.#checksWereOn = settings.checks;
     this.#running.add(attempt);
+    this.#session.warnings.listeners.add(this.#hear);
     settings.checks = true;
     hooks.beforeLaunch = (kernel, analyze) => {
       const running = [...this.#running];
@@ -92,5 +97,6 @@ export class Exercises {
     const { settings, hooks } = this.#session;
     Object.assign(settings, { checks: this.#checksWereOn, insistOnChecks: false });
     hooks.beforeLaunch = undefined;
+    this.#session.warnings.listeners.delete(this.#hear);
   }
 }

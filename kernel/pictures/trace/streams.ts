@@ -27,6 +27,8 @@ const LOOKS: Record<StreamWork["kind"], Look> = {
   foreign: { label: "library", sign: "", fill: "palePurple", stroke: "purple", ink: "ink" },
 };
 
+const RACE: Look = { label: "in a race", sign: "! ", fill: "paleFault", stroke: "fault", ink: "fault" };
+
 export function chartsOf({ work }: TraceState): StreamWork[][] {
   return [...groupBy(work, ({ axis }) => axis).values()].slice(-MAX_CHARTS);
 }
@@ -53,8 +55,8 @@ export function drawStreams(scene: Scene, work: StreamWork[], unit: TraceState["
   for (const [lane, items] of streams.entries()) {
     const y = top + LANE * lane + 3;
     scene.text(MARGIN, y + 15, items[0].streamLabel, { ...BODY, maxWidth: LEFT - MARGIN - 8 });
-    for (const { kind, label, start, end } of items) {
-      const { sign, fill, stroke, ink } = LOOKS[kind];
+    for (const { kind, label, start, end, races } of items) {
+      const { sign, fill, stroke, ink } = races ? RACE : LOOKS[kind];
       const box = { x: at(start), y, width: Math.max(at(end) - at(start) - 1, 1.5), height: LANE - 6 };
       const solid = stroke === "paper" ? fill : stroke;
       scene.rect(box, box.width < 4 ? { fill: solid } : { fill, stroke: solid, radius: 2 });
@@ -71,21 +73,21 @@ export function drawStreams(scene: Scene, work: StreamWork[], unit: TraceState["
 }
 
 export function streamsLegend(charts: StreamWork[][]): LegendEntry[] {
-  const kinds = new Set<string>(charts.flat().map((item) => item.kind));
-  return Object.entries(LOOKS)
-    .filter(([kind]) => kinds.has(kind))
-    .map(([, { label, sign, fill, stroke }]) => ({ label: sign + label, sample: [{ fill, stroke }] }));
+  const used = new Set(charts.flat().map(({ kind, races }) => (races ? RACE : LOOKS[kind])));
+  return [...Object.values(LOOKS), RACE]
+    .filter((look) => used.has(look))
+    .map(({ label, sign, fill, stroke }) => ({ label: sign + label, sample: [{ fill, stroke }] }));
 }
 
 export function streamsText(work: StreamWork[], unit: TraceState["unit"]): string[] {
   const rows = work
     .slice(0, MAX_TEXT_ROWS)
-    .map(({ streamLabel, start, end, kind, label, bytes }) => [
+    .map(({ streamLabel, start, end, kind, label, bytes, races }) => [
       `  ${shorten(streamLabel, 30)}`,
       `${formatNumber(start)} to ${formatNumber(end)}`,
       kind,
       shorten(label, 40),
-      bytes > 0 ? formatBytes(bytes) : "",
+      dotted(bytes > 0 && formatBytes(bytes), races === true && RACE.label),
     ]);
   const more = work.length > rows.length ? [`  and ${work.length - rows.length} more`] : [];
   return [titleOf(work, unit).join(": "), ...table(rows), ...more];

@@ -11,6 +11,7 @@ import {
   type Variable,
   valueAt,
 } from "../cells/variables.ts";
+import { moduleOf } from "../magics/cuda/definitions.ts";
 import type { Manifest, Origin } from "../messages.ts";
 import { reachableObjects, readPlain, writePlain } from "./plain-data.ts";
 
@@ -37,11 +38,6 @@ function once<From, To>(convert: (from: From) => To): (from: From) => To {
     if (!known.has(from)) known.set(from, convert(from));
     return known.get(from) as To;
   };
-}
-
-function moduleOf(value: unknown): cuda.Module | undefined {
-  if (value instanceof cuda.Kernel || value instanceof cuda.KernelTemplate) return value.module;
-  return value instanceof cuda.Module ? value : undefined;
 }
 
 /** A kernel or a module that can be had again from what a `%%cuda` cell defines, such as a specialization. */

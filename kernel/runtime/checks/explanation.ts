@@ -1,3 +1,4 @@
+import type { Resource } from "../../ledger/index.ts";
 import type { Overrun } from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Fault, Index3 } from "./fault.ts";
@@ -14,6 +15,8 @@ export interface Explanation {
   /** What it would have led to, and what to try. Only the first fault of a report has room for these. */
   advice: string[];
   overrun?: Overrun;
+  /** For a race between operations: the memory that both used. */
+  about?: Resource;
   /** It harms neither memory nor the process, so it is thrown only with strict checks. */
   warning?: boolean;
 }

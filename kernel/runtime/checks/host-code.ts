@@ -21,6 +21,8 @@ export const WORDS = {
     roundUp: "use Math.ceil(n / block), or give { threads: n }",
     smallerBlocks: "Use more blocks of fewer threads, or give { threads } and leave the block out.",
     sharedBytes: "sharedBytes",
+    waitOnHost: "Call cuda.synchronize() or the stream's synchronize() first, or wait for an event.",
+    waitOnStream: "Put both on one stream, or call second.wait(first.record()) between them.",
   },
   cpp: {
     array: "allocation",
@@ -33,6 +35,9 @@ export const WORDS = {
     roundUp: "use (n + block - 1) / block",
     smallerBlocks: "Use more blocks of fewer threads.",
     sharedBytes: "The third value in <<< >>>",
+    waitOnHost: "Call cudaDeviceSynchronize or cudaStreamSynchronize first, or wait for an event.",
+    waitOnStream:
+      "Put both on one stream, or call cudaEventRecord on the first and cudaStreamWaitEvent on the second between them.",
   },
 };
 

@@ -16,6 +16,8 @@ import { hasUnknownMemory } from "./table.ts";
 export interface CheckedEntry {
   module: Resource;
   fn: bigint;
+  /** Its module's PTX, without checks. */
+  code: { readonly ptx: string };
   plan: CheckPlan;
   signature: Signature;
   /** Source texts by the name that line information gives them. */
@@ -54,6 +56,8 @@ export class CheckedKernel {
   readonly entry: CheckedEntry;
   readonly plan: KernelPlan;
   readonly pointers: Pointer[];
+  /** Whether it may reach global memory that none of its arguments leads to. */
+  readonly roams: boolean;
   readonly #session: Session;
   readonly #monitor: Monitor;
   readonly #words: Uint32Array;
@@ -72,6 +76,7 @@ export class CheckedKernel {
       const { name, type, offset: start } = signature.parameters[parameter];
       return { ...pointerAt(name, type, offset - start), parameter };
     });
+    this.roams = this.plan.searches || entry.variables.some(({ space }) => space === "global");
     this.#session = sessionOf(module);
     this.#monitor = Monitor.of(module.context);
     this.#words = new Uint32Array(parameters.buffer, parameters.byteOffset, parameters.length / 4);

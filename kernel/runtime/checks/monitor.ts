@@ -1,8 +1,8 @@
-import { performance } from "node:perf_hooks";
 import { CU } from "../../driver/index.ts";
-import type { ContextResource } from "../../ledger/index.ts";
+import type { ContextResource, Ledger } from "../../ledger/index.ts";
 import { STATE } from "../../ptx/index.ts";
 import { messageOf } from "../../support/format.ts";
+import { endsSoon } from "../order/settle.ts";
 import { sessionOf } from "../session/session-of.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { type FaultRecord, readRecords } from "./records.ts";
@@ -51,6 +51,13 @@ export class Monitor {
   /** Undefined until the context has had a checked kernel. */
   static peek(context: ContextResource): Monitor | undefined {
     return sessionOf(context).monitors.get(context);
+  }
+
+  /** The kernel, in any context, with this checked entry. A function's handle may be reused, so the latest has it. */
+  static kernelWith(ledger: Ledger, fn: bigint): CheckedKernel | undefined {
+    return [...ledger.contexts.all]
+      .flatMap((context) => [...(Monitor.peek(context)?.kernels.values() ?? [])])
+      .findLast(({ entry }) => entry.fn === fn);
   }
 
   /** Returns the kernel's number. */
@@ -149,13 +156,7 @@ export class Monitor {
 
   /** Whether all of the context's work ends soon. */
   private settle(): boolean {
-    const { ledger, queues } = this.context;
-    const deadline = performance.now() + SETTLE_MS;
-    for (const queue of queues) {
-      if (queue.capture || !queue.busy) continue;
-      while (!ledger.query(queue)) if (performance.now() > deadline) return false;
-      queue.drain();
-    }
+    if (endsSoon(this.context.queues, SETTLE_MS)) this.context.drain();
     return !this.context.busy;
   }
 }

@@ -22,6 +22,8 @@ export interface FaultBatch {
 export interface KernelFinding {
   finding: Finding;
   kernel: CheckedKernel;
+  /** The launch ran on a GPU, and a block or two of it on the simulator. */
+  sampled?: boolean;
 }
 
 const MOST_SHOWN = 4;
@@ -47,6 +49,11 @@ function withLaunchPlace(explanation: Explanation, { entry }: CheckedKernel): Ex
   const place = entry.host?.launchedAt(explanation.launch);
   if (place) explanation.evidence.push(`Launched at ${place}.`);
   return explanation;
+}
+
+function asSampled(explanation: Explanation): Explanation {
+  const note = "This was found by running the launch's first and last blocks on the simulator.";
+  return { ...explanation, evidence: [...explanation.evidence, note], warning: true };
 }
 
 /** `y[i] += x` reads and writes one element, which is one mistake. */
@@ -80,9 +87,10 @@ export function explainAll(batch: FaultBatch | undefined, findings: readonly Ker
   const faulty = new Set(recorded.map(({ launch }) => launch));
   const found = findings
     .filter(({ finding, kernel }) => !faulty.has(kernel.launchOf(finding.parameters)))
-    .map(({ finding, kernel }, position) =>
-      withLaunchPlace(explainFinding(finding, kernel, position), kernel),
-    );
+    .map(({ finding, kernel, sampled }, position) => {
+      const explanation = withLaunchPlace(explainFinding(finding, kernel, position), kernel);
+      return sampled ? asSampled(explanation) : explanation;
+    });
   return [...withoutReadsBeforeWrites(recorded), ...found];
 }
 

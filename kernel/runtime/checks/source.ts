@@ -35,7 +35,8 @@ export function sourceName(symbol: string): string {
   return symbol;
 }
 
-function bytesOf(type: string): number | undefined {
+/** The size of one of C++'s or CUDA's own types, by its name. */
+export function scalarBytes(type: string): number | undefined {
   const last = type.split(" ").at(-1) ?? "";
   const [, scalar = last, lanes = 1] = /^([a-z_]+)([1-4])$/.exec(last) ?? [];
   const bytes = SCALAR_BYTES.find(([names]) => names.test(/\b(long|short)\b/.exec(type)?.[0] ?? scalar))?.[1];
@@ -57,7 +58,7 @@ export function declarationOf(name: string, text: string): Declaration | undefin
   const type = words.filter((word) => !/^(__\w+__|extern|static|volatile|const)$/.test(word)).join(" ");
   return {
     type,
-    elementBytes: bytesOf(type),
+    elementBytes: scalarBytes(type),
     shared: words.some((word) => /^__(shared|constant|device)__$/.test(word)),
   };
 }

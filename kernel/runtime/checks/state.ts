@@ -95,6 +95,15 @@ export class DeviceState {
     poll(queue.ledger, queue);
   }
 
+  /** Any device memory, without waiting for the work that uses it. */
+  read(address: bigint, bytes: number): Uint8Array {
+    const { queue } = this;
+    const copy = new Uint8Array(bytes);
+    if (bytes > 0) queue.ledger.call(queue, "cuMemcpyDtoHAsync", copy, address, bytes, queue.handle);
+    poll(queue.ledger, queue);
+    return copy;
+  }
+
   /** Setting it does not wait, because the copy may be held up by the very work that it is to stop. */
   setStopFlag(on: boolean): void {
     const { queue } = this;

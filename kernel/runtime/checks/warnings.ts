@@ -20,7 +20,7 @@ export class Warnings {
   /** Hears only of those that are new in their cell. */
   onNew: ((fault: Fault, text: string) => void) | undefined = undefined;
   readonly #session: Session;
-  readonly #latest = new Map<string, Fault>();
+  readonly #latest = new Map<string, { fault: Fault; text: string }>();
   readonly #pending = new Map<string, Explanation>();
   #execution: Execution | undefined;
 
@@ -30,15 +30,24 @@ export class Warnings {
 
   /** Those of the running cell, or else of the latest that had any. */
   list(): Fault[] {
-    return [...this.#latest.values()];
+    return [...this.#latest.values()].map(({ fault }) => fault);
   }
 
-  add(explanation: Explanation): void {
+  /** The text of the latest warning about an array, or else of the running cell's latest. */
+  latestAbout(array: string | undefined): string | undefined {
+    const { execution } = this.#session;
+    const all = [...this.#latest.values()];
+    const own = all.findLast(({ fault }) => array !== undefined && fault.array === array);
+    return (own ?? (this.#execution === execution ? all.at(-1) : undefined))?.text;
+  }
+
+  /** Where no wait may follow, as when a value is shown, `mayThrow` is false. */
+  add(explanation: Explanation, mayThrow: boolean = true): void {
     const { fault } = explanation;
     const { settings, hooks } = this.#session;
     const text = textOf(explanation);
     const isNew = this.record(fault, text);
-    if (settings.strict) {
+    if (settings.strict && mayThrow) {
       if (!this.#pending.has(keyOf(fault)) && this.#pending.size < MOST_KEPT)
         this.#pending.set(keyOf(fault), explanation);
     } else if (isNew && this.#latest.size <= MOST_SHOWN) hooks.notice(`Warning: ${text}`);
@@ -53,7 +62,7 @@ export class Warnings {
     this.#execution = execution;
     for (const listener of this.listeners) listener(fault, text);
     if (this.#latest.has(keyOf(fault)) || this.#latest.size >= MOST_KEPT) return false;
-    this.#latest.set(keyOf(fault), fault);
+    this.#latest.set(keyOf(fault), { fault, text });
     this.onNew?.(fault, text);
     return true;
   }

@@ -3,12 +3,19 @@ import type { Ledger } from "../../ledger/index.ts";
 import { resourceBehind } from "../memory/host-views.ts";
 import type { Layout } from "../memory/layout.ts";
 import { Region } from "../memory/region.ts";
+import { sessionOf } from "../session/session-of.ts";
 
 /** One side of a copy: device or pinned memory, or an ordinary typed array. */
 export type Endpoint = Region | ArrayBufferView;
 
 /** A typed array that lies in pinned or registered memory is copied as such. */
-export function endpointOf({ registrations }: Ledger, array: ArrayBufferView, layout: Layout): Endpoint {
+export function endpointOf(ledger: Ledger, array: ArrayBufferView, layout: Layout): Endpoint {
+  const region = regionBehind(ledger, array, layout);
+  if (region) sessionOf(region.resource).order.host.handedOver(region.resource);
+  return region ?? array;
+}
+
+function regionBehind({ registrations }: Ledger, array: ArrayBufferView, layout: Layout): Region | undefined {
   const pinned = resourceBehind(array);
   if (pinned) {
     const address = pinned.address === 0n ? 0n : pinned.address + BigInt(array.byteOffset);
@@ -20,7 +27,7 @@ export function endpointOf({ registrations }: Ledger, array: ArrayBufferView, la
     const inside = offset >= 0 && offset + array.byteLength <= registered.byteLength;
     if (registered.buffer === array.buffer && inside) return new Region(resource, layout, 0n, { offset });
   }
-  return array;
+  return undefined;
 }
 
 /** Whether part of an ordinary typed array is registered. The driver refuses to copy such a mixture. */

@@ -1,6 +1,9 @@
 import type { Queue } from "../../ledger/index.ts";
 import { requireReach } from "../memory/reach.ts";
 import type { Region } from "../memory/region.ts";
+import { noteSetting } from "../modules/settings.ts";
+import { spanOf } from "../order/operation.ts";
+import { sessionOf } from "../session/session-of.ts";
 import { refuseDuringCapture } from "../streams/capture.ts";
 import { hostBytesOf, pieces } from "./endpoint.ts";
 import { awaitPending, beginSynchronous } from "./pending.ts";
@@ -31,10 +34,12 @@ export function fill(region: Region, element: Uint8Array, queue: Queue | undefin
   }
   const used = queue ?? resource.context.defaultQueue;
   requireReach(used.context, resource, "The fill", "cuMemsetD8Async");
+  noteSetting(region);
   region.use(used);
   used.submit({ kind: "fill", label: "fill", target: resource, bytes: layout.byteLength }, () =>
     fillOnDevice(region, element, used),
   );
+  sessionOf(used).order.queued(used, "fill", [spanOf(region, true)]);
   if (!queue) used.drain();
 }
 

@@ -1,5 +1,7 @@
 import type { Queue, Work } from "../../ledger/index.ts";
 import type { Region } from "../memory/region.ts";
+import { spanOf } from "../order/operation.ts";
+import { sessionOf } from "../session/session-of.ts";
 import { hostBytesOf, pieces } from "./endpoint.ts";
 import { stageFor } from "./staging/stage.ts";
 
@@ -23,5 +25,6 @@ export function copyPageable(device: Region, host: ArrayBufferView, queue: Queue
       else ledger.call(queue, "cuMemcpyDtoHAsync", piece, address, bytes, stream);
     });
   }
+  sessionOf(queue).order.queued(queue, "copy", [spanOf(device, upload)]);
   if (!upload) queue.drain();
 }

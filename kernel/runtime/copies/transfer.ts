@@ -3,6 +3,9 @@ import type { Queue, Work, WorkKind } from "../../ledger/index.ts";
 import type { Layout } from "../memory/layout.ts";
 import { canReach, requireReach } from "../memory/reach.ts";
 import { Region } from "../memory/region.ts";
+import { noteSetting } from "../modules/settings.ts";
+import { spanOf } from "../order/operation.ts";
+import { sessionOf } from "../session/session-of.ts";
 import { refuseDuringCapture } from "../streams/capture.ts";
 import {
   type Endpoint,
@@ -48,6 +51,16 @@ export function transferQuietly(target: Endpoint, source: Endpoint): void {
     enqueue(target, source, context.defaultQueue, false);
     context.defaultQueue.drain();
   }
+}
+
+/** The bytes of a contiguous region, on a device that is idle. It is no work of the program's, and orders nothing. */
+export function peek(region: Region): Uint8Array {
+  const { resource, address, layout } = region;
+  if (region.onHost) return hostBytesOf(region, 0, layout.byteLength).slice();
+  const bytes = new Uint8Array(layout.byteLength);
+  if (bytes.length > 0)
+    resource.ledger.call(resource.context.bookkeeping, "cuMemcpyDtoH", bytes, address, bytes.length);
+  return bytes;
 }
 
 function regionsAmong(...sides: Endpoint[]): Region[] {
@@ -102,6 +115,7 @@ function kindOf(target: Endpoint, source: Endpoint): WorkKind {
 function enqueue(target: Endpoint, source: Endpoint, queue: Queue, asynchronous: boolean): void {
   const bytes = byteLengthOf(source);
   if (bytes === 0) return;
+  if (target instanceof Region) noteSetting(target);
   const regions = regionsAmong(target, source);
   const device = regions.find(isOnDevice);
   const ordinary = regions.length === 1;
@@ -141,6 +155,8 @@ function enqueue(target: Endpoint, source: Endpoint, queue: Queue, asynchronous:
   const wasBusy = watched && source.resource.busyQueues().length > 0;
   for (const region of regions) region.use(queue);
   queue.submit(work, () => callDriver(target, source, queue));
+  const spans = regions.map((region) => spanOf(region, region === target));
+  sessionOf(queue).order.queued(queue, "copy", spans);
   if (ordinary) queue.drain();
   if (watched) watchSource(source, queue, wasBusy);
   if (target instanceof Region && target.onHost) noteDownload(target.resource, queue);

@@ -50,6 +50,15 @@ export class Geometry {
     });
   }
 
+  /** Takes over what a launch that was accepted ran with. */
+  copy({ grid, block, sharedBytes, cooperative, clustered }: Geometry): void {
+    this.grid.set(grid.x, grid.y, grid.z);
+    this.block.set(block.x, block.y, block.z);
+    this.sharedBytes = sharedBytes;
+    this.cooperative = cooperative;
+    this.clustered = clustered;
+  }
+
   /** Halves the default block until it has at most `limit` threads. */
   shrinkBlock(limit: number): void {
     const { block } = this;

@@ -1,10 +1,12 @@
 import type { Signature } from "../../compiler/index.ts";
-import type { ContextResource, Queue } from "../../ledger/index.ts";
+import type { ContextResource, Execution, Queue } from "../../ledger/index.ts";
 import type { CheckPlan } from "../../ptx/index.ts";
 import { CheckedKernel } from "../checks/kernel.ts";
-import type { LoadedModule } from "../modules/loaded-module.ts";
+import type { LoadedModule, Settings } from "../modules/loaded-module.ts";
 import { Mirror } from "../modules/mirror.ts";
 import type { ObjectCode } from "../modules/object-code.ts";
+import { explainLostSettings } from "../modules/settings.ts";
+import type { Order } from "../order/order.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { Entry } from "./entry.ts";
 import type { Geometry } from "./geometry.ts";
@@ -19,6 +21,9 @@ class CheckedLaunch {
   readonly #checks: CheckedKernel;
   /** For each pointer whose bounds are appended: its place among the arguments, and its array. */
   readonly #pointers: (Reference | undefined)[];
+  readonly #order: Order;
+  /** On a GPU, the first launch with shared memory is sampled, or the second if the device is too busy then. */
+  #sampleTries: number;
 
   constructor(
     { compilation, cell, host }: ObjectCode,
@@ -35,9 +40,12 @@ class CheckedLaunch {
     this.parameters = parameters;
     this.#words = new Int32Array(parameters.buffer);
     this.#args = args;
+    this.#order = sessionOf(module).order;
+    this.#sampleTries = module.ledger.driver.analysis ? 0 : 2;
     this.#checks = new CheckedKernel({
       module,
       fn,
+      code: compilation,
       plan,
       signature,
       files,
@@ -49,9 +57,17 @@ class CheckedLaunch {
     this.#pointers = pointers.map((offset) => args.references.find((one) => one.offset === offset));
   }
 
-  prepare(queue: Queue): void {
+  prepare(queue: Queue, geometry: Geometry): void {
     this.#args.copyTo(this.#words);
     this.#checks.prepare(queue, this.#pointers);
+    if (this.#sampleTries === 0 || queue.capture !== undefined) return;
+    if (this.entry.staticSharedBytes + geometry.sharedBytes === 0) return;
+    const sampled = this.#order.sample(queue, this.#checks, geometry, this.#words, this.#args.references);
+    this.#sampleTries = sampled ? 0 : this.#sampleTries - 1;
+  }
+
+  queued(queue: Queue, geometry: Geometry): void {
+    this.#order.launched(queue, this.#checks, geometry, this.#words, this.#args.references);
   }
 }
 
@@ -63,6 +79,8 @@ export class LoadedKernel {
   readonly #signature: Signature;
   readonly #args: ParameterBlock;
   readonly #mirror: Mirror | undefined;
+  readonly #settings: Settings;
+  #launchedIn: Execution | undefined = undefined;
   #plain: Entry | undefined = undefined;
   /** Null when the kernel has no checked entry. */
   #checked: CheckedLaunch | null | undefined = undefined;
@@ -73,6 +91,7 @@ export class LoadedKernel {
     this.#signature = signature;
     this.#args = args;
     this.#loaded = code.loadedIn(context);
+    this.#settings = (code.base ?? code).settings;
     this.#mirror = Mirror.of(code, context);
   }
 
@@ -94,8 +113,9 @@ export class LoadedKernel {
     const refusal = checked === null ? entry.admit(geometry) : undefined;
     if (refusal !== undefined) throw refusal;
     const args = this.#args;
+    if (this.#settings.size > 0) this.#warnOfLostSettings(wantsChecks);
     this.#mirror?.copyIn(queue);
-    checked?.prepare(queue);
+    checked?.prepare(queue, geometry);
     const { references } = args;
     for (let index = 0; index < references.length; index++) {
       const { region, resource } = references[index];
@@ -103,6 +123,7 @@ export class LoadedKernel {
       else if (resource !== undefined) queue.use(resource);
     }
     entry.enqueue(queue, geometry, checked === null ? args.bytes : checked.parameters);
+    checked?.queued(queue, geometry);
     this.#mirror?.copyBack(queue);
   }
 
@@ -127,6 +148,14 @@ export class LoadedKernel {
     return plan && entry
       ? new CheckedLaunch(this.#code, this.#loaded, plan, this.#signature, this.#args)
       : null;
+  }
+
+  #warnOfLostSettings(wantsChecks: boolean): void {
+    const { execution, warnings } = sessionOf(this.context);
+    if (!wantsChecks || this.#loaded.exposed || this.#launchedIn === execution) return;
+    this.#launchedIn = execution;
+    for (const warning of explainLostSettings(this.#code, this.#signature, this.context.ledger.here()))
+      warnings.add(warning);
   }
 
   #sayOnce(text: string): void {

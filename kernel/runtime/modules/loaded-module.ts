@@ -1,6 +1,6 @@
 import type { Image, Variable } from "../../compiler/index.ts";
 import { CudaError, STICKY_ERRORS } from "../../driver/index.ts";
-import { type ContextResource, Resource } from "../../ledger/index.ts";
+import { type ContextResource, type Place, Resource } from "../../ledger/index.ts";
 import { explainRefusedImage } from "./bad-images.ts";
 
 /** Not a closure, which would keep the image alive in the ledger's history. */
@@ -8,10 +8,14 @@ export function unloadModule(module: Resource): void {
   module.ledger.call(module, "cuModuleUnload", module.handle);
 }
 
+/** Where the host last set each of a module's variables, by name. It is `lost` if that was in an earlier module. */
+export type Settings = Map<string, { place: Place; lost: boolean }>;
+
 /** Object code as one context has it. */
 export class LoadedModule extends Resource {
   /** Whether its kernels may make memory that nobody else knows of. */
   readonly opaque: boolean;
+  settings: Settings = new Map();
   readonly #variables: readonly Variable[];
   readonly #handles = new Map<string, bigint>();
   #ranges: [start: number, end: number][] | undefined;
@@ -31,6 +35,13 @@ export class LoadedModule extends Resource {
 
   addressOf(symbol: string): bigint {
     return this.ledger.call(this, "cuModuleGetGlobal", this.handle, symbol)[0];
+  }
+
+  /** The variable that holds an address, and where it starts. */
+  variableAt(address: number): (Variable & { start: number }) | undefined {
+    const ranges = this.alive ? this.variableRanges() : [];
+    const index = ranges.findIndex(([start, end]) => start <= address && address < end);
+    return index < 0 ? undefined : { ...this.#variables[index], start: ranges[index][0] };
   }
 
   /** Where its variables lie. Its kernels may hand pointers to them to any other. */

@@ -1,7 +1,7 @@
 import type { Compilation, Image } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
 import type { HostCode } from "../checks/host-code.ts";
-import { LoadedModule, loadCubinOrPtx } from "./loaded-module.ts";
+import { LoadedModule, loadCubinOrPtx, type Settings } from "./loaded-module.ts";
 import { targetOf } from "./target.ts";
 
 /**
@@ -16,6 +16,7 @@ export class ObjectCode {
   readonly base: ObjectCode | undefined;
   /** For code that a C++ program or library brought along. */
   host: HostCode | undefined = undefined;
+  readonly settings: Settings = new Map();
   /** What has been said of it already. */
   readonly notices = new Set<string>();
   /** The execution count of the cell that disposed of it. */
@@ -86,10 +87,11 @@ export class ObjectCode {
   #load(context: ContextResource): LoadedModule {
     const { ledger, device } = context;
     const image = this.imageFor(device);
-    ledger.drainDevice(device);
+    ledger.idleDevice(device);
     const loaded = new LoadedModule(context, this.name, this.compilation.variables, image);
     ledger.enter(loaded, () => loadCubinOrPtx(loaded, image));
     loaded.owner = this;
+    loaded.settings = this.settings;
     ledger.memoryVersion++;
     if (ledger.driver.simulated) return loaded;
     // The driver loads a function when it is first asked for, which would wait for running kernels. Now there are none.

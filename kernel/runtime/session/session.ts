@@ -24,6 +24,7 @@ import { explainPoison } from "../diagnoses/poison.ts";
 import { explainRefusal } from "../diagnoses/refusals.ts";
 import { releaseAtExit } from "../exit/exit.ts";
 import { memoryLimitFrom } from "../memory/limit.ts";
+import { Order } from "../order/order.ts";
 import { abortCaptures } from "../streams/capture.ts";
 import { type Backend, openBackend, openReplica, openSimulator } from "./backend.ts";
 import { Scopes } from "./scopes.ts";
@@ -72,6 +73,7 @@ export class Session implements LedgerSession {
   readonly unwind: UnwindStack = new UnwindStack();
   readonly scopes: Scopes = new Scopes(this);
   readonly warnings: Warnings = new Warnings(this);
+  readonly order: Order = new Order(this);
   /** What each context has been given, once it needed it. */
   readonly monitors = new WeakMap<ContextResource, Monitor>();
   readonly stages = new WeakMap<ContextResource, Stage>();
@@ -145,6 +147,7 @@ export class Session implements LedgerSession {
     }
     release(contexts, "reset");
     this.warnings.clear();
+    this.order.clear();
   }
 
   /** The final wait of a cell or an exercise. It throws what the work left, and can be interrupted. */
@@ -161,6 +164,7 @@ export class Session implements LedgerSession {
       const session = new Session(this.hooks);
       session.settings.strict = true;
       session.ledger = new Ledger(openReplica(device.ledger.driver, device.ordinal, this.hooks), session);
+      session.order.footprints.attach(session.ledger);
       this.#replica = { device, session };
     }
     this.#replica.session.execution = this.execution;
@@ -185,6 +189,7 @@ export class Session implements LedgerSession {
   #adopt({ driver, ordinal, notice }: Backend): Ledger {
     const memoryLimit = memoryLimitFrom(process.env.WARPBOOK_MEMORY_LIMIT);
     const ledger = new Ledger(driver, this, { ordinal, memoryLimit, traceFile: TraceFile.fromEnvironment() });
+    this.order.footprints.attach(ledger);
     critical(() => {
       if (this.settings.releaseAtExit && !this.ledger) releaseAtExit(this);
       this.ledger = ledger;

@@ -26,7 +26,8 @@ export function recordEvent(event: EventResource, queue: Queue): void {
   requireSameContext(event, queue, "cuEventRecord");
   queue.submit(ORDERING, (stream) => {
     queue.ledger.call(event, "cuEventRecord", event.handle, stream);
-    event.mark = { queue, ticket: queue.submitted + 1, step: queue.step, capture: queue.capture };
+    const { step, follows, capture } = queue;
+    event.mark = { queue, ticket: queue.submitted + 1, step, follows, capture };
   });
 }
 
@@ -54,7 +55,9 @@ export function waitForEvent(queue: Queue, event: EventResource): void {
     queue.capture = mark.capture;
     queue.step = Math.max(queue.step, Math.min(mark.step, mark.queue.step));
   });
-  if (!queue.capture) queue.afterwards(() => mark.queue.reach(mark.ticket));
+  if (queue.capture) return;
+  queue.follow(mark.queue, mark.ticket, mark.follows);
+  queue.afterwards(() => mark.queue.reach(mark.ticket));
 }
 
 function markToWaitFor(event: EventResource): EventResource["mark"] {

@@ -8,12 +8,14 @@ import { Counters } from "./counters.ts";
 import type { Found } from "./findings.ts";
 import { Observation } from "./observation.ts";
 import type { ShadowMemory } from "./shadow.ts";
+import { TracedObservation } from "./traced-observation.ts";
 
 /** So that a program that never asks does not fill its memory with them. */
 const MOST_FINDINGS = 4096;
 
 /** Decides which launches are observed, and keeps what they turn up. */
 export class Analyzer implements Analysis {
+  traceFootprint: Analysis["traceFootprint"] = undefined;
   private readonly space: AddressSpace;
   private readonly memory: ShadowMemory;
   private readonly scheduler: Scheduler;
@@ -36,7 +38,9 @@ export class Analyzer implements Analysis {
     const report = (found: Found): void => {
       if (this.findings.length < MOST_FINDINGS) this.findings.push({ ...found, ...launch });
     };
-    return new Observation({ space, memory, counters, config, report, ptx: kernel.module.ptx });
+    const setting = { space, memory, counters, config, report, ptx: kernel.module.ptx };
+    const deliver = this.traceFootprint?.(kernel.handle, parameters);
+    return deliver ? new TracedObservation(setting, deliver) : new Observation(setting);
   }
 
   watch(fn: bigint): void {

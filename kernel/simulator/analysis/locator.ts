@@ -6,6 +6,10 @@ import { volume } from "../occupancy.ts";
 
 const ACCESS_KINDS: Partial<Record<Site["kind"], AccessKind>> = { load: "read", store: "write" };
 
+export function accessKindOf({ kind }: Site): AccessKind {
+  return ACCESS_KINDS[kind] ?? "atomic";
+}
+
 export function lineOf({ source }: CodePosition): SourceLine {
   return source ?? { file: "", line: 0 };
 }
@@ -27,7 +31,7 @@ export class Locator {
     const { grid, block } = this.config;
     return {
       ...lineOf(this.sites[site]),
-      access: ACCESS_KINDS[this.sites[site].kind] ?? "atomic",
+      access: accessKindOf(this.sites[site]),
       thread: unflatten(thread % volume(block), block),
       block: unflatten(Math.floor(thread / volume(block)), grid),
     };

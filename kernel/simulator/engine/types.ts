@@ -92,6 +92,8 @@ export interface LaunchOptions {
   parameters: Uint8Array;
   /** Lets the grid synchronise. The caller has checked that it fits the device. */
   cooperative?: boolean;
+  /** Only these blocks run, by their places in the grid, counted with x fastest. */
+  blocks?: readonly number[];
   /** For `%nsmid` and `%smid`. */
   multiprocessors: number;
   host: LaunchHost;

@@ -1,7 +1,9 @@
 import type { Signature, TemplateSignature } from "../../../compiler/index.ts";
-import { codeOf, KernelTemplate, type Module, overloadName, prototypeOf } from "../../../cuda/index.ts";
+import { codeOf, Kernel, KernelTemplate, Module, overloadName, prototypeOf } from "../../../cuda/index.ts";
+import { supersede } from "../../../runtime/index.ts";
 import { listed } from "../../../support/format.ts";
 import type { Cell } from "../../cells/cell.ts";
+import { valueAt } from "../../cells/variables.ts";
 import { isVariableName } from "./names.ts";
 import { kernelType } from "./types.ts";
 
@@ -13,8 +15,20 @@ function documentation(signatures: (Signature | TemplateSignature)[]): string {
   ].join("\n");
 }
 
+export function moduleOf(value: unknown): Module | undefined {
+  if (value instanceof Kernel || value instanceof KernelTemplate) return value.module;
+  return value instanceof Module ? value : undefined;
+}
+
+/** Call before `name` is defined anew. */
+function replace(name: string, module: Module): void {
+  const earlier = moduleOf(valueAt(name));
+  if (earlier) supersede(codeOf(earlier), codeOf(module));
+}
+
 export function defineModule(name: string, module: Module, cell: Cell): void {
   const { kernels, templates } = codeOf(module).compilation;
+  replace(name, module);
   cell.define({ name, type: "cuda.Module", doc: documentation([...kernels, ...templates]) }, module);
 }
 
@@ -34,6 +48,7 @@ export function defineKernels(module: Module, cell: Cell): void {
     const { name } = signature;
     const isOverloaded = all.some((other) => other !== signature && other.name === name);
     const doc = documentation([signature]);
+    replace(name, module);
     if (isOverloaded || !isVariableName(name)) {
       nameless.push("symbol" in signature ? (isOverloaded ? overloadName(signature) : name) : `${name}<…>`);
     } else if ("symbol" in signature) {

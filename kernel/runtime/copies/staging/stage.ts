@@ -41,7 +41,7 @@ export class Stage {
 
   /** False if the host has no more memory to pin. */
   prepare(context: ContextResource): boolean {
-    if (this.#buffers.length < 2) context.ledger.drainDevice(context.device);
+    if (this.#buffers.length < 2) context.ledger.idleDevice(context.device);
     try {
       while (this.#buffers.length < 2) critical(() => this.#buffers.push(createBuffer(context)));
       return true;

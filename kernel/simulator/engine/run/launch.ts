@@ -42,7 +42,7 @@ export class GridLaunch implements Launch {
     this.translation = translation;
     this.options = { ...options, parameters: Uint8Array.from(parameters) };
     this.memory = translation.module.machine.memory;
-    this.blockCount = grid[0] * grid[1] * grid[2];
+    this.blockCount = options.blocks?.length ?? grid[0] * grid[1] * grid[2];
     const sharedEnd = alignUp(translation.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
     this.shape = { size: block, threads: block[0] * block[1] * block[2], sharedEnd };
   }
@@ -176,7 +176,8 @@ export class GridLaunch implements Launch {
     const block = this.vacant.pop() ?? this.newBlock();
     if (!block) return false;
     const [width, height] = this.options.grid;
-    const linear = this.blocksStarted++;
+    const linear = this.options.blocks?.[this.blocksStarted] ?? this.blocksStarted;
+    this.blocksStarted++;
     const index: Dim3 = [
       linear % width,
       Math.floor(linear / width) % height,
