@@ -1,7 +1,7 @@
 import * as cuda from "warpbook";
 import type { Bench } from "./harness.ts";
 
-const SOURCE = `
+export const SOURCE = `
 __global__ void saxpy(int n, float a, const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] += a * x[i];
