@@ -287,7 +287,8 @@ const cell = fc.record({
 
 test("no order of cells crashes, leaks or gives the driver a dead handle", { timeout: 600_000 }, async () => {
   notebook.attach(() => Object.entries({ ...top, contexts }));
-  session.hooks.notice = (text) => witness.complaints.push(text);
+  // The steps do rebind names under graphs, which is rightly warned of.
+  session.hooks.notice = (text) => /^Warning: graph .* uses an older/.test(text) || witness.complaints.push(text);
   const witness = new Witness(session.open().driver);
 
   const property = fc.asyncProperty(

@@ -13,7 +13,7 @@ import type { Operation } from "./operation.ts";
 import { endsSoon } from "./settle.ts";
 
 /** In milliseconds: for earlier work to end, and for a sample with all that it needs. */
-const BUDGET = { wait: 20, sample: 90 };
+const BUDGET = { wait: 20, sample: 60 };
 /** What is copied for a sample, of all its arrays together and of its module's variables. */
 const MOST_BYTES = { arrays: 4 * 2 ** 20, variables: 2 ** 20 };
 const PAGE_BYTES = 4096;
