@@ -31,12 +31,81 @@ interface FindingBase {
   parameters: Uint8Array;
   /** How often it happened at these lines in that launch. The rest describes the first time. */
   count: number;
+  /** It is to be shown, and not thrown. */
+  warning?: boolean;
+}
+
+export interface RaceFinding extends FindingBase {
+  kind: "race";
+  place: Place;
+  at: Access;
+  earlier: Access;
+  /** Several threads run the write on one element. */
+  manyWriters?: boolean;
+  /** An atomic or a flag that passes from the earlier block to the later, with no fence before it. */
+  unfenced?: SourceLine;
+  /** `earlier` is an asynchronous copy: whether its thread had waited for it, and whether `at` is a copy too. */
+  copy?: { waited: boolean; again: boolean };
+}
+
+/** How much of an allocation had been written: none, its start up to an address, or other parts. */
+export type Filling = { kind: "none" | "parts" } | { kind: "start"; end: bigint };
+
+export interface UninitializedFinding extends FindingBase {
+  kind: "uninitialized";
+  place: Place;
+  at: Access;
+  filling?: Filling;
+  /** The same line writes the element too, as in `x += …`. */
+  update?: boolean;
+}
+
+/** A barrier that not all live threads reach, or a deadlock, which ends the launch. */
+export interface BarrierFinding extends FindingBase {
+  kind: "barrier";
+  at: ThreadAt;
+  message: string;
+  /** The others went round it, and are not at another barrier. */
+  skipped?: boolean;
+  /** In a deadlock: a warp-wide instruction, and the lanes in its mask that wait somewhere else. */
+  awaited?: { at: ThreadAt; mask: number; lanes: number };
+}
+
+/** A warp-wide instruction at `at`, and `lanes` that do not fit its `mask`. */
+export interface MaskFinding extends FindingBase {
+  kind: "warp-mask";
+  at: ThreadAt;
+  mask: number;
+  lanes: number;
+  problem:
+    | { kind: "omitted" }
+    /** They ran the code after it, and exited. */
+    | { kind: "bypassed"; by: ThreadAt }
+    /** A shuffle read them though they took no part. The warp has `warpLanes` lanes. */
+    | { kind: "absent"; use: ThreadAt; warpLanes: number };
+}
+
+/** An instruction whose result is not finite. */
+export interface Operation extends ThreadAt {
+  opcode: string;
+  /** The PTX type of the operands. */
+  type: string;
+  /** Empty if a library function gave its result as a constant. */
+  operands: number[];
+  /** The values that its source line started from, if they are few. */
+  inputs: number[];
+  result: number;
+}
+
+/** A NaN that was born at `at` and left in global memory. */
+export interface NanFinding extends FindingBase {
+  kind: "nan";
+  at: Operation;
+  /** Where one of its operands became infinite. */
+  overflow?: Operation;
+  stored: ThreadAt;
+  place: Place;
 }
 
 /** Something that a GPU would let through. One per launch, kind and set of lines. */
-export type Finding =
-  | (FindingBase & { kind: "race"; place: Place; at: Access; earlier: Access })
-  | (FindingBase & { kind: "uninitialized"; place: Place; at: Access })
-  /** A barrier that not all live threads reach, or a deadlock, which ends the launch.
-   * `skipped` says that the others went round it, and are not at another barrier. */
-  | (FindingBase & { kind: "barrier"; at: ThreadAt; message: string; skipped?: boolean });
+export type Finding = RaceFinding | UninitializedFinding | BarrierFinding | MaskFinding | NanFinding;

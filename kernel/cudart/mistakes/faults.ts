@@ -7,7 +7,6 @@ import { Refusal } from "../refusal.ts";
 import type { Runtime } from "../runtime.ts";
 
 const MOST_SHOWN = 4;
-const SCAN_LINES = 8;
 
 /** What a wait returns after a kernel was stopped, which the program must know of. */
 const STOPPED: Partial<Record<Fault["kind"], number>> = {
@@ -54,11 +53,6 @@ export class Faults {
 
   add(error: KernelFault): void {
     const keys = error.faults.map(keyOf);
-    // Correct programs read memory that was never written, and then drop the value.
-    if (error.faults.every(({ kind }) => kind === "uninitialized")) {
-      if (!this.#feedsScan(error)) this.#runtime.warnings.warn(keys[0], () => [error.message]);
-      return;
-    }
     this.#runtime.observer?.faulted();
     const isNew = keys.some((key) => !this.#seen.has(key));
     if (!isNew && this.#repeated) return;
@@ -75,16 +69,6 @@ export class Faults {
     this.#seen.clear();
     this.#repeated = false;
     return error;
-  }
-
-  /** A warp scan may start from a whole warp's worth of shared memory: what lies past the data never flows down. */
-  #feedsScan({ faults: [{ file = MAIN_FILE, line }], message }: KernelFault): boolean {
-    const after = this.#runtime.sites
-      .textOf(file)
-      ?.split("\n")
-      .slice(line - 1, line + SCAN_LINES)
-      .join();
-    return message.includes("(__shared__") && after?.includes("shfl_up") === true;
   }
 
   #merged(): KernelFault {

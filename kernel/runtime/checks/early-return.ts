@@ -12,14 +12,15 @@ function textOfKernel(name: string, text: string): string {
 }
 
 /**
- * Whether threads that seem to have gone round a barrier may have returned before it. The compiler merges
+ * Whether threads that seem to have gone round a barrier or a warp-wide instruction may have returned before it. The compiler merges
  * `{ out[i] = 0; return; }` with a like statement after the barrier, and then only the source can tell.
  */
 export function mayBeEarlyReturn(
   finding: Finding,
   { signature, files }: { signature: { name: string }; files: Record<string, string> },
 ): boolean {
-  if (finding.kind !== "barrier" || !finding.skipped) return false;
+  const skipped = finding.kind === "barrier" && finding.skipped;
+  if (!skipped && !(finding.kind === "warp-mask" && finding.problem.kind === "bypassed")) return false;
   const text = Object.values(files).join("\n").replace(COMMENT, " ");
   return text === "" || RETURN_AFTER_STATEMENT.test(textOfKernel(signature.name, text));
 }

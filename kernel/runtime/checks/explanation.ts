@@ -1,3 +1,4 @@
+import type { ThreadAt } from "../../driver/index.ts";
 import type { Overrun } from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Fault, Index3 } from "./fault.ts";
@@ -18,11 +19,17 @@ export interface Explanation {
   warning?: boolean;
 }
 
+export type Wording = Pick<Explanation, "headline" | "evidence" | "advice">;
+
 export function textOf({ headline, evidence, advice }: Explanation): string {
   return [headline, ...evidence, ...advice].join("\n  ");
 }
 
 export const VERBS = { read: "read", write: "wrote", atomic: "made an atomic access" } as const;
+
+export function who({ thread, block }: ThreadAt): string {
+  return `thread ${formatIndex([...thread])} of block ${formatIndex([...block])}`;
+}
 
 /** `16`, `(3, 4)` or `(3, 4, 1)`: as many axes as `extent` has, or as the index needs. */
 export function formatIndex(index: Index3, extent: Index3 = [1, 1, 1]): string {

@@ -1,10 +1,11 @@
-import type { Access, Finding, Place, ThreadAt } from "../../driver/index.ts";
-import { formatCount, plural } from "../../support/format.ts";
-import { type Explanation, formatIndex, VERBS } from "./explanation.ts";
+import type { Access, Finding, Place, RaceFinding } from "../../driver/index.ts";
+import { plural } from "../../support/format.ts";
+import { type Explanation, formatIndex, VERBS, type Wording, who } from "./explanation.ts";
 import type { Fault } from "./fault.ts";
-import type { Words } from "./host-code.ts";
+import { raceAdvice, unwrittenAdvice } from "./hints.ts";
 import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel } from "./kernel.ts";
+import { nanWording } from "./nan-findings.ts";
 import {
   addressPointee,
   argumentPointee,
@@ -13,10 +14,7 @@ import {
   variablePointee,
 } from "./pointees.ts";
 import { Sources } from "./source.ts";
-
-function who({ thread, block }: ThreadAt): string {
-  return `thread ${formatIndex([...thread])} of block ${formatIndex([...block])}`;
-}
+import { barrierWording, maskWording } from "./warp-findings.ts";
 
 /** The array that holds a place, as the launch knew it, and the element. */
 function locate(site: FaultSite, place: Place, parameters: Uint8Array): { target: Pointee; index: number } {
@@ -43,32 +41,19 @@ function moduleVariable(site: FaultSite, address: bigint): Pointee | undefined {
   return undefined;
 }
 
-function unwrittenAdvice(
-  { space }: Place,
-  { resource, start, elementBytes }: Pointee,
-  index: number,
-  words: Words,
-): string {
-  if (space === "shared")
-    return "Shared memory starts with leftovers: write it, and __syncthreads(), before reading.";
-  const { pitch = 0, rowBytes = 0 } = resource?.contents ?? {};
-  const offset = Number(start - (resource?.address ?? start)) + index * elementBytes;
-  return pitch > rowBytes && offset % pitch >= rowBytes
-    ? `That is in the padding after row ${formatCount(Math.floor(offset / pitch))}: rows are ${formatCount(pitch)} bytes apart, so index with ${words.pitch}.`
-    : words.unwritten;
-}
-
-function raceAdvice(earlier: Access, later: Access, { space }: Place): string {
-  if (String(earlier.block) !== String(later.block)) {
-    return "Blocks cannot wait for each other: use an atomic, write to a second array, or split the work into two launches.";
-  }
-  if (earlier.access !== "read" && later.access !== "read")
-    return "Give each thread its own element, or use an atomic.";
-  const remedy =
-    space === "shared"
-      ? "Is a __syncthreads() missing between the two?"
-      : "Write to a second array, or put a __syncthreads() between the two.";
-  return `${remedy} For an update of one value by many threads, use an atomic.`;
+function raceEvidence(
+  { earlier, at, count, copy }: RaceFinding,
+  element: string,
+  sources: Sources,
+): string[] {
+  const did = ({ access }: Access): string => (access === "atomic" ? "atomically updated" : VERBS[access]);
+  const started = ({ access }: Access): string => `started a copy ${access === "read" ? "from" : "to"}`;
+  const first = `${who(earlier)} ${(copy ? started : did)(earlier)}${element} at line ${earlier.line}`;
+  const second = `${who(at)} ${(copy?.again ? started : did)(at)} it at line ${at.line}`;
+  return [
+    ...new Set([earlier, at].map(({ file, line }) => sources.quote(file, line))),
+    `${plural(count, "time")}; first, ${first}, and ${second}.`,
+  ];
 }
 
 /** Explains what the simulator's analysis found. */
@@ -86,60 +71,42 @@ export function explainFinding(finding: Finding, kernel: CheckedKernel, position
     block: [...at.block],
     count,
   };
-  const common = { launch: kernel.launchOf(parameters), position };
-  const quote = sources.quote(at.file, at.line);
-  if (finding.kind === "barrier") {
-    return {
-      ...common,
-      fault,
-      headline: `${signature.name} has a barrier that not all of its threads reach`,
-      evidence: [quote, ...finding.message.split("\n").map((line) => line.trim())],
-      advice: ["On a GPU this hangs, or lets threads through too early."],
-    };
-  }
+  const launch = kernel.launchOf(parameters);
+  // A C++ program is only warned: its habits, such as copying a half-filled buffer, read unwritten memory harmlessly.
+  const warning = finding.warning || (finding.kind === "uninitialized" && kernel.entry.host !== undefined);
+  const explained = (wording: Wording): Explanation => ({ fault, launch, position, warning, ...wording });
+  const { name } = signature;
+  if (finding.kind === "barrier") return explained(barrierWording(finding, name, sources));
+  if (finding.kind === "warp-mask") return explained(maskWording(finding, name, sources));
   const { place } = finding;
   const words = wordsFor(kernel.entry);
   const { target, index } = locate(
-    { kernel, launch: common.launch, sources, ...at, elementBytes: place.bytes },
+    { kernel, launch, sources, ...at, elementBytes: place.bytes },
     place,
     parameters,
   );
   const known = target.kind !== "stray";
-  const label = known ? target.label : "memory from malloc";
+  const label = known ? target.label : "device memory";
   const element = known ? ` element ${formatIndex([index, 0, 0])}` : " it";
-  Object.assign(fault, { access: finding.at.access, array: target.name, index: known ? index : undefined });
+  Object.assign(fault, { array: target.name, index: known ? index : undefined });
+  if (finding.kind === "nan")
+    return explained(nanWording(finding, name, known ? `${element.trim()} of ${label}` : label, sources));
+  fault.access = finding.at.access;
   if (finding.kind === "uninitialized") {
-    return {
-      ...common,
-      fault,
-      headline: `${signature.name} read ${label} where nothing had been written`,
-      evidence: [quote, `${plural(count, "read")}; the first is by ${who(at)}, of${element}.`],
-      advice: [unwrittenAdvice(place, target, index, words)],
-    };
+    return explained({
+      headline: `${name} read ${label} where nothing had been written`,
+      evidence: [
+        sources.quote(at.file, at.line),
+        `${plural(count, "read")}; the first is by ${who(at)}, of${element}.`,
+      ],
+      advice: [unwrittenAdvice(finding, target, index, words)],
+    });
   }
-  const { earlier } = finding;
-  const did = (access: Access): string =>
-    access.access === "atomic" ? "atomically updated" : VERBS[access.access];
-  fault.other = {
-    line: earlier.line,
-    access: earlier.access,
-    thread: [...earlier.thread],
-    block: [...earlier.block],
-  };
-  return {
-    ...common,
-    fault,
-    headline: `${signature.name} has a race on ${label}`,
-    evidence: [
-      ...new Set([sources.quote(earlier.file, earlier.line), quote]),
-      `${plural(count, "time")}; first, ${who(earlier)} ${did(earlier)}${element} at line ${earlier.line}, and ${who(at)} ${did(finding.at)} it at line ${at.line}.`,
-    ],
-    advice: [
-      "Nothing orders the two, so on a GPU the result depends on timing.",
-      raceAdvice(earlier, finding.at, place),
-      ...(place.space === "shared"
-        ? []
-        : [`If either order will do, make the pointer volatile, or ${words.uncheck}.`]),
-    ],
-  };
+  const { line, access, thread, block } = finding.earlier;
+  fault.other = { line, access, thread: [...thread], block: [...block] };
+  return explained({
+    headline: `${name} has a race ${finding.copy ? "with an asynchronous copy " : ""}on ${label}`,
+    evidence: raceEvidence(finding, element, sources),
+    advice: raceAdvice(finding, words),
+  });
 }

@@ -13,11 +13,11 @@ import { intentOf } from "./intent.ts";
 import { type BlockOrder, Order } from "./order.ts";
 import {
   ACCUMULATE,
-  BRANCH,
   conflicts,
   EXCHANGE,
   FENCE,
   isStore,
+  NO_ACCESS,
   READ,
   REFINE,
   releases,
@@ -41,29 +41,17 @@ import {
   THREAD,
   TIME,
 } from "./shadow.ts";
+import { Signals } from "./signals.ts";
+import { type Sighting, Suspects } from "./suspects.ts";
 
 /** Times are 32-bit. A launch that gets this far, by spinning for hours, is followed no further. */
 const LAST_TIME = 2 ** 31 - 2 ** 24;
 
-/** An access, by its site and its thread's number in the grid. */
-export interface Sighting {
-  site: number;
-  thread: number;
-}
-
-/** The first of the races between two sites, or of the uninitialised reads at one. */
-export interface Suspect {
-  at: Sighting;
-  earlier?: Sighting;
-  shared: boolean;
-  offset: number;
-  count: number;
-}
-
 /** Finds races and reads of unwritten memory in the records of one launch. */
 export class Detector {
   readonly order: Order;
-  readonly suspects = new Map<number, Suspect>();
+  readonly suspects: Suspects;
+  private readonly signals: Signals;
   private readonly space: AddressSpace;
   private readonly threads: number;
   private readonly sites: readonly Site[];
@@ -98,6 +86,8 @@ export class Detector {
     this.threads = threads;
     this.order = new Order(threads);
     this.sites = sites;
+    this.suspects = new Suspects(sites);
+    this.signals = new Signals(sites, threads);
     this.roles = Uint8Array.from(sites, roleOf);
     this.releasing = sites.map(releases);
     const { conditionalUpdates, unusedParts } = intentOf(ptx);
@@ -149,7 +139,7 @@ export class Detector {
       const site = this.head >>> SITE_SHIFT;
       const role = this.roles[site];
       if (role <= WRITE) this.access(site, role);
-      else if (role !== BRANCH) this.synchronise(site, role);
+      else if (role !== NO_ACCESS) this.synchronise(site, role);
     }
   }
 
@@ -163,6 +153,7 @@ export class Detector {
     const warp = this.thread >> 5;
     if (role !== FENCE) {
       if (!isStore(role)) order.acquire(block, warp);
+      if (!(this.head & SHARED_FLAG)) this.signals.note(block.index, site, this.offset, order.now);
       this.access(site, role);
     }
     if (this.releasing[site]) order.release(block, warp, this.sites[site].scope === "device");
@@ -177,9 +168,11 @@ export class Detector {
     const first = ((inShared ? this.offset : this.offset & (PAGE_BYTES - 1)) >>> cells.shift) * CELL_WORDS;
     const end = first + (bytes >>> cells.shift) * CELL_WORDS;
     const reads = role === READ || role === STRONG_READ;
-    const unwritten = inShared ? this.neverWritten(words, first, end) : this.passOver(bytes, reads);
-    if (unwritten && (reads || (role >= ACCUMULATE && role < EXCHANGE))) this.suspect();
-    const kept = this.conditional[site] && (this.head & UNCHANGED_FLAG) !== 0 && !unwritten;
+    const unwritten = inShared ? this.neverWritten(cells, first, end) : this.passOver(bytes, reads);
+    const whole = unwritten === -1 >>> (32 - bytes);
+    if (unwritten !== 0 && (reads || (role >= ACCUMULATE && role < EXCHANGE)))
+      this.readUnwritten(unwritten, whole);
+    const kept = this.conditional[site] && (this.head & UNCHANGED_FLAG) !== 0 && !whole;
     let raced = false;
     this.cellBytes = 1 << cells.shift;
     for (let cell = first; cell < end; cell += CELL_WORDS, this.offset += this.cellBytes) {
@@ -200,22 +193,38 @@ export class Detector {
     return followed ? this.global.page(page, shift) : undefined;
   }
 
-  /** An access counts only if none of its bytes was written, since copying a struct reads its padding. */
-  private neverWritten(words: Int32Array, first: number, end: number): boolean {
-    for (let cell = first; cell < end; cell += CELL_WORDS) {
-      if (words[cell + LAST_WRITE + TIME] >= this.block.started) return false;
+  /** A mask of the bytes of a shared access that nothing has written. */
+  private neverWritten({ words, shift }: Cells, first: number, end: number): number {
+    const cellMask = -1 >>> (32 - (1 << shift));
+    let unwritten = 0;
+    for (let cell = first, byte = 0; cell < end; cell += CELL_WORDS, byte += 1 << shift) {
+      if (words[cell + LAST_WRITE + TIME] < this.block.started) unwritten |= cellMask << byte;
     }
-    return true;
+    return unwritten >>> 0;
   }
 
   /** The same for global memory, whose record outlives the launch. Marks what is now written. */
-  private passOver(bytes: number, reads: boolean): boolean {
+  private passOver(bytes: number, reads: boolean): number {
     const bits = this.memory.unwrittenBits;
     const word = this.offset >>> 5;
     const mask = (-1 >>> (32 - bytes)) << (this.offset & 31);
     const unwritten = bits[word] & mask;
     if (unwritten !== 0 && !reads) bits[word] &= ~mask;
-    return unwritten === mask;
+    return unwritten >>> (this.offset & 31);
+  }
+
+  /** Some unwritten bytes may be a struct's padding. They are suspect only as an element of a vector that is put to use. */
+  private readUnwritten(unwritten: number, whole: boolean): void {
+    const at = this.sighting();
+    const unused = this.unusedParts[at.site] ?? [];
+    const partBytes = this.sites[at.site].bytes / unused.length;
+    const part = -1 >>> (32 - partBytes);
+    const hasGap = unused.some(
+      (skip, index) => !skip && ((unwritten >>> (index * partBytes)) & part) >>> 0 === part,
+    );
+    const shared = (this.head & SHARED_FLAG) !== 0;
+    if (whole || hasGap)
+      this.suspects.unwritten(whole ? "uninitialized" : "gap", at, shared, this.offset >>> 0, unwritten);
   }
 
   private read(words: Int32Array, cell: number, site: number, role: number, raced: boolean): boolean {
@@ -291,7 +300,11 @@ export class Detector {
     if (!conflicts(role, this.roles[site], this.fenced)) return false;
     if (this.order.precedes(thread, words[at + TIME], this.block, this.thread)) return false;
     if (this.discards(site) || this.discards(this.head >>> SITE_SHIFT)) return false;
-    this.suspect({ site, thread: thread >>> 0 });
+    const earlier = { site, thread: thread >>> 0 };
+    const shared = (this.head & SHARED_FLAG) !== 0;
+    const suspect = this.suspects.race("race", this.sighting(), earlier, shared, this.offset >>> 0);
+    if (suspect.count === 1)
+      suspect.unfenced = this.signals.between(earlier, words[at + TIME], this.block.index, this.offset);
     return true;
   }
 
@@ -315,19 +328,7 @@ export class Detector {
     return (this.block.firstThread + this.thread) | 0;
   }
 
-  private suspect(earlier?: Sighting): void {
-    const site = this.head >>> SITE_SHIFT;
-    const shared = (this.head & SHARED_FLAG) !== 0;
-    const key = (((earlier?.site ?? -1) + 1) * this.sites.length + site) * 2 + Number(shared);
-    const known = this.suspects.get(key);
-    if (known) known.count++;
-    else
-      this.suspects.set(key, {
-        at: { site, thread: this.gridThread() >>> 0 },
-        earlier,
-        shared,
-        offset: this.offset >>> 0,
-        count: 1,
-      });
+  private sighting(): Sighting {
+    return { site: this.head >>> SITE_SHIFT, thread: this.gridThread() >>> 0 };
   }
 }

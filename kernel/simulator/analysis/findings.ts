@@ -1,59 +1,113 @@
-import type { Finding, SourceLine, ThreadAt } from "../../driver/index.ts";
+import type { Filling, Finding, SourceLine, ThreadAt } from "../../driver/index.ts";
 import type { PtxModule } from "../../ptx/index.ts";
+import { addressOf } from "../engine/index.ts";
 import type { Site } from "../engine/observer.ts";
 import type { ThreadPosition } from "../engine/types.ts";
-import type { AddressSpace } from "../memory/space.ts";
-import type { Sighting, Suspect } from "./detector.ts";
+import type { AddressSpace, Allocation } from "../memory/space.ts";
 import { type Locator, lineOf } from "./locator.ts";
 import { type Speculation, speculationAt } from "./speculation.ts";
+import type { Sighting, Suspect } from "./suspects.ts";
 
 type WithoutLaunch<T> = T extends unknown ? Omit<T, "function" | "entry" | "parameters"> : never;
 export type Found = WithoutLaunch<Finding>;
 
-/** Leaves out what the program's source did not do, and what only follows from a race. */
+/** `warning` is set where only a replay, or the timing of a copy, shows the mistake. */
+type Confirmed = Suspect & { warning: boolean };
+
+/** Leaves out reads whose values were dropped, what the program's source did not do, and what only follows from a race. */
 export function withoutFalseAlarms(
   suspects: readonly Suspect[],
   sites: readonly Site[],
   ptx: PtxModule,
-): Suspect[] {
+): Confirmed[] {
   const speculations = new Map<number, Speculation>();
   const speculation = ({ site }: Sighting): Speculation => {
     if (sites[site].kind === "load" && !speculations.has(site))
       speculations.set(site, speculationAt(ptx, sites[site].ptxLine));
     return speculations.get(site);
   };
-  const races = suspects.filter(
-    ({ at, earlier }) => earlier && ![at, earlier].some((access) => speculation(access) === "discarded"),
+  const left = suspects.filter(({ count, dropped }) => dropped < count);
+  const races = left.filter(
+    ({ kind, at, earlier, used }) =>
+      earlier &&
+      ((kind === "copy" && used) || ![at, earlier].some((access) => speculation(access) === "discarded")),
   );
-  const racing = new Set(races.flatMap(({ at, earlier }) => [at.site, earlier?.site]));
-  // CUB reads spare slots of shared memory and discards them.
-  const unwritten = suspects.filter(
-    ({ at, earlier, shared }) =>
-      !earlier && !racing.has(at.site) && !(shared && sites[at.site].library) && !speculation(at),
+  const racing = new Set(
+    races.flatMap(({ kind, at, earlier }) => (kind === "race" ? [at.site, earlier?.site] : [])),
   );
-  return [...races, ...unwritten];
+  const unwritten = left
+    .filter(({ at, earlier }) => !earlier && !racing.has(at.site))
+    .flatMap((suspect) => {
+      const { kind, at, shared, used } = suspect;
+      // Correct code is known to make reads like these, so they count only if a replay has seen the value used.
+      const warning = kind === "gap" || (shared && sites[at.site].library === true) || !!speculation(at);
+      if (!used) return warning ? [] : { ...suspect, warning };
+      return { ...suspect, warning, at: { ...at, thread: used.thread }, offset: used.offset };
+    });
+  return [...races.map((race) => ({ ...race, warning: race.kind === "copy" })), ...unwritten];
+}
+
+interface Surroundings {
+  locator: Locator;
+  space: AddressSpace;
+  /** Of each allocation, when the launch first read an unwritten part of it. */
+  fillings: ReadonlyMap<Allocation | undefined, Filling>;
+}
+
+/** Whether the read is the first half of `x += …`. */
+function isUpdate({ at, offset }: Suspect, { locator: { sites }, space }: Surroundings): boolean {
+  const line = keyOf(lineOf(sites[at.site]));
+  const storesToo = sites.some(
+    (site) => site.kind !== "load" && site.bytes > 0 && keyOf(lineOf(site)) === line,
+  );
+  return storesToo && space.unwritten.runs(offset, 1).length === 0;
+}
+
+function describe(suspect: Confirmed, all: readonly Suspect[], surroundings: Surroundings): Found {
+  const { locator, space, fillings } = surroundings;
+  const { sites } = locator;
+  const { kind, at, earlier, shared, offset, warning, unfenced, waited = false } = suspect;
+  const place = locator.place(at.site, shared, offset);
+  const common = { place, at: locator.access(at.site, at.thread), count: suspect.count - suspect.dropped };
+  if (!earlier) {
+    const filling = shared ? undefined : fillings.get(space.find(offset));
+    const update = !shared && isUpdate(suspect, surroundings);
+    return { kind: "uninitialized", ...common, warning, filling, update };
+  }
+  const write = sites[at.site].kind === "load" ? earlier.site : at.site;
+  return {
+    kind: "race",
+    ...common,
+    warning,
+    earlier: locator.access(earlier.site, earlier.thread),
+    manyWriters: all.some((other) => other.at.site === write && other.earlier?.site === write),
+    unfenced: unfenced === undefined ? undefined : lineOf(sites[unfenced]),
+    copy: kind === "copy" ? { waited, again: sites[at.site].copy !== undefined } : undefined,
+  };
 }
 
 /** One finding per kind, variable and set of lines. */
-export function summarise(suspects: readonly Suspect[], locator: Locator, space: AddressSpace): Found[] {
+export function summarise(suspects: readonly Confirmed[], surroundings: Surroundings): Found[] {
+  const { locator, space } = surroundings;
   const findings = new Map<string, Found>();
-  for (const suspect of suspects) {
-    const { count, shared, offset } = suspect;
-    const { site, thread } = suspect.at;
-    const at = locator.access(site, thread);
-    const place = locator.place(site, shared, offset);
-    const earlier = suspect.earlier && locator.access(suspect.earlier.site, suspect.earlier.thread);
-    const lines = [at, ...(earlier ? [earlier] : [])].map(keyOf).sort();
+  for (const suspect of suspects.toSorted((a, b) => Number(a.warning) - Number(b.warning))) {
+    const { at, earlier, shared, offset, count, dropped } = suspect;
+    const place = locator.place(at.site, shared, offset);
+    const lines = [at, ...(earlier ? [earlier] : [])]
+      .map(({ site }) => keyOf(lineOf(locator.sites[site])))
+      .sort();
     const key = [...lines, place.space === "shared" ? place.variable : space.find(offset)?.offset].join("\n");
     const known = findings.get(key);
-    if (known) known.count += count;
-    else
-      findings.set(
-        key,
-        earlier ? { kind: "race", place, at, earlier, count } : { kind: "uninitialized", place, at, count },
-      );
+    if (known) known.count += count - dropped;
+    else findings.set(key, describe(suspect, suspects, surroundings));
   }
   return [...findings.values()];
+}
+
+export function fillingOf({ offset, bytes }: Allocation, space: AddressSpace): Filling {
+  const start = space.unwritten.next(offset, offset + bytes, true);
+  if (space.unwritten.next(start, offset + bytes, false) < offset + bytes) return { kind: "parts" };
+  return start === offset ? { kind: "none" } : { kind: "start", end: addressOf(start) };
 }
 
 export function keyOf({ file, line }: SourceLine): string {

@@ -1,4 +1,12 @@
-import type { Access, AccessKind, Dim3, LaunchDescriptor, Place, SourceLine } from "../../driver/index.ts";
+import type {
+  Access,
+  AccessKind,
+  Dim3,
+  LaunchDescriptor,
+  Place,
+  SourceLine,
+  ThreadAt,
+} from "../../driver/index.ts";
 import { addressOf } from "../engine/index.ts";
 import type { ObservedLaunch, Site } from "../engine/observer.ts";
 import type { CodePosition } from "../engine/types.ts";
@@ -24,10 +32,16 @@ export class Locator {
 
   /** `thread` is counted through the whole grid. */
   access(site: number, thread: number): Access {
+    return {
+      ...this.thread(this.sites[site], thread),
+      access: ACCESS_KINDS[this.sites[site].kind] ?? "atomic",
+    };
+  }
+
+  thread(position: CodePosition, thread: number): ThreadAt {
     const { grid, block } = this.config;
     return {
-      ...lineOf(this.sites[site]),
-      access: ACCESS_KINDS[this.sites[site].kind] ?? "atomic",
+      ...lineOf(position),
       thread: unflatten(thread % volume(block), block),
       block: unflatten(Math.floor(thread / volume(block)), grid),
     };

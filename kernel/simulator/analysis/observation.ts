@@ -1,15 +1,27 @@
-import type { LaunchDescriptor } from "../../driver/index.ts";
-import type { PtxModule } from "../../ptx/index.ts";
-import type { ObservedLaunch, Observer } from "../engine/observer.ts";
-import type { DeviceFault, ThreadPosition } from "../engine/types.ts";
-import type { AddressSpace } from "../memory/space.ts";
+import type { Filling, LaunchDescriptor } from "../../driver/index.ts";
+import { isCudaHeader, type PtxModule } from "../../ptx/index.ts";
+import type { BadMask, ObservedLaunch, Observer } from "../engine/observer.ts";
+import type { Replay } from "../engine/tracer.ts";
+import type { CodePosition, DeviceFault, ThreadPosition } from "../engine/types.ts";
+import type { AddressSpace, Allocation } from "../memory/space.ts";
 import { volume } from "../occupancy.ts";
+import { AsyncCopies } from "./async-copies.ts";
 import type { Counters } from "./counters.ts";
 import { Detector } from "./detector.ts";
-import { describeThread, type Found, summarise, threadAt, withoutFalseAlarms } from "./findings.ts";
+import {
+  describeThread,
+  type Found,
+  fillingOf,
+  summarise,
+  threadAt,
+  withoutFalseAlarms,
+} from "./findings.ts";
 import { Locator } from "./locator.ts";
 import { BlockOrder } from "./order.ts";
 import { Cells, type ShadowMemory } from "./shadow.ts";
+import type { Suspect } from "./suspects.ts";
+import { Triage } from "./triage.ts";
+import { absentFinding, maskFinding, nanFinding } from "./value-findings.ts";
 
 interface Setting {
   space: AddressSpace;
@@ -23,6 +35,8 @@ interface Setting {
 interface Slot {
   order: BlockOrder;
   shared: Cells;
+  /** Only in a kernel that has asynchronous copies. */
+  copies?: AsyncCopies;
 }
 
 /** Follows one launch for the detector and, while measuring, for the counters. */
@@ -31,10 +45,15 @@ export class Observation implements Observer {
   private readonly setting: Setting;
   private readonly slots: Slot[] = [];
   private readonly barriers = new Map<string, Found>();
+  private readonly masks = new Map<string, Found>();
+  private readonly fillings = new Map<Allocation | undefined, Filling>();
+  private copiesAsync = false;
+  private blocksStarted = 0;
   // The engine calls `begin` before anything else, but a launch can be cancelled before that.
   private launch?: ObservedLaunch;
   private detector!: Detector;
   private locator!: Locator;
+  private triage!: Triage;
 
   constructor(setting: Setting) {
     this.profile = setting.counters !== undefined;
@@ -50,22 +69,34 @@ export class Observation implements Observer {
       this.setting.ptx,
     );
     this.locator = new Locator(launch, this.setting.config);
+    this.triage = new Triage(this.detector.suspects, launch.sites, volume(this.setting.config.block));
+    this.detector.suspects.onNew = (suspect) => this.noteFilling(suspect);
+    this.copiesAsync = launch.sites.some(({ copy }) => copy?.part === "move");
     this.launch = launch;
   }
 
   blockStarted(slot: number, linearIndex: number): void {
-    this.slots[slot] ??= {
-      order: new BlockOrder(),
-      shared: new Cells(this.setting.memory, this.launch?.sharedEnd ?? 0),
-    };
-    this.detector.order.start(this.slots[slot].order, linearIndex);
+    const { order, suspects } = this.detector;
+    const { sites, sharedEnd } = this.launch as ObservedLaunch;
+    this.slots[slot] ??= { order: new BlockOrder(), shared: new Cells(this.setting.memory, sharedEnd) };
+    const own = this.slots[slot];
+    order.start(own.order, linearIndex);
+    if (this.copiesAsync) own.copies = new AsyncCopies(sites, sharedEnd, order, own.order, suspects);
+    this.blocksStarted = linearIndex + 1;
   }
 
   blockEnded(): void {}
 
+  blocksFinished(replay: Replay): void {
+    this.triage.judge(replay);
+    this.detector.suspects.firstOpenThread = this.blocksStarted * volume(this.setting.config.block);
+  }
+
   records(slot: number, warp: number, words: Int32Array, length: number): void {
-    const { order, shared } = this.slots[slot];
+    const { order, shared, copies } = this.slots[slot];
+    const { now } = this.detector.order;
     this.detector.follow(order, shared, warp, words, length);
+    copies?.follow(warp, words, length, now);
     this.setting.counters?.count(this.locator, order.index, warp, words, length);
   }
 
@@ -82,7 +113,21 @@ export class Observation implements Observer {
     const message = skipped
       ? `Not every thread of the block reaches this barrier: ${describeThread(first)}, while ${describeThread(second, "goes round it to")}.`
       : `The threads of a block are at different barriers: ${describeThread(first)}, while ${describeThread(second)}.`;
-    this.noteBarrier(first, skipped ? [first] : [first, second], message, skipped);
+    this.noteBarrier(first, skipped ? [first] : [first, second], message, skipped ? { skipped } : {});
+  }
+
+  badMask(mistake: BadMask): void {
+    const { source, ptxLine } = mistake.at;
+    // Nobody could mend a kernel that is wholly NVIDIA's.
+    if (source && isCudaHeader(source.file)) return;
+    const key = [source?.file, source?.line ?? ptxLine, !mistake.bypass].join();
+    const known = this.masks.get(key);
+    if (known) known.count++;
+    else this.masks.set(key, maskFinding(mistake));
+  }
+
+  oddValue(kind: "nan" | "absent-lane", position: CodePosition): void {
+    this.triage.noteOdd(kind, position);
   }
 
   /** Hands over the findings, and tells whether the fault is among them. */
@@ -91,29 +136,40 @@ export class Observation implements Observer {
     this.detector.free();
     for (const slot of this.slots) slot?.shared.free();
     const deadlocked = fault?.kind === "deadlock";
-    if (deadlocked) {
-      const waiting = [fault, ...(fault.others ?? [])];
-      this.noteBarrier(
-        fault,
-        waiting,
-        `No thread of the block can go on: ${waiting.map((position) => describeThread(position)).join(", ")}.`,
-      );
-    }
-    const suspects = withoutFalseAlarms(
-      [...this.detector.suspects.values()],
-      this.launch.sites,
-      this.setting.ptx,
-    );
-    const accesses = summarise(suspects, this.locator, this.setting.space);
-    for (const found of [...this.barriers.values(), ...accesses]) this.setting.report(found);
+    if (deadlocked) this.noteDeadlock(fault);
+    const { locator, fillings, triage } = this;
+    const { space, ptx, config } = this.setting;
+    const suspects = withoutFalseAlarms([...this.detector.suspects.all.values()], this.launch.sites, ptx);
+    const findings = [
+      ...this.barriers.values(),
+      ...summarise(suspects, { locator, space, fillings }),
+      ...[...triage.absentReads.values()].map((read) => absentFinding(read, locator, volume(config.block))),
+      ...this.masks.values(),
+      ...[...triage.nans.values()].map((nan) => nanFinding(nan, locator)),
+    ];
+    for (const found of findings) this.setting.report(found);
     return deadlocked;
+  }
+
+  private noteFilling({ earlier, shared, offset }: Suspect): void {
+    const { space } = this.setting;
+    const allocation = earlier || shared ? undefined : space.find(offset);
+    if (allocation && !this.fillings.has(allocation))
+      this.fillings.set(allocation, fillingOf(allocation, space));
+  }
+
+  private noteDeadlock(fault: DeviceFault): void {
+    const waiting = [fault, ...(fault.others ?? [])];
+    const places = waiting.map((position) => describeThread(position)).join(", ");
+    const awaited = fault.awaited && { ...fault.awaited, at: threadAt(fault.awaited.at) };
+    this.noteBarrier(fault, waiting, `No thread of the block can go on: ${places}.`, { awaited });
   }
 
   private noteBarrier(
     at: ThreadPosition,
     waiting: readonly ThreadPosition[],
     message: string,
-    skipped?: boolean,
+    details: Pick<Found & { kind: "barrier" }, "skipped" | "awaited">,
   ): void {
     const key = waiting
       .map(({ source, ptxLine }) => source?.line ?? ptxLine)
@@ -127,7 +183,7 @@ export class Observation implements Observer {
         at: threadAt(at),
         message,
         count: 1,
-        ...(skipped && { skipped }),
+        ...details,
       });
   }
 }

@@ -13,7 +13,8 @@ export const REFINE = 5;
 /** An atomic `cas` or `exch`: a lock, or a retry loop that starts from a plain read. */
 export const EXCHANGE = 6;
 export const FENCE = 7;
-export const BRANCH = 8;
+/** A branch, or a commit of asynchronous copies or a wait for them. */
+export const NO_ACCESS = 8;
 
 const ATOMIC_ROLES: Record<string, number> = {
   add: ACCUMULATE,
@@ -30,8 +31,8 @@ const ROLES: Record<Site["kind"], (site: Site) => number> = {
   load: ({ order }) => (order === "weak" ? READ : STRONG_READ),
   store: ({ order }) => (order === "weak" ? WRITE : STRONG_WRITE),
   atomic: ({ operation = "" }) => ATOMIC_ROLES[operation] ?? EXCHANGE,
-  fence: () => FENCE,
-  branch: () => BRANCH,
+  fence: ({ copy }) => (copy ? NO_ACCESS : FENCE),
+  branch: () => NO_ACCESS,
 };
 
 export function roleOf(site: Site): number {

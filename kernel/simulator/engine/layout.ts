@@ -27,6 +27,10 @@ export const CONTROL = {
   faultThread: 176,
   /** 64 bits. */
   faultAddress: 184,
+  /** Where the next entry of the undo log goes. */
+  undoEnd: 192,
+  /** One more than the site that last stored a NaN outside shared memory, or 0. */
+  nanSite: 196,
 } as const;
 
 /** The running kernel's parameters are copied here. */

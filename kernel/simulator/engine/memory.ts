@@ -19,6 +19,7 @@ export const WASM_PAGES = MEMORY_END / WASM_PAGE_BYTES;
 /** One byte per page, non-zero where kernels may touch it. */
 export const PAGE_TABLE = MiB;
 export const TRACE_START = 2 * MiB;
+export const UNDO_START = 4 * MiB;
 const WORKSPACE_START = 8 * MiB;
 export const WORKSPACE_ALIGNMENT = 64;
 

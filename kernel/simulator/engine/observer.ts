@@ -1,3 +1,4 @@
+import type { Replay } from "./tracer.ts";
 import type { CodePosition, Dim3, ThreadPosition } from "./types.ts";
 
 /** An instruction that leaves records. Those that the checks pass inserted leave none. */
@@ -15,6 +16,13 @@ export interface Site extends CodePosition {
   scope: "block" | "device";
   /** Of an atomic: `add`, `cas`, `exch`, `min`…, or `mbarrier`. */
   operation?: string;
+  /** Of an atomic: nothing reads the value that it returns. */
+  blind?: boolean;
+  /**
+   * Its part in an asynchronous copy. `move` is the copy's own load or store. `arrive` ties the thread's copies to
+   * an mbarrier. `commit` and `wait` are fences that order nothing else; a wait's record holds how many groups may stay pending.
+   */
+  copy?: { part: "move" | "arrive" | "commit" | "wait"; bulk: boolean };
   /** Inlined from one of CUDA's own headers. */
   library?: boolean;
 }
@@ -48,6 +56,16 @@ export interface ObservedLaunch {
   sharedEnd: number;
 }
 
+/** A warp-wide instruction whose mask does not match the lanes that run it. */
+export interface BadMask {
+  at: ThreadPosition;
+  mask: number;
+  /** Those that the mask omits; or, with `bypass`, those in it that never came. */
+  lanes: number;
+  /** The last thing that one of them did instead, in the code that follows. */
+  bypass?: ThreadPosition;
+}
+
 /**
  * Follows one launch, in execution order. Blocks normally run one after the other in slot 0; more
  * slots come into use only while blocks wait for each other. Thread `t` of a block, counted with x
@@ -77,4 +95,9 @@ export interface Observer {
    * The launch goes on, as it does on a GPU.
    */
   divergentBarrier(first: ThreadPosition, second: ThreadPosition, skipped: boolean): void;
+  badMask(mistake: BadMask): void;
+  /** A NaN was stored, or a shuffle read a lane that took no part. Only a replay can tell whether that is a mistake. */
+  oddValue(kind: "nan" | "absent-lane", position: CodePosition): void;
+  /** No block is running. Until this returns, those that ran since the last call can be replayed. */
+  blocksFinished(replay: Replay): void;
 }

@@ -29,6 +29,8 @@ export interface DeviceFault extends ThreadPosition {
   message: string;
   /** For a deadlock: one thread at each of the other places where threads of the block wait. */
   others?: ThreadPosition[];
+  /** For a deadlock at a warp-wide instruction: its mask, and the lanes in it that wait somewhere else. */
+  awaited?: { at: ThreadPosition; mask: number; lanes: number };
 }
 
 /** The texels behind a texture or surface object, whatever their layout: arrays are pitched too. */

@@ -42,7 +42,7 @@ export class Unwritten {
   }
 
   /** The first byte from `from` on that is in the given state, or `end`. */
-  private next(from: number, end: number, unwritten: boolean): number {
+  next(from: number, end: number, unwritten: boolean): number {
     for (let at = from; at < end; at += 32 - (at & 31)) {
       const word = this.bits[at >>> 5];
       const wanted = (unwritten ? word : ~word) >>> (at & 31);

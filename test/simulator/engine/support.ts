@@ -43,6 +43,9 @@ const SILENT = {
   barrier: ignore,
   warpSync: ignore,
   divergentBarrier: ignore,
+  badMask: ignore,
+  oddValue: ignore,
+  blocksFinished: ignore,
 };
 
 /** Queues a kernel whose one parameter points at `out`, which starts as zeros. */

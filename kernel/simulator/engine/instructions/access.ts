@@ -47,7 +47,8 @@ export interface Address {
 export interface Place {
   base: string;
   offset: number;
-  /** Tells the observer, if there is one and it follows this space. */
+  mayBeGlobal?: boolean;
+  /** Tells the tracer or the observer, if there is one and it follows this space. */
   record(site: SiteFacts, variableFlags?: string): void;
 }
 
@@ -111,6 +112,14 @@ const RESOLVE_GENERIC = helper(
 
 const unobserved = (): void => {};
 
+/** Gives a place the `record` that suits the translation's mode. A tracer follows every space. */
+function followed(op: Lowering, place: Place, bytes: number): Place {
+  if (op.observed) return place;
+  if (!op.context.translation.traced) return { ...place, record: unobserved };
+  const at = `(i32.add ${place.base} ${i32(place.offset)})`;
+  return { ...place, record: ({ kind }) => op.trace(kind === "load" ? "read" : "write", bytes, at) };
+}
+
 /** Rotating brings misaligned bits to the top, so one comparison tests alignment and range. */
 function isOutside(limit: string, bytes: number, at = AT): string {
   const shift = i32(Math.log2(bytes));
@@ -120,7 +129,7 @@ function isOutside(limit: string, bytes: number, at = AT): string {
 function sharedPlace(op: Lowering, bytes: number, offset: number): Place {
   const record: Place["record"] = (site, variableFlags) =>
     op.record({ bytes, ...site }, AT, { offset, flags: SHARED_FLAG, variableFlags });
-  return { base: `(i32.add (local.get $shared) ${AT})`, offset, record: op.observed ? record : unobserved };
+  return { base: `(i32.add (local.get $shared) ${AT})`, offset, record };
 }
 
 /** Every member of a run is certain to execute, so testing for the last at the first raises no false fault. */
@@ -134,7 +143,7 @@ function joinRun(op: Lowering, base: Register, offset: number, bytes: number, ve
   run.members.push({ offset, site: op.faultSite({ kind: "access", verb, space: "shared", bytes }) });
   [run.lowest, run.highest] = [Math.min(run.lowest, offset), Math.max(run.highest, offset)];
   run.update();
-  return sharedPlace(op, bytes, offset);
+  return followed(op, sharedPlace(op, bytes, offset), bytes);
 }
 
 function startRun(op: Lowering, bytes: number): AccessRun {
@@ -160,6 +169,7 @@ const LOCATORS: Record<Address["space"], Locator> = {
     return {
       base: AT,
       offset: 0,
+      mayBeGlobal: true,
       record: (site, variableFlags) => op.record({ bytes, ...site }, AT, { variableFlags }),
     };
   },
@@ -186,7 +196,7 @@ const LOCATORS: Record<Address["space"], Locator> = {
         () => op.record({ bytes, ...site }, AT, { variableFlags }),
       );
     };
-    return { base, offset: 0, record };
+    return { base, offset: 0, mayBeGlobal: true, record };
   },
 };
 
@@ -199,7 +209,7 @@ export function placeAt(op: Lowering, { space, value }: Address, bytes: number, 
       : `(local.set $address (i64.extend_i32_u (local.tee $at ${value})))`,
   );
   const place = LOCATORS[space](op, bytes, (condition) => op.faultIf(condition, site));
-  return op.observed ? place : { ...place, record: unobserved };
+  return followed(op, place, bytes);
 }
 
 export function locate(op: Lowering, ref: OperandRef, space: Space, bytes: number, verb: string): Place {
@@ -215,7 +225,7 @@ export function locate(op: Lowering, ref: OperandRef, space: Space, bytes: numbe
     (placement.offset + offset) % bytes === 0;
   if (isSafe && (placement.space === "frame" || placement.space === "const")) {
     const start = placement.space === "frame" ? FRAME_BASE : i32(0);
-    return { base: start, offset: placement.offset + offset, record: unobserved };
+    return followed(op, { base: start, offset: placement.offset + offset, record: unobserved }, bytes);
   }
   return placeAt(op, addressIn(op, ref, space), bytes, verb);
 }

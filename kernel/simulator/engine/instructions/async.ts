@@ -1,10 +1,13 @@
 // Asynchronous copies and mbarriers. A copy completes at once, which is one of the orders that the ISA allows.
+// Its records tell an observer how long it might have taken.
+import type { Site } from "../observer.ts";
 import type { Handler, Handlers, Lowering } from "../translate/lowering.ts";
 import { integerType, PRED, U32, U64 } from "../translate/types.ts";
 import { i32, i64, load, recast, select } from "../translate/wat.ts";
 import { type Address, addressIn, locate, offsetBy, type Place, placeAt, takeSpace } from "./access.ts";
 import { helper } from "./helpers.ts";
-import { ignoreCacheHints, noEffect, storeAll, takeOrdering } from "./memory.ts";
+import { ignoreCacheHints, noEffect, takeOrdering } from "./memory.ts";
+import { storeAll } from "./stores.ts";
 
 // An mbarrier's 64 bits, lowest first: arrivals pending (21), arrivals expected (21), bytes pending (21), phase (1).
 const [PENDING, EXPECTED, BYTES, PHASE] = [0, 21, 42, 63];
@@ -40,7 +43,14 @@ function barrierAt(op: Lowering, index: number): Place {
 }
 
 /** Returns the state from before. */
-function update(op: Lowering, place: Place, arrived: string, dropped: string, bytes: string): string {
+function update(
+  op: Lowering,
+  place: Place,
+  arrived: string,
+  dropped: string,
+  bytes: string,
+  copy?: Site["copy"],
+): string {
   const state = op.builder.hold("i64", load(U64, place.base, place.offset));
   const next = op.builder.hold("i64", op.builder.call(UPDATE, state, arrived, dropped, bytes));
   storeAll(op, place, U64, [next], {
@@ -48,6 +58,7 @@ function update(op: Lowering, place: Place, arrived: string, dropped: string, by
     operation: "mbarrier",
     order: "release",
     scope: "block",
+    copy,
   });
   return state;
 }
@@ -97,15 +108,18 @@ const MBARRIER: Handlers = {
   pending_count: (op) => op.write(0, U32, `(i32.wrap_i64 ${fieldOf(op.read(1, U64), PENDING)})`),
 };
 
+const isBulk = ({ instruction }: Lowering): boolean => instruction.modifiers.includes("bulk");
+
 /** Copies 4, 8 or 16 bytes. Given `kept`, only that many are read, and the rest become zeros. */
-function copy(op: Lowering, to: Address, from: Address, bytes: number, kept?: string): void {
+function move(op: Lowering, to: Address, from: Address, bytes: number, kept?: string): void {
   const { builder } = op;
+  const copy = { part: "move", bulk: isBulk(op) } as const;
   const type = integerType(Math.min(8 * bytes, 64));
   const { wasm } = type;
   const values = Array.from({ length: Math.ceil(bytes / 8) }, () => builder.hold(wasm, `(${wasm}.const 0)`));
   builder.when(kept ?? i32(1), () => {
     const source = placeAt(op, from, bytes, "a read");
-    source.record({ kind: "load" });
+    source.record({ kind: "load", copy });
     for (const [index, held] of values.entries()) {
       let value = load(type, source.base, source.offset + 8 * index);
       if (kept) {
@@ -117,7 +131,7 @@ function copy(op: Lowering, to: Address, from: Address, bytes: number, kept?: st
       builder.change(held, value);
     }
   });
-  storeAll(op, placeAt(op, to, bytes, "a write"), type, values, { kind: "store" });
+  storeAll(op, placeAt(op, to, bytes, "a write"), type, values, { kind: "store", copy });
 }
 
 function copyAsync(op: Lowering): void {
@@ -132,7 +146,7 @@ function copyAsync(op: Lowering): void {
     const isPredicate = last.kind === "name" && op.context.scope.declaration(last.name)?.type === "pred";
     kept = isPredicate ? select(op.read(3, PRED), i32(0), i32(bytes)) : op.read(3, U32);
   }
-  copy(op, to, from, bytes, kept);
+  move(op, to, from, bytes, kept);
 }
 
 /** A loop of blocks, so that a large copy yields like any other loop. */
@@ -149,23 +163,33 @@ function copyBulk(op: Lowering): void {
   builder.branch(`(i32.ge_u ${builder.get(done)} ${op.read(2, U32)})`, after);
   const [to, from] = spaces.map((space, index) => offsetBy(addressIn(op, index, space), builder.get(done)));
   builder.block.size += 4;
-  copy(op, to, from, 16);
+  move(op, to, from, 16);
   builder.set(done, `(i32.add ${builder.get(done)} ${i32(16)})`);
   builder.end({ kind: "jump", targets: [head] }, after);
-  if (signals)
-    update(op, locate(op, 3, "shared", 8, "a use of an mbarrier"), NONE, NONE, negative(wide(op, 2)));
+  if (!signals) return;
+  const barrier = locate(op, 3, "shared", 8, "a use of an mbarrier");
+  update(op, barrier, NONE, NONE, negative(wide(op, 2)), { part: "arrive", bulk: true });
+}
+
+function recordGroups(op: Lowering, part: "commit" | "wait", pending = 0): void {
+  noEffect(op);
+  if (op.observed) op.record({ kind: "fence", copy: { part, bulk: isBulk(op) } }, i32(pending));
 }
 
 const COPIES: Handlers = {
-  commit_group: noEffect,
-  wait_group: noEffect,
-  wait_all: noEffect,
+  commit_group: (op) => recordGroups(op, "commit"),
+  wait_group: (op) => recordGroups(op, "wait", op.immediate(0)),
+  wait_all(op) {
+    recordGroups(op, "commit");
+    recordGroups(op, "wait");
+  },
   prefetch: noEffect,
   mbarrier(op) {
     op.modifiers.require(["arrive"]);
     op.modifiers.type(/^b64$/);
     // Without `.noinc` the arrival only cancels the count that it has just added.
-    update(op, barrierAt(op, 0), op.modifiers.take("noinc") ? i64(1) : NONE, NONE, NONE);
+    const arrived = op.modifiers.take("noinc") ? i64(1) : NONE;
+    update(op, barrierAt(op, 0), arrived, NONE, NONE, { part: "arrive", bulk: false });
   },
 };
 

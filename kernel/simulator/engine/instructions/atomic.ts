@@ -6,7 +6,8 @@ import { LAST_WAS_SHARED, locate, type Space, takeSpace } from "./access.ts";
 import { canonical, flushed } from "./float.ts";
 import { HALF_TYPE, HALF_UPDATES, onHalves } from "./half.ts";
 import { extreme } from "./integer.ts";
-import { ignoreCacheHints, storeAll, takeOrdering, takeVectorWidth } from "./memory.ts";
+import { ignoreCacheHints, takeOrdering, takeVectorWidth } from "./memory.ts";
+import { storeAll } from "./stores.ts";
 
 type Update = (old: string, operand: string, type: ValueType) => string;
 
@@ -63,12 +64,13 @@ function atomic(op: Lowering, first: 0 | 1): void {
     op.builder.hold(type.wasm, load(type, place.base, place.offset + index * size)),
   );
   const news = olds.map((old, index) => op.builder.hold(type.wasm, update(old, operands[index], type)));
-  storeAll(op, place, type, news, { kind: "atomic", operation, ...ordering });
-  if (first === 0) return;
-  for (const [index, target] of op.elements(0, width).entries()) {
-    if (target.kind === "name" && op.context.scope.consumed.has(target.name)) op.markPolling();
-    op.write(target, type, olds[index]);
-  }
+  const targets = first === 0 ? [] : op.elements(0, width);
+  const blind = !targets.some(
+    (target) => target.kind === "name" && op.context.scope.consumed.has(target.name),
+  );
+  storeAll(op, place, type, news, { kind: "atomic", operation, blind, ...ordering });
+  if (!blind) op.markPolling();
+  for (const [index, target] of targets.entries()) op.write(target, type, olds[index]);
 }
 
 export const ATOMIC: Handlers = {

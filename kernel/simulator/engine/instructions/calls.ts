@@ -23,8 +23,10 @@ function copy(
   fromOffset: number,
   bytes: number,
 ): void {
+  const [target, source] = [`(i32.add ${to} ${i32(toOffset)})`, `(i32.add ${from} ${i32(fromOffset)})`];
+  op.trace("extra", 0, source);
+  op.trace("copy", bytes, target);
   if (bytes > 64) {
-    const [target, source] = [`(i32.add ${to} ${i32(toOffset)})`, `(i32.add ${from} ${i32(fromOffset)})`];
     op.builder.emit(`(memory.copy ${target} ${source} ${i32(bytes)})`);
     return;
   }
@@ -130,6 +132,7 @@ function call(op: Lowering): void {
     targets: [resume],
   };
   builder.end(ending, resume);
+  op.traceStep();
   for (const [index, result] of results.entries()) {
     const { variable, offset, bytes } = resultSlots[index];
     const place = inFrame(op, result);

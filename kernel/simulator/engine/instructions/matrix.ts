@@ -13,7 +13,7 @@ import type { Handlers, Lowering } from "../translate/lowering.ts";
 import { integerType, U32, U64, type ValueType } from "../translate/types.ts";
 import { i32, LANE, load } from "../translate/wat.ts";
 import { addressIn, locate, offsetBy, type Place, placeAt, takeSpace } from "./access.ts";
-import { storeAll } from "./memory.ts";
+import { storeAll } from "./stores.ts";
 
 const WMMA_SHAPES = ["m16n16k16", "m32n8k16", "m8n32k16", "m16n16k8", "m8n8k4"];
 const MMA_SHAPES = ["m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m8n8k4", "m8n8k16"];

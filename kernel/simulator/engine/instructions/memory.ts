@@ -1,11 +1,12 @@
 import type { Operand } from "../../../ptx/index.ts";
 import { LOCAL_WINDOW, MAX_PARAMETER_BYTES, PARAMETERS, SHARED_WINDOW } from "../layout.ts";
 import { ADDRESS_BASE } from "../memory.ts";
-import { type Site, UNCHANGED_FLAG } from "../observer.ts";
-import type { Handler, Handlers, Lowering, SiteFacts } from "../translate/lowering.ts";
+import type { Site } from "../observer.ts";
+import type { Handler, Handlers, Lowering } from "../translate/lowering.ts";
 import { integerType, PRED, U64, type ValueType } from "../translate/types.ts";
-import { constant, i32, i64, load, normalized, recast, select, store } from "../translate/wat.ts";
-import { isInWindow, locate, type Place, type Space, takeSpace } from "./access.ts";
+import { constant, i32, i64, load, recast } from "../translate/wat.ts";
+import { isInWindow, locate, type Space, takeSpace } from "./access.ts";
+import { storeAll } from "./stores.ts";
 
 const CACHE_HINTS = /^(ca|cg|cs|lu|cv|wb|wt|nc|mmio|L[12]::.*)$/;
 const STORABLE = /^(?!pred)/;
@@ -26,29 +27,6 @@ export function ignoreCacheHints(op: Lowering): void {
 
 export function takeVectorWidth(op: Lowering): number {
   return op.modifiers.lookUp({ v2: 2, v4: 4, v8: 8 }) ?? 1;
-}
-
-/** Stores held values one after the other, and records whether that changed anything. */
-export function storeAll(
-  op: Lowering,
-  place: Place,
-  type: ValueType,
-  values: string[],
-  site: SiteFacts,
-): void {
-  const offsets = values.map((_, index) => place.offset + (index * type.bits) / 8);
-  if (op.observed) {
-    const bits = integerType(type.bits, type.signed);
-    const same = values
-      .map(
-        (value, index) =>
-          `(${bits.wasm}.eq ${load(bits, place.base, offsets[index])} ${normalized(recast(value, type.wasm, bits.wasm), bits)})`,
-      )
-      .reduce((all, next) => `(i32.and ${all} ${next})`);
-    place.record(site, select(same, i32(UNCHANGED_FLAG), i32(0)));
-  }
-  for (const [index, value] of values.entries())
-    op.builder.emit(store(type, place.base, offsets[index], value));
 }
 
 const loadInstruction: Handler = (op) => {
@@ -130,6 +108,7 @@ const fence: Handler = (op) => {
   // Proxy and mbarrier fences order views of memory that the simulator does not keep apart.
   if (op.modifiers.left.some((name) => /^(proxy|mbarrier_init)/.test(name))) return noEffect(op);
   op.modifiers.take("sc");
+  op.context.translation.signalsHost ||= op.modifiers.left.includes("sys") && !op.instruction.inserted;
   const ordering = takeOrdering(op, "acq_rel");
   if (op.observed) op.record({ kind: "fence", ...ordering }, i32(0));
 };

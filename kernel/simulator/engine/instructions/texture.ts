@@ -9,6 +9,7 @@ import { constant, load, select, store, THREAD_BASE } from "../translate/wat.ts"
 import type { Image, Texture } from "../types.ts";
 import { hosted } from "./helpers.ts";
 import { ignoreCacheHints, takeVectorWidth } from "./memory.ts";
+import { logForUndo } from "./stores.ts";
 
 interface Geometry {
   dimensions: number;
@@ -209,6 +210,9 @@ export const TEXTURE: Handlers = {
     op.write(target, type, select(at, load(type, at, offset), constant(type.wasm, 0))),
   ),
   sust: surfaceAccess(1, (op, type, source, at, offset) =>
-    op.builder.emit(`(if ${at} (then ${store(type, at, offset, op.read(source, type))}))`),
+    op.builder.when(at, () => {
+      logForUndo(op, at, offset, type.bits / 8);
+      op.builder.emit(store(type, at, offset, op.read(source, type)));
+    }),
   ),
 };

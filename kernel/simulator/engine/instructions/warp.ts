@@ -19,8 +19,8 @@ function sendMembers(op: Lowering): void {
   op.send(MEMBERS, "i32", ACTIVE);
 }
 
-function meet(op: Lowering, resolve: WarpGate["resolve"]): void {
-  op.suspend({ kind: "warp", position: op.position, name: op.name, wholeWarp: false, resolve });
+function meet(op: Lowering, resolve: WarpGate["resolve"], readAbsent?: WarpGate["readAbsent"]): void {
+  op.suspend({ kind: "warp", position: op.position, name: op.name, wholeWarp: false, resolve, readAbsent });
 }
 
 function broadcast(compute: (lanes: number, mailboxes: Mailboxes) => number): WarpGate["resolve"] {
@@ -37,6 +37,13 @@ const SHUFFLES: Record<string, (lane: number, operand: number, segment: number) 
   bfly: (lane, operand) => lane ^ operand,
   idx: (lane, operand, segment) => (lane & segment) | (operand & ~segment),
 };
+
+/** A shuffle's flag holds the lane that it read, above the bit that says whether the wanted one was in range. */
+function readAbsent(lanes: number, mailboxes: Mailboxes): boolean {
+  return (
+    lanes !== -1 && lanesWhere(lanes, (lane) => !((lanes >>> (mailboxes.get(lane, FLAG) >> 1)) & 1)) !== 0
+  );
+}
 
 const VOTES: Record<string, (ballot: number, lanes: number) => number> = {
   all: (ballot, lanes) => Number(ballot === lanes),
@@ -66,7 +73,7 @@ export const WARP: Handlers = {
     op.modifiers.type(/^b32$/);
     sendMembers(op);
     for (const word of [A, B, C]) op.send(word, "i32", op.read(word, U32));
-    meet(op, (lanes, mailboxes) => {
+    const shuffle: WarpGate["resolve"] = (lanes, mailboxes) => {
       for (let rest = lanes; rest !== 0; rest &= rest - 1) {
         const lane = lowestLane(rest);
         const bounds = mailboxes.get(lane, C);
@@ -77,12 +84,14 @@ export const WARP: Handlers = {
         const source = inRange ? wanted : lane;
         // The ISA leaves a read from a lane that takes no part undefined.
         mailboxes.set(lane, RESULT, (lanes >>> source) & 1 ? mailboxes.get(source, A) : 0);
-        mailboxes.set(lane, FLAG, Number(inRange));
+        mailboxes.set(lane, FLAG, (source << 1) | Number(inRange));
       }
-    });
+    };
+    meet(op, shuffle, readAbsent);
+    op.trace("shuffle", 0, `(i32.shr_u ${op.receive(FLAG)} ${i32(1)})`);
     const [value, inRange] = op.pair(0);
     op.write(value, U32, op.receive(RESULT));
-    op.write(inRange, PRED, op.receive(FLAG));
+    op.write(inRange, PRED, `(i32.and ${op.receive(FLAG)} ${i32(1)})`);
   },
   vote(op) {
     const outcome = op.modifiers.lookUp(VOTES) ?? op.unsupported();

@@ -1,4 +1,4 @@
-import { THREAD, WARP_SIZE } from "../layout.ts";
+import { WARP_SIZE } from "../layout.ts";
 import type { BasicBlock } from "../translate/code.ts";
 import type { ThreadBlock } from "./block.ts";
 import {
@@ -26,12 +26,6 @@ class Barrier {
   firstThread = 0;
 }
 
-function reaches(from: BasicBlock, to: BasicBlock): boolean {
-  const seen = new Set([from]);
-  for (const block of seen) for (const target of block.ending.targets) seen.add(target);
-  return seen.has(to);
-}
-
 /** The barriers of one block. As in hardware, they count whole warps. */
 export class Barriers {
   /** The warps that are held. */
@@ -40,7 +34,6 @@ export class Barriers {
   private readonly block: ThreadBlock;
   /** Whether any thread has exited since the last barrier for the whole block. */
   private exits = false;
-  private readonly verdicts = new Map<number, boolean>();
 
   constructor(block: ThreadBlock) {
     this.block = block;
@@ -140,28 +133,10 @@ export class Barriers {
     const { block } = this;
     this.exits = false;
     for (const warp of block.warps) {
-      const skipped = lanesWhere(warp.present & ~warp.live, (lane) =>
-        this.follows(warp.field(lane, THREAD.waypoint), at),
-      );
-      if (skipped === 0 || !at.gate) continue;
-      const lane = lowestLane(skipped);
-      const { position } = block.translation.waypoints[warp.field(lane, THREAD.waypoint)];
-      block.observer?.divergentBarrier(
-        block.locate(waiter, at.gate.position),
-        block.locate(warp.thread(lane), position),
-        true,
-      );
+      const bypass = block.bypassOf(warp, warp.present & ~warp.live, at);
+      if (!bypass || !at.gate) continue;
+      block.observer?.divergentBarrier(block.locate(waiter, at.gate.position), bypass, true);
       return;
     }
-  }
-
-  private follows(waypoint: number, at: BasicBlock): boolean {
-    const { waypoints, blocks } = this.block.translation;
-    const passed = waypoints[waypoint]?.block;
-    if (!passed) return false;
-    const key = waypoint * blocks.length + at.pc;
-    const verdict = this.verdicts.get(key) ?? (reaches(at, passed) && !reaches(passed, at));
-    this.verdicts.set(key, verdict);
-    return verdict;
   }
 }

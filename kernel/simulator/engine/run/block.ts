@@ -1,12 +1,15 @@
 import { CONTROL, DIVERGED, EXITED, FAULTED, FUEL, THREAD, WARP_SIZE } from "../layout.ts";
 import { TRACE_START } from "../memory.ts";
 import type { Observer } from "../observer.ts";
+import type { BasicBlock } from "../translate/code.ts";
 import type { Translation } from "../translate/translation.ts";
 import type { CodePosition, Dim3, ThreadPosition } from "../types.ts";
 import { Barriers } from "./barriers.ts";
 import { faultInRegion } from "./faults.ts";
 import { lowestLane } from "./gates.ts";
 import type { Machine } from "./machine.ts";
+import { checkMask } from "./masks.ts";
+import type { UndoLog } from "./undo-log.ts";
 import { Warp } from "./warp.ts";
 
 /** Work is counted in instructions, summed over lanes. */
@@ -42,10 +45,19 @@ export class ThreadBlock {
   private pollingRounds = 0;
   private polled = false;
   private readonly barriers = new Barriers(this);
+  private readonly undoLog: UndoLog | undefined;
   private readonly machine: Machine;
   private readonly words: Int32Array;
 
-  constructor(translation: Translation, shape: BlockShape, base: number, slot: number, observer?: Observer) {
+  constructor(
+    translation: Translation,
+    shape: BlockShape,
+    base: number,
+    slot: number,
+    observer?: Observer,
+    undoLog?: UndoLog,
+  ) {
+    this.undoLog = undoLog;
     this.translation = translation;
     this.observer = observer;
     this.slot = slot;
@@ -116,8 +128,10 @@ export class ThreadBlock {
 
   private meet(warp: Warp): boolean {
     const lanes = warp.gated.count === 0 ? 0 : warp.meet(this.translation.blocks);
-    if (lanes !== 0) this.observer?.warpSync(this.slot, warp.index, lanes);
-    return lanes !== 0;
+    if (lanes === 0 || !this.observer) return lanes !== 0;
+    this.observer.warpSync(this.slot, warp.index, lanes);
+    checkMask(this, this.observer, warp, lanes);
+    return true;
   }
 
   /** Runs one region. Returns the lanes that are spinning, and should make way for the rest. */
@@ -130,6 +144,7 @@ export class ThreadBlock {
     if (next === FAULTED) throw faultInRegion(this.translation);
     const recorded = (words[CONTROL.traceEnd >> 2] - TRACE_START) >> 2;
     if (recorded > 0) this.observer?.records(this.slot, warp.index, this.machine.trace, recorded);
+    if (this.undoLog) this.afterStores(this.undoLog);
     if (next === DIVERGED) this.regroup(warp, lanes);
     else this.advance(warp, next, lanes);
     const work = STEP_WORK + region.cost * WARP_SIZE + words[CONTROL.fuelUsed >> 2];
@@ -141,6 +156,15 @@ export class ThreadBlock {
     if (together || ++warp.pollsApart < PATIENCE) return words[CONTROL.exhausted >> 2];
     warp.pollsApart = 0;
     return lanes & warp.live;
+  }
+
+  private afterStores(undoLog: UndoLog): void {
+    const { words } = this;
+    const site = words[CONTROL.nanSite >> 2];
+    undoLog.makeRoom();
+    if (site === 0) return;
+    words[CONTROL.nanSite >> 2] = 0;
+    this.observer?.oddValue("nan", this.translation.sites[site - 1]);
   }
 
   private regroup(warp: Warp, lanes: number): void {
@@ -160,6 +184,16 @@ export class ThreadBlock {
     if (warp.live === 0) this.liveWarps &= ~(1 << warp.index);
     this.pollingRounds = 0;
     this.barriers.threadsExited(warp.live === 0);
+  }
+
+  /** The first of these exited lanes that ran the code after `at`, with the last place where it did. */
+  bypassOf(warp: Warp, lanes: number, at: BasicBlock): ThreadPosition | undefined {
+    for (let rest = lanes; rest !== 0; rest &= rest - 1) {
+      const lane = lowestLane(rest);
+      const position = this.translation.ranPast(warp.field(lane, THREAD.waypoint), at);
+      if (position) return this.locate(warp.thread(lane), position);
+    }
+    return undefined;
   }
 
   locate(thread: number, position: CodePosition): ThreadPosition {

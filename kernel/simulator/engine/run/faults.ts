@@ -65,5 +65,20 @@ export function deadlockIn(block: ThreadBlock): DeviceFault {
   );
   const where = [...new Set([...places.values()].map(({ what }) => what))].join(" or ");
   const message = `every live thread of the block waits at ${where}, for threads that will never arrive`;
-  return { ...first, kind: "deadlock", message, others };
+  return { ...first, kind: "deadlock", message, others, awaited: awaitedLanes(block) };
+}
+
+function awaitedLanes(block: ThreadBlock): DeviceFault["awaited"] {
+  const { blocks } = block.translation;
+  for (const warp of block.warps) {
+    for (let index = 0; index < warp.gated.count; index++) {
+      const { gate } = blocks[warp.gated.pcs[index]];
+      if (gate?.kind !== "warp" || gate.wholeWarp) continue;
+      const lane = lowestLane(warp.gated.masks[index]);
+      const mask = warp.get(lane, 0);
+      const lanes = mask & warp.live & ~warp.waitingAt(gate.name, blocks);
+      if (lanes !== 0) return { at: block.locate(warp.thread(lane), gate.position), mask, lanes };
+    }
+  }
+  return undefined;
 }

@@ -16,6 +16,8 @@ export interface WarpGate {
   wholeWarp: boolean;
   /** Replaces the operands in the mailboxes of `lanes` with results. */
   resolve?(lanes: number, mailboxes: Mailboxes): void;
+  /** After `resolve`: whether any of `lanes` read from one that is not among them. */
+  readAbsent?(lanes: number, mailboxes: Mailboxes): boolean;
 }
 
 /** The mailbox holds whichever of the barrier's number, its thread count and a predicate are not constant. */

@@ -3,11 +3,14 @@ import { formatBytes } from "../../../support/format.ts";
 import { Arena } from "../arena.ts";
 import { CONTROL, PARAMETERS, THREAD } from "../layout.ts";
 import { addressOf, type DeviceMemory, PAGE_BYTES, WORKSPACE_ALIGNMENT } from "../memory.ts";
+import type { Tracer } from "../tracer.ts";
 import type { Translation } from "../translate/translation.ts";
 import type { DeviceFault, Dim3, Launch, LaunchOptions, LaunchState, Loan } from "../types.ts";
 import { type BlockShape, ThreadBlock } from "./block.ts";
 import { deadlockIn } from "./faults.ts";
 import { ThreadFault } from "./machine.ts";
+import { hostForReplay, Irreversible, TraceReader } from "./replay.ts";
+import { UndoLog } from "./undo-log.ts";
 
 const DEFAULT_BUDGET = 4_000_000;
 const SHARED_GRANULE = 128;
@@ -15,6 +18,9 @@ const SHARED_GRANULE = 128;
 const STORAGE_END = 2 ** 31;
 /** What one multiprocessor holds at most, which bounds the blocks that can wait for each other. */
 const RESIDENT = { blocks: 32, threads: 2048 };
+const MOST_UNDO_BYTES = 64 * 2 ** 20;
+/** A replay that takes this many times the work of the first run is waiting for something outside it. */
+const REPLAY_PATIENCE = 16;
 
 /**
  * Runs a grid. Blocks run one after the other in the same storage; more become resident, as they
@@ -36,13 +42,20 @@ export class GridLaunch implements Launch {
   private readonly options: LaunchOptions;
   private readonly shape: BlockShape;
   private readonly memory: DeviceMemory;
+  private readonly undoLog: UndoLog | undefined;
+  /** Since no block was last resident: the first that started, and the work done. */
+  private recent = { first: 0, work: 0 };
+  private begun = false;
 
-  constructor(translation: Translation, options: LaunchOptions) {
+  /** A replay runs only the blocks from `range.first` up to `range.end`. */
+  constructor(translation: Translation, options: LaunchOptions, range?: { first: number; end: number }) {
     const { grid, block, dynamicSharedBytes, parameters } = options;
     this.translation = translation;
     this.options = { ...options, parameters: Uint8Array.from(parameters) };
     this.memory = translation.module.machine.memory;
     this.blockCount = grid[0] * grid[1] * grid[2];
+    if (range) [this.blocksStarted, this.blocksDone, this.blockCount] = [range.first, range.first, range.end];
+    this.undoLog = options.observer && new UndoLog(this.memory, range ? Infinity : MOST_UNDO_BYTES);
     const sharedEnd = alignUp(translation.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
     this.shape = { size: block, threads: block[0] * block[1] * block[2], sharedEnd };
   }
@@ -50,9 +63,8 @@ export class GridLaunch implements Launch {
   run(budget = DEFAULT_BUDGET): LaunchState {
     if (this.ended) return this.state;
     const { machine } = this.translation.module;
-    if (this.blocksStarted === 0) this.begin();
+    if (!this.begun) this.begin();
     this.describeGrid();
-    machine.host = this.options.host;
     this.state = "running";
     try {
       for (let work = 0; work < budget && !this.ended; ) work += this.advance();
@@ -62,6 +74,7 @@ export class GridLaunch implements Launch {
       this.fail({ ...block.locate(error.thread, error.position), kind: error.kind, message: error.message });
     } finally {
       machine.host = undefined;
+      this.undoLog?.spill();
     }
     return this.state;
   }
@@ -89,6 +102,7 @@ export class GridLaunch implements Launch {
   }
 
   private begin(): void {
+    this.begun = true;
     const { sites, sharedVariables } = this.translation;
     const { observer, dynamicSharedBytes, cooperative } = this.options;
     observer?.begin({
@@ -107,7 +121,10 @@ export class GridLaunch implements Launch {
   private describeGrid(): void {
     const { words, bytes, view } = this.memory;
     const { grid, block, parameters, dynamicSharedBytes, multiprocessors } = this.options;
+    this.translation.module.machine.host = this.options.host;
+    this.undoLog?.open();
     bytes.set(parameters, PARAMETERS);
+    words[CONTROL.nanSite / 4] = 0;
     words.set(block, CONTROL.blockSize / 4);
     words.set(grid, CONTROL.gridSize / 4);
     words[CONTROL.threadStride / 4] = this.translation.threadStride;
@@ -133,6 +150,7 @@ export class GridLaunch implements Launch {
     const block = this.resident[this.cursor];
     this.describeBlock(block);
     block.round();
+    this.recent.work += block.work;
     const { view } = this.memory;
     view.setBigUint64(
       CONTROL.clock,
@@ -152,7 +170,40 @@ export class GridLaunch implements Launch {
     if (this.cursor === this.resident.length) this.cursor = 0;
     this.stallsInARow = 0;
     this.state = "running";
+    if (this.resident.length === 0 && this.translation.observed) this.offerReplay();
     if (++this.blocksDone === this.blockCount) this.cancel();
+  }
+
+  private offerReplay(): void {
+    this.options.observer?.blocksFinished({ work: this.recent.work, run: (tracer) => this.replay(tracer) });
+    this.recent = { first: this.blocksStarted, work: 0 };
+    this.undoLog?.clear();
+  }
+
+  private replay(tracer: Tracer): boolean {
+    const { undoLog, options, recent, memory } = this;
+    undoLog?.spill();
+    if (!undoLog?.complete || this.translation.signalsHost) return false;
+    const traced = this.translation.forReplay();
+    const observer = new TraceReader(traced, tracer, this.shape.threads);
+    const range = { first: recent.first, end: this.blocksStarted };
+    const again = new GridLaunch(traced, { ...options, host: hostForReplay(options.host), observer }, range);
+    const clock = memory.view.getBigUint64(CONTROL.clock, true);
+    undoLog.undo();
+    try {
+      while (!again.ended && !tracer.exhausted && again.recent.work < REPLAY_PATIENCE * recent.work)
+        again.run(1);
+      return again.state === "done";
+    } catch (error) {
+      if (error instanceof Irreversible) return false;
+      throw error;
+    } finally {
+      again.cancel();
+      again.undoLog?.undo();
+      undoLog.redo();
+      memory.view.setBigUint64(CONTROL.clock, clock, true);
+      this.describeGrid();
+    }
   }
 
   private makeWay(): void {
@@ -205,7 +256,7 @@ export class GridLaunch implements Launch {
     const bytes = shape.sharedEnd + shape.threads * translation.threadStride;
     const base = this.memory.workspace.allocate(bytes) ?? this.allocateBorrowed(bytes);
     if (base !== undefined)
-      return new ThreadBlock(translation, shape, base, resident.length, options.observer);
+      return new ThreadBlock(translation, shape, base, resident.length, options.observer, this.undoLog);
     if (resident.length > 0 && !options.cooperative) return undefined;
     const needed = formatBytes(bytes * (options.cooperative ? this.blockCount : 1));
     const message = `its running threads need ${needed} for registers and stacks, more than the simulator has`;

@@ -52,6 +52,8 @@ export class Warp implements Mailboxes {
   readonly gated = new LaneGroups();
   /** Steps in a row that polled while some of its lanes were left out. */
   pollsApart = 0;
+  /** Where its lanes last met. */
+  metAt = 0;
   private readonly words: Int32Array;
   private readonly stride: number;
   /** The index in `words` of lane 0's mailbox. */
@@ -102,6 +104,7 @@ export class Warp implements Mailboxes {
       if (gate?.kind !== "warp") continue;
       const lanes = this.completeSet(gate, gated.masks[index], this.waitingAt(gate.name, blocks));
       if (lanes === 0) continue;
+      this.metAt = gated.pcs[index];
       gate.resolve?.(lanes, this);
       this.release(lanes);
       return lanes;
@@ -109,7 +112,7 @@ export class Warp implements Mailboxes {
     return 0;
   }
 
-  private waitingAt(name: string, blocks: readonly BasicBlock[]): number {
+  waitingAt(name: string, blocks: readonly BasicBlock[]): number {
     let lanes = 0;
     for (let index = 0; index < this.gated.count; index++) {
       const { gate } = blocks[this.gated.pcs[index]];

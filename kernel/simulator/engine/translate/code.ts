@@ -1,5 +1,6 @@
 // What lowering makes of a function: basic blocks whose bodies are already WebAssembly text.
 import type { Gate } from "../run/gates.ts";
+import type { Step } from "../tracer.ts";
 import type { CodePosition } from "../types.ts";
 import type { WasmFunction } from "../wasm.ts";
 import type { WasmType } from "./types.ts";
@@ -28,6 +29,8 @@ export class BasicBlock {
   /** Its place among the kernel's blocks. Lanes at a lower pc run first, which makes a warp reconverge. */
   pc = -1;
   readonly code: string[] = [];
+  /** Only in traced code. */
+  readonly steps: Step[] = [];
   ending: Ending = { kind: "exit", targets: [] };
   /** In PTX instructions. */
   size = 0;

@@ -65,6 +65,12 @@ export function orderBlocks(fn: LoweredFunction): void {
   fn.blocks = order;
 }
 
+export function reaches(from: BasicBlock, to: BasicBlock): boolean {
+  const seen = new Set([from]);
+  for (const block of seen) for (const target of block.ending.targets) seen.add(target);
+  return seen.has(to);
+}
+
 export function isLive(block: BasicBlock, { id }: Register): boolean {
   return (block.liveIn[id >>> 5] & (1 << id)) !== 0;
 }

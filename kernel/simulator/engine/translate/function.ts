@@ -9,6 +9,7 @@ import type { BasicBlock, LoweredFunction } from "./code.ts";
 import { findLiveRegisters, orderBlocks } from "./flow.ts";
 import { type FunctionContext, Lowering } from "./lowering.ts";
 import { Scope } from "./scope.ts";
+import { markConstants } from "./steps.ts";
 import type { Translation } from "./translation.ts";
 import { PRED } from "./types.ts";
 import { FRAME_BASE, i32, THREAD_BASE } from "./wat.ts";
@@ -21,6 +22,7 @@ const ENDS_BLOCK = new Set(
 );
 
 const JUMP = /^(bra|ret|exit)$/;
+const WAITS_FOR_OTHERS = /^(bar|barrier|shfl|vote|match|redux)$/;
 
 function passWaypoint(builder: Builder, index: number): void {
   builder.emit(`(i32.store offset=${THREAD.waypoint} ${THREAD_BASE} ${i32(index)})`);
@@ -47,6 +49,7 @@ function lowerInstruction(
   // Code written for warps in lockstep passes values between lanes through volatile memory.
   if (modifiers.includes("volatile") && !inserted) op.suspend();
   if (context.hasWaypoints && !inserted && !JUMP.test(opcode)) noteWaypoint(op);
+  op.traceStep();
   if (!guard) {
     handler(op);
   } else {
@@ -99,8 +102,8 @@ export function lowerFunction(translation: Translation, source: PtxFunction): Lo
     nextSlot: 0,
   };
   const builder = new Builder(fn);
-  const hasBarrier = flat.code.some(
-    (each) => each.kind === "instruction" && /^bar(rier)?$/.test(each.opcode),
+  const waits = flat.code.some(
+    (each) => each.kind === "instruction" && !each.inserted && WAITS_FOR_OTHERS.test(each.opcode),
   );
   const context = {
     translation,
@@ -108,7 +111,7 @@ export function lowerFunction(translation: Translation, source: PtxFunction): Lo
     flat,
     scope,
     builder,
-    hasWaypoints: source.entry && translation.observed && hasBarrier,
+    hasWaypoints: source.entry && translation.observed && waits,
   };
   if (context.hasWaypoints) passWaypoint(builder, -1);
   for (const { variable, offset, isResult } of scope.passedInRegisters) {
@@ -123,6 +126,7 @@ export function lowerFunction(translation: Translation, source: PtxFunction): Lo
   }
   lowerReturn(context);
   orderBlocks(fn);
+  if (translation.traced) markConstants(fn.blocks.flatMap(({ steps }) => steps));
   fn.nextSlot = alignUp(scope.frameBytes, 8);
   fn.frameBytes = alignUp(fn.nextSlot + findLiveRegisters(fn), FRAME.alignment);
   return fn;

@@ -4,12 +4,14 @@ import { THREAD } from "../layout.ts";
 import { addressOf } from "../memory.ts";
 import { SITE_SHIFT, type Site } from "../observer.ts";
 import type { Gate } from "../run/gates.ts";
+import type { Step } from "../tracer.ts";
 import { type CodePosition, LoadError } from "../types.ts";
 import type { Builder } from "./builder.ts";
 import type { FaultSite, LoweredFunction, Register } from "./code.ts";
 import { Modifiers } from "./modifiers.ts";
 import type { Placement, Scope } from "./scope.ts";
 import { specialRegister } from "./special.ts";
+import { KIND_SHIFT, TRACED, TracedStep } from "./steps.ts";
 import type { Translation } from "./translation.ts";
 import { isWide, PRED, TYPES, type ValueType, type WasmType } from "./types.ts";
 import * as wat from "./wat.ts";
@@ -47,6 +49,8 @@ export class Lowering {
   readonly context: FunctionContext;
   readonly builder: Builder;
   private operandsTaken = 0;
+  /** In traced code: its index among the translation's steps. */
+  private step: number | undefined;
 
   constructor(context: FunctionContext, instruction: Instruction) {
     this.context = context;
@@ -193,6 +197,30 @@ export class Lowering {
       this.wideEnough(register, operand, type),
       wat.recast(value, type.wasm, register.wasm, type.signed),
     );
+    if (this.step !== undefined) this.traceResult(this.context.translation.steps[this.step], register);
+  }
+
+  /** Tells a tracer, if there is one, that the thread is at this instruction. */
+  traceStep(): void {
+    const { traced, steps } = this.context.translation;
+    if (!traced) return;
+    this.step ??= steps.push(new TracedStep(this)) - 1;
+    this.trace("step", this.step, wat.FRAME_BASE);
+  }
+
+  private traceResult({ results }: Step, register: Register): void {
+    const { id, wasm } = register;
+    const value = this.builder.get(register);
+    results.push(id);
+    if (isWide(wasm))
+      this.trace("extra", 0, `(i32.wrap_i64 (i64.shr_u ${wat.recast(value, wasm, "i64")} ${wat.i64(32)}))`);
+    this.trace("result", id, wat.recast(value, wasm, "i32"));
+  }
+
+  /** Appends a record for a tracer, if there is one. `value` is code. */
+  trace(kind: keyof typeof TRACED, index: number, value: string): void {
+    if (!this.context.translation.traced) return;
+    this.append(wat.i64((index << SITE_SHIFT) | (TRACED[kind] << KIND_SHIFT)), wat.LANE, value);
   }
 
   faultSite(cause: FaultSite["cause"]): number {
@@ -216,7 +244,10 @@ export class Lowering {
     const index = translation.sites.push({ ...defaults, ...site, ...this.position, library }) - 1;
     // The constant part is kept apart, so that records from one base share the work on the rest.
     const fixed = wat.i64((BigInt(offset) << 32n) + BigInt((index << SITE_SHIFT) | flags));
-    const head = variableFlags ? `(i32.or ${wat.LANE} ${variableFlags})` : wat.LANE;
+    this.append(fixed, variableFlags ? `(i32.or ${wat.LANE} ${variableFlags})` : wat.LANE, value);
+  }
+
+  private append(fixed: string, head: string, value: string): void {
     const variable = `(i64.or (i64.extend_i32_u ${head}) (i64.shl (i64.extend_i32_u ${value}) ${wat.i64(32)}))`;
     this.builder.trace(`(i64.add ${variable} ${fixed})`);
   }

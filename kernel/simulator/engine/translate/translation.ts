@@ -1,29 +1,41 @@
-import type { PtxFunction, Variable } from "../../../ptx/index.ts";
+import type { Instruction, PtxFunction, Variable } from "../../../ptx/index.ts";
 import { alignUp, namesIn, variableAlign, variableBytes } from "../../../ptx/index.ts";
 import { THREAD } from "../layout.ts";
 import type { LoadedModule } from "../module.ts";
 import { SHARED_START, type SharedVariable, type Site } from "../observer.ts";
+import type { Step } from "../tracer.ts";
 import type { CodePosition } from "../types.ts";
 import type { BasicBlock, FaultSite, LoweredFunction } from "./code.ts";
+import { reaches } from "./flow.ts";
 import { lowerFunction } from "./function.ts";
 import { compileRegion, type Region } from "./region.ts";
 import type { Placement } from "./scope.ts";
 
-/** `observed` code leaves records; `lockstep` code also runs one basic block at a time. */
-export type Mode = "plain" | "observed" | "lockstep";
+/**
+ * `observed` code leaves records; `lockstep` code also runs one basic block at a time. `traced` code, for replays,
+ * records every instruction instead. All three keep an undo log.
+ */
+export type Mode = "plain" | "observed" | "lockstep" | "traced";
 
 /** The stack that a thread gets on top of its frames' sum, when there is no bound on its calls. */
 const RECURSION_BYTES = 64 * 1024;
+
+/** What can make a NaN, or change its width. */
+const FLOAT_ARITHMETIC = /^(add|sub|mul|fma|mad|div|sqrt|rsqrt|lg2|sin|cos|cvt)$/;
 
 /** A kernel and the functions that it can call, translated to WebAssembly for one mode. */
 export class Translation {
   readonly module: LoadedModule;
   readonly observed: boolean;
   readonly lockstep: boolean;
+  readonly traced: boolean;
   /** By pc. Callees come before their callers, so lanes inside a call run before those past it. */
   readonly blocks: BasicBlock[] = [];
   readonly sites: Site[] = [];
-  /** The blocks that do something, in an observed kernel with barriers. They show which way a thread left. */
+  readonly steps: Step[] = [];
+  /** The widths of the floats that it computes with. */
+  readonly floatWidths = new Set<number>();
+  /** The blocks that do something, in an observed kernel whose threads wait for each other. They show which way a thread left. */
   readonly waypoints: { block: BasicBlock; position: CodePosition }[] = [];
   readonly faultSites: FaultSite[] = [];
   readonly sharedVariables: SharedVariable[] = [];
@@ -34,14 +46,21 @@ export class Translation {
   /** Bytes of storage for each thread. */
   readonly threadStride: number;
   recursive = false;
+  /** Whether it has a fence that orders its writes for the host, which may then be watching them. */
+  signalsHost = false;
+  private readonly source: PtxFunction;
+  private tracedTwin: Translation | undefined;
+  private readonly bypasses = new Map<number, boolean>();
   private readonly functions = new Map<string, LoweredFunction>();
   private readonly shared = new Map<Variable, Placement>();
   private readonly regions: (Region | undefined)[];
 
   constructor(module: LoadedModule, kernel: PtxFunction, mode: Mode) {
     this.module = module;
-    this.observed = mode !== "plain";
+    this.source = kernel;
     this.lockstep = mode === "lockstep";
+    this.observed = mode === "observed" || this.lockstep;
+    this.traced = mode === "traced";
     const used = new Set<Variable>();
     const sources = this.reachable(kernel, used);
     [this.staticSharedBytes, this.dynamicSharedStart] = this.placeShared(used);
@@ -72,6 +91,7 @@ export class Translation {
           const variable = this.module.variable(fn, name);
           if (variable) used.add(variable);
         }
+        this.noteFloats(statement);
         if (statement.opcode === "call") for (const callee of this.module.calleesOf(statement)) visit(callee);
       }
       open.delete(fn);
@@ -79,6 +99,14 @@ export class Translation {
     };
     visit(kernel);
     return [...finished];
+  }
+
+  private noteFloats({ opcode, modifiers }: Instruction): void {
+    if (!FLOAT_ARITHMETIC.test(opcode)) return;
+    for (const modifier of modifiers) {
+      const width = /^b?f(16|32|64)/.exec(modifier)?.[1];
+      if (width) this.floatWidths.add(Number(width));
+    }
   }
 
   private placeShared(used: Set<Variable>): [staticBytes: number, dynamicStart: number] {
@@ -108,6 +136,22 @@ export class Translation {
   /** The pc at which a function starts; -1 if the translation lacks it. */
   entryOf(name: string): number {
     return this.functions.get(name)?.blocks[0].pc ?? -1;
+  }
+
+  /** The same kernel as traced code. */
+  forReplay(): Translation {
+    this.tracedTwin ??= new Translation(this.module, this.source, "traced");
+    return this.tracedTwin;
+  }
+
+  /** Given the last waypoint of a thread that has exited: where it ran code that comes only after `at`, if it did. */
+  ranPast(waypoint: number, at: BasicBlock): CodePosition | undefined {
+    const passed = this.waypoints[waypoint];
+    if (!passed) return undefined;
+    const key = waypoint * this.blocks.length + at.pc;
+    const follows = this.bypasses.get(key) ?? (reaches(at, passed.block) && !reaches(passed.block, at));
+    this.bypasses.set(key, follows);
+    return follows ? passed.position : undefined;
   }
 
   region(pc: number): Region {

@@ -1,0 +1,66 @@
+// What a store does besides storing, in code that is observed or traced.
+import { CONTROL } from "../layout.ts";
+import { UNCHANGED_FLAG } from "../observer.ts";
+import { ENTRY, entryBytes } from "../run/undo-log.ts";
+import type { Lowering, SiteFacts } from "../translate/lowering.ts";
+import { integerType, type ValueType } from "../translate/types.ts";
+import { control, i32, i64, load, normalized, recast, select, store } from "../translate/wat.ts";
+import type { Place } from "./access.ts";
+
+const either = (tests: string[]): string => tests.reduce((any, next) => `(i32.or ${any} ${next})`);
+
+/** Keeps the bytes that are about to be overwritten. */
+export function logForUndo(op: Lowering, base: string, offset: number, bytes: number): void {
+  const { builder, context } = op;
+  if (!context.translation.observed && !context.translation.traced) return;
+  const entry = builder.hold("i32", control(CONTROL.undoEnd));
+  const part = integerType(8 * Math.min(bytes, 8));
+  const start = offset === 0 ? base : `(i32.add ${base} ${i32(offset)})`;
+  builder.emit(`(i32.store offset=${ENTRY.offset} ${entry} ${start})`);
+  builder.emit(`(i32.store offset=${ENTRY.bytes} ${entry} ${i32(bytes)})`);
+  for (let done = 0; done < bytes; done += 8)
+    builder.emit(store(part, entry, ENTRY.old + done, load(part, base, offset + done)));
+  builder.emit(`(i32.store ${i32(CONTROL.undoEnd)} (i32.add ${entry} ${i32(entryBytes(bytes))}))`);
+}
+
+/** Untyped bits may be floats of any width that the kernel computes with. Only the NaNs that arithmetic gives count. */
+function nanTests(op: Lowering, type: ValueType, value: string): string[] {
+  const { wasm, bits } = type;
+  const { floatWidths } = op.context.translation;
+  if (floatWidths.size === 0) return [];
+  if (wasm === "f32" || wasm === "f64") return [`(${wasm}.ne ${value} ${value})`];
+  return [...floatWidths].flatMap((width) =>
+    Array.from({ length: Math.floor(bits / width) }, (_, index) => {
+      const ones = (width === 64 ? 0x7ff8n << 48n : (1n << BigInt(width - 1)) - 1n) << BigInt(index * width);
+      const mask = wasm === "i64" ? i64(ones) : i32(Number(ones));
+      return `(${wasm}.eq (${wasm}.and ${value} ${mask}) ${mask})`;
+    }),
+  );
+}
+
+/** Stores held values one after the other, and records whether that changed anything. */
+export function storeAll(
+  op: Lowering,
+  place: Place,
+  type: ValueType,
+  values: string[],
+  site: SiteFacts,
+): void {
+  const offsets = values.map((_, index) => place.offset + (index * type.bits) / 8);
+  if (op.observed) {
+    const bits = integerType(type.bits, type.signed);
+    const same = values
+      .map(
+        (value, index) =>
+          `(${bits.wasm}.eq ${load(bits, place.base, offsets[index])} ${normalized(recast(value, type.wasm, bits.wasm), bits)})`,
+      )
+      .reduce((all, next) => `(i32.and ${all} ${next})`);
+    place.record(site, select(same, i32(UNCHANGED_FLAG), i32(0)));
+    const tests = place.mayBeGlobal ? values.flatMap((value) => nanTests(op, type, value)) : [];
+    const note = `(i32.store ${i32(CONTROL.nanSite)} ${i32(op.context.translation.sites.length)})`;
+    if (tests.length > 0) op.builder.emit(`(if ${either(tests)} (then ${note}))`);
+  } else place.record(site);
+  if (place.mayBeGlobal) logForUndo(op, place.base, place.offset, (values.length * type.bits) / 8);
+  for (const [index, value] of values.entries())
+    op.builder.emit(store(type, place.base, offsets[index], value));
+}
