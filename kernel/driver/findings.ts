@@ -35,6 +35,9 @@ interface FindingBase {
   warning?: boolean;
 }
 
+/** `tied` is to an mbarrier, which then stands for the commit and the wait. */
+export type CopyStage = "started" | "committed" | "tied" | "waited";
+
 export interface RaceFinding extends FindingBase {
   kind: "race";
   place: Place;
@@ -44,8 +47,8 @@ export interface RaceFinding extends FindingBase {
   manyWriters?: boolean;
   /** An atomic or a flag that passes from the earlier block to the later, with no fence before it. */
   unfenced?: SourceLine;
-  /** `earlier` is an asynchronous copy: whether its thread had waited for it, and whether `at` is a copy too. */
-  copy?: { waited: boolean; again: boolean };
+  /** `earlier` is an asynchronous copy: how far its thread had got with it, and whether `at` is a copy too. */
+  copy?: { stage: CopyStage; again: boolean };
 }
 
 /** How much of an allocation had been written: none, its start up to an address, or other parts. */

@@ -97,7 +97,9 @@ export function explainFinding(finding: Finding, kernel: CheckedKernel, position
       headline: `${name} read ${label} where nothing had been written`,
       evidence: [
         sources.quote(at.file, at.line),
-        `${plural(count, "read")}; the first is by ${who(at)}, of${element}.`,
+        finding.warning
+          ? `The value that ${who(at)} read from${element} was used.`
+          : `${plural(count, "read")}; the first is by ${who(at)}, of${element}.`,
       ],
       advice: [unwrittenAdvice(finding, target, index, words)],
     });

@@ -1,5 +1,5 @@
 // Advice for races and uninitialised reads. Each hint is given only where the finding holds the evidence for it.
-import type { RaceFinding, UninitializedFinding } from "../../driver/index.ts";
+import type { CopyStage, RaceFinding, UninitializedFinding } from "../../driver/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import type { Words } from "./host-code.ts";
 import type { Pointee } from "./pointees.ts";
@@ -27,17 +27,21 @@ export function unwrittenAdvice(
     : `Other parts of this ${words.array} had been written, but not this one.`;
 }
 
-function copyAdvice(
-  { earlier, at }: RaceFinding,
-  { waited, again }: NonNullable<RaceFinding["copy"]>,
-): string {
-  if (waited)
-    return "A wait covers only the thread's own copies: put a __syncthreads() after it, before other threads use the data.";
-  if (earlier.access === "read")
-    return "Wait until the copy has read its source before you write there again.";
-  if (again || at.access !== "read")
-    return "The slot is reused too early: wait for the copy that is filling it, or use another slot.";
-  return "Neither a commit nor __syncthreads() waits for a copy. Wait for it first, as __pipeline_wait_prior() or a pipeline's consumer_wait() does.";
+const COPY_ADVICE: Record<CopyStage, string> = {
+  started:
+    "The copy had not been committed, and a wait covers only committed copies: commit it, then wait for it.",
+  committed:
+    "Neither a commit nor __syncthreads() waits for a copy. Its thread must wait for it, as __pipeline_wait_prior() does, before any barrier that hands the data on.",
+  tied: "The copy ends at a barrier or pipeline stage that nobody had waited for: wait there first.",
+  waited:
+    "A wait covers only the thread's own copies: put a __syncthreads() after it, before other threads go on.",
+};
+
+function copyAdvice({ at }: RaceFinding, stage: CopyStage): string {
+  const reuses = at.access !== "read" && stage !== "waited";
+  return reuses
+    ? "The slot is reused too early: wait for the copy first, or use another slot."
+    : COPY_ADVICE[stage];
 }
 
 function atomicAdvice({ earlier, at }: RaceFinding, sameBlock: boolean): string {
@@ -65,12 +69,15 @@ function plainAdvice({ earlier, at, place, manyWriters }: RaceFinding, sameBlock
 export function raceAdvice(finding: RaceFinding, words: Words): string[] {
   const { earlier, at, place, copy, unfenced, manyWriters } = finding;
   if (copy)
-    return ["On a GPU the copy takes time, so the result depends on timing.", copyAdvice(finding, copy)];
+    return [
+      "On a GPU the copy takes time, so the result depends on timing.",
+      copyAdvice(finding, copy.stage),
+    ];
   const timing = "Nothing orders the two, so on a GPU the result depends on timing.";
   if (unfenced) {
     return [
       timing,
-      `The other block can see the signal from line ${unfenced.line} before the ${earlier.access === "read" ? "read" : "write"} at line ${earlier.line} takes effect: put a __threadfence() between those two.`,
+      `The other block can see the atomic or flag at line ${unfenced.line} before the ${earlier.access === "read" ? "read" : "write"} at line ${earlier.line} takes effect: put a __threadfence() between those two.`,
     ];
   }
   const sameBlock = String(earlier.block) === String(at.block);

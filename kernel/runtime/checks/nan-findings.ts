@@ -48,7 +48,7 @@ function advice({ at, overflow }: NanFinding): string[] {
 /** `target` says where the NaN went. */
 export function nanWording(finding: NanFinding, kernel: string, target: string, sources: Sources): Wording {
   const { at, overflow, stored } = finding;
-  const steps = overflow ? [overflow, at] : [at];
+  const steps = overflow ? [overflow, { ...at, inputs: [] }] : [at];
   return {
     headline: `${kernel} computed a NaN, and wrote it to ${target}`,
     evidence: [

@@ -21,6 +21,14 @@ const NOT_A_TYPE = /^(return|else|do|case|sizeof)$/;
 /** A variable's name in the source, from its name in the PTX: `_ZZ6reducePfE4tile` is `tile`. */
 export function sourceName(symbol: string): string {
   if (!symbol.startsWith("_Z")) return symbol;
+  // In a variable template's, the arguments come after it.
+  const template = /^_Z(?:L?(\d.*E)|N(\d.*EE))$/.exec(symbol);
+  for (let rest = template?.[1] ?? template?.[2] ?? ""; /^\d/.test(rest); ) {
+    const length = Number.parseInt(rest, 10);
+    const end = String(length).length + length;
+    if (rest[end] === "I") return rest.slice(end - length, end);
+    rest = rest.slice(end);
+  }
   // A mangled name ends with its length and itself, and then perhaps a mark that tells it from namesakes.
   for (const text of [symbol.replace(/(E|_\d|__\d+_)$/, ""), symbol]) {
     for (let length = text.length - 3; length > 0; length--) {

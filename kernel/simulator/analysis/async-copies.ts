@@ -1,17 +1,17 @@
+import type { CopyStage } from "../../driver/index.ts";
 import { LANE_MASK, SHARED_FLAG, SITE_SHIFT, type Site, UNCHANGED_FLAG } from "../engine/observer.ts";
 import type { BlockOrder, Order } from "./order.ts";
 import type { Suspects } from "./suspects.ts";
 
 const WORD_BYTES = 4;
-const PENDING = -1;
-/** Done, for any thread: a wait at an mbarrier is not followed from thread to thread. */
-const SIGNALLED = 0;
 
 /** The copies that one thread started between two commits. */
 interface Group {
   thread: number;
+  /** A wait at an mbarrier is not followed from thread to thread: once `signalled`, the copies are done for all. */
+  stage: CopyStage | "signalled";
   /** When its thread's wait returned. */
-  done: number;
+  waitedAt: number;
 }
 
 interface Copy {
@@ -81,26 +81,31 @@ export class AsyncCopies {
   }
 
   private commit(queue: Queue): void {
+    for (const group of queue.uncommitted) if (group.stage === "started") group.stage = "committed";
     queue.committed.push(queue.uncommitted.splice(0));
     queue.current = undefined;
   }
 
   private wait({ committed }: Queue, mayStay: number, time: number): void {
     for (const group of committed.splice(0, Math.max(committed.length - mayStay, 0)).flat()) {
-      if (group.done === PENDING) group.done = time;
+      if (group.stage !== "signalled") Object.assign(group, { stage: "waited", waitedAt: time });
     }
   }
 
   private tie(queue: Queue, barrier: number): void {
     const tied = this.tied.get(barrier) ?? [];
-    queue.uncommitted = queue.uncommitted.filter(({ done }) => done === PENDING);
+    const isPending = ({ stage }: Group): boolean => stage !== "signalled";
+    queue.uncommitted = queue.uncommitted.filter(isPending);
     queue.current = undefined;
-    tied.push(...queue.committed.flat(), ...queue.uncommitted);
+    for (const group of [...queue.committed.flat().filter(isPending), ...queue.uncommitted]) {
+      group.stage = "tied";
+      tied.push(group);
+    }
     this.tied.set(barrier, tied);
   }
 
   private signal(barrier: number): void {
-    for (const group of this.tied.get(barrier) ?? []) group.done = SIGNALLED;
+    for (const group of this.tied.get(barrier) ?? []) group.stage = "signalled";
     this.tied.delete(barrier);
   }
 
@@ -113,18 +118,19 @@ export class AsyncCopies {
     for (let word = Math.floor(offset / WORD_BYTES); word * WORD_BYTES < offset + bytes; word++) {
       const other = words[word];
       if (own) words[word] = own;
-      if (!other || raced || !this.overlaps(other, thread, head, own)) continue;
+      if (!other || other.group.stage === "signalled" || raced || !this.overlaps(other, thread, head, own))
+        continue;
       raced = true;
       const at = { site, thread: (block.firstThread + thread) >>> 0 };
       const earlier = { site: other.site, thread: (block.firstThread + other.group.thread) >>> 0 };
       const suspect = this.suspects.race("copy", at, earlier, true, Math.max(offset, word * WORD_BYTES));
-      suspect.waited ??= other.group.done !== PENDING;
+      suspect.stage ??= other.group.stage;
     }
   }
 
   private groupOf(queue: Queue, thread: number): Group {
     if (!queue.current) {
-      queue.current = { thread, done: PENDING };
+      queue.current = { thread, stage: "started", waitedAt: 0 };
       queue.uncommitted.push(queue.current);
     }
     return queue.current;
@@ -132,13 +138,12 @@ export class AsyncCopies {
 
   private overlaps({ site, group }: Copy, thread: number, head: number, own: Copy | undefined): boolean {
     const { block } = this;
-    if (group.done === SIGNALLED) return false;
     if (this.sites[site].kind === "load" && this.sites[head >>> SITE_SHIFT].kind === "load") return false;
     // Threads whose indices are clamped copy the same element to the same place.
     if (head & UNCHANGED_FLAG && own && (group.thread !== thread || group === own.group)) return false;
     return (
-      group.done === PENDING ||
-      !this.order.precedes(block.firstThread + group.thread, group.done, block, thread)
+      group.stage !== "waited" ||
+      !this.order.precedes(block.firstThread + group.thread, group.waitedAt, block, thread)
     );
   }
 }

@@ -86,7 +86,7 @@ export class Detector {
     this.threads = threads;
     this.order = new Order(threads);
     this.sites = sites;
-    this.suspects = new Suspects(sites);
+    this.suspects = new Suspects(sites, ptx);
     this.signals = new Signals(sites, threads);
     this.roles = Uint8Array.from(sites, roleOf);
     this.releasing = sites.map(releases);

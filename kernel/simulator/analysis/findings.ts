@@ -1,50 +1,34 @@
 import type { Filling, Finding, SourceLine, ThreadAt } from "../../driver/index.ts";
-import type { PtxModule } from "../../ptx/index.ts";
 import { addressOf } from "../engine/index.ts";
-import type { Site } from "../engine/observer.ts";
 import type { ThreadPosition } from "../engine/types.ts";
 import type { AddressSpace, Allocation } from "../memory/space.ts";
 import { type Locator, lineOf } from "./locator.ts";
-import { type Speculation, speculationAt } from "./speculation.ts";
-import type { Sighting, Suspect } from "./suspects.ts";
+import type { Suspect } from "./suspects.ts";
 
 type WithoutLaunch<T> = T extends unknown ? Omit<T, "function" | "entry" | "parameters"> : never;
 export type Found = WithoutLaunch<Finding>;
 
-/** `warning` is set where only a replay, or the timing of a copy, shows the mistake. */
-type Confirmed = Suspect & { warning: boolean };
+/** Where only a replay, or the timing of a copy, shows the mistake. */
+function isWarning({ kind, presumed }: Suspect): boolean {
+  return kind === "copy" || !presumed;
+}
 
 /** Leaves out reads whose values were dropped, what the program's source did not do, and what only follows from a race. */
-export function withoutFalseAlarms(
-  suspects: readonly Suspect[],
-  sites: readonly Site[],
-  ptx: PtxModule,
-): Confirmed[] {
-  const speculations = new Map<number, Speculation>();
-  const speculation = ({ site }: Sighting): Speculation => {
-    if (sites[site].kind === "load" && !speculations.has(site))
-      speculations.set(site, speculationAt(ptx, sites[site].ptxLine));
-    return speculations.get(site);
-  };
-  const left = suspects.filter(({ count, dropped }) => dropped < count);
-  const races = left.filter(
-    ({ kind, at, earlier, used }) =>
-      earlier &&
-      ((kind === "copy" && used) || ![at, earlier].some((access) => speculation(access) === "discarded")),
-  );
+export function withoutFalseAlarms(suspects: readonly Suspect[]): Suspect[] {
+  const left = suspects.filter(({ presumed, used, count, dropped }) => used || (presumed && dropped < count));
+  const races = left.filter(({ earlier }) => earlier);
   const racing = new Set(
     races.flatMap(({ kind, at, earlier }) => (kind === "race" ? [at.site, earlier?.site] : [])),
   );
   const unwritten = left
     .filter(({ at, earlier }) => !earlier && !racing.has(at.site))
-    .flatMap((suspect) => {
-      const { kind, at, shared, used } = suspect;
-      // Correct code is known to make reads like these, so they count only if a replay has seen the value used.
-      const warning = kind === "gap" || (shared && sites[at.site].library === true) || !!speculation(at);
-      if (!used) return warning ? [] : { ...suspect, warning };
-      return { ...suspect, warning, at: { ...at, thread: used.thread }, offset: used.offset };
+    .map((suspect) => {
+      const { at, used, presumed } = suspect;
+      if (!used) return suspect;
+      const first = { ...suspect, at: { ...at, thread: used.thread }, offset: used.offset };
+      return presumed ? first : { ...first, count: 1, dropped: 0 };
     });
-  return [...races.map((race) => ({ ...race, warning: race.kind === "copy" })), ...unwritten];
+  return [...races, ...unwritten];
 }
 
 interface Surroundings {
@@ -63,10 +47,11 @@ function isUpdate({ at, offset }: Suspect, { locator: { sites }, space }: Surrou
   return storesToo && space.unwritten.runs(offset, 1).length === 0;
 }
 
-function describe(suspect: Confirmed, all: readonly Suspect[], surroundings: Surroundings): Found {
+function describe(suspect: Suspect, all: readonly Suspect[], surroundings: Surroundings): Found {
   const { locator, space, fillings } = surroundings;
   const { sites } = locator;
-  const { kind, at, earlier, shared, offset, warning, unfenced, waited = false } = suspect;
+  const { at, earlier, shared, offset, unfenced, stage } = suspect;
+  const warning = isWarning(suspect);
   const place = locator.place(at.site, shared, offset);
   const common = { place, at: locator.access(at.site, at.thread), count: suspect.count - suspect.dropped };
   if (!earlier) {
@@ -82,15 +67,15 @@ function describe(suspect: Confirmed, all: readonly Suspect[], surroundings: Sur
     earlier: locator.access(earlier.site, earlier.thread),
     manyWriters: all.some((other) => other.at.site === write && other.earlier?.site === write),
     unfenced: unfenced === undefined ? undefined : lineOf(sites[unfenced]),
-    copy: kind === "copy" ? { waited, again: sites[at.site].copy !== undefined } : undefined,
+    copy: stage && { stage, again: sites[at.site].copy !== undefined },
   };
 }
 
 /** One finding per kind, variable and set of lines. */
-export function summarise(suspects: readonly Confirmed[], surroundings: Surroundings): Found[] {
+export function summarise(suspects: readonly Suspect[], surroundings: Surroundings): Found[] {
   const { locator, space } = surroundings;
   const findings = new Map<string, Found>();
-  for (const suspect of suspects.toSorted((a, b) => Number(a.warning) - Number(b.warning))) {
+  for (const suspect of suspects.toSorted((a, b) => Number(isWarning(a)) - Number(isWarning(b)))) {
     const { at, earlier, shared, offset, count, dropped } = suspect;
     const place = locator.place(at.site, shared, offset);
     const lines = [at, ...(earlier ? [earlier] : [])]

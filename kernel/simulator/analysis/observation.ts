@@ -138,8 +138,8 @@ export class Observation implements Observer {
     const deadlocked = fault?.kind === "deadlock";
     if (deadlocked) this.noteDeadlock(fault);
     const { locator, fillings, triage } = this;
-    const { space, ptx, config } = this.setting;
-    const suspects = withoutFalseAlarms([...this.detector.suspects.all.values()], this.launch.sites, ptx);
+    const { space, config } = this.setting;
+    const suspects = withoutFalseAlarms([...this.detector.suspects.all.values()]);
     const findings = [
       ...this.barriers.values(),
       ...summarise(suspects, { locator, space, fillings }),

@@ -1,4 +1,7 @@
+import type { CopyStage } from "../../driver/index.ts";
+import type { PtxModule } from "../../ptx/index.ts";
 import type { Site } from "../engine/observer.ts";
+import { type Speculation, speculationAt } from "./speculation.ts";
 
 /** More reads than this in one replay's blocks are not kept, and so cannot be cleared. */
 const MOST_OPEN_READS = 2 ** 18;
@@ -27,14 +30,16 @@ export interface Suspect {
   shared: boolean;
   offset: number;
   count: number;
+  /** Whether it is a mistake until a replay clears it. If not, correct code does the like, and it takes a replay to confirm it. */
+  presumed: boolean;
   /** How many of `count` are reads whose value was dropped. */
   dropped: number;
   /** Set once a replay has seen such a read's value used: that read. */
   used?: { thread: number; offset: number };
   /** For a race: the site of the atomic or flag that would have ordered the two, given a fence. */
   unfenced?: number;
-  /** For a race with a copy: the thread that started it had waited for it. */
-  waited?: boolean;
+  /** For a race with a copy. */
+  stage?: CopyStage;
 }
 
 /** A suspect's reads in the blocks that can still be replayed. */
@@ -54,8 +59,11 @@ export class Suspects {
   /** The lowest thread of the blocks that can still be replayed. */
   firstOpenThread = 0;
   private readonly sites: readonly Site[];
+  private readonly ptx: PtxModule;
+  private readonly speculations = new Map<number, Speculation>();
 
-  constructor(sites: readonly Site[]) {
+  constructor(sites: readonly Site[], ptx: PtxModule) {
+    this.ptx = ptx;
     this.sites = sites;
   }
 
@@ -80,7 +88,9 @@ export class Suspects {
     const [read, write] = this.sites[at.site].kind === "load" ? [at, earlier] : [earlier, at];
     const { kind: access, bytes } = this.sites[read.site];
     const writer = kind === "race" ? write.thread : ANY_WRITER;
-    if (access === "load" && read.thread >= this.firstOpenThread)
+    // A replay would taint the reads at that place that do not race too, so it can only clear a race.
+    const decidable = suspect.presumed || kind === "copy";
+    if (decidable && access === "load" && read.thread >= this.firstOpenThread)
       this.keep(suspect, read.site, offset - (offset % bytes), (known = writer) =>
         known === writer ? writer : ANY_WRITER,
       );
@@ -96,11 +106,25 @@ export class Suspects {
   ): Suspect {
     const pair = ((earlier?.site ?? 0) * this.sites.length + at.site) * 2 + Number(shared);
     const key = pair * SUSPICIONS.length + SUSPICIONS.indexOf(kind);
-    const suspect = this.all.get(key) ?? { key, kind, at, earlier, shared, offset, count: 0, dropped: 0 };
-    if (suspect.count++ > 0) return suspect;
+    const known = this.all.get(key);
+    if (known) {
+      known.count++;
+      return known;
+    }
+    const presumed = earlier
+      ? ![at, earlier].some(({ site }) => this.speculation(site) === "discarded")
+      : kind !== "gap" && !(shared && this.sites[at.site].library) && !this.speculation(at.site);
+    const suspect = { key, kind, at, earlier, shared, offset, presumed, count: 1, dropped: 0 };
     this.all.set(key, suspect);
     this.onNew(suspect);
     return suspect;
+  }
+
+  private speculation(site: number): Speculation {
+    const { kind, ptxLine } = this.sites[site];
+    if (kind === "load" && !this.speculations.has(site))
+      this.speculations.set(site, speculationAt(this.ptx, ptxLine));
+    return this.speculations.get(site);
   }
 
   private keep(suspect: Suspect, site: number, offset: number, detail: (known?: number) => number): void {

@@ -12,8 +12,8 @@ import { DECIDED, type Event, IN_SHARED_MEMORY, leaf, type MaybeTaint, STORED, u
 const BUDGET = 6_000_000;
 const WORK_PER_STEP = 2000;
 const STEPS_PER_REPLAY = 10_000;
-/** Blocks that look like some already replayed may use only this much of it. */
-const FOR_FAMILIAR = 500_000;
+/** Blocks that look like some already replayed may use only part of it: more where a fault is at stake. */
+const FOR_FAMILIAR = { fault: 4_000_000, warning: 500_000 };
 const MOST_FAMILIAR = 1024;
 
 type Verdict = "harmful" | "harmless" | "undecided";
@@ -142,7 +142,7 @@ export class Triage {
     const { open } = this.suspects;
     history.budget = Math.min(BUDGET, history.budget + replay.work / WORK_PER_STEP);
     if (open.size === 0 && odd.size === 0) return;
-    if (this.isWorthReplaying()) this.replay(replay);
+    if (this.isWorthReplaying(replay)) this.replay(replay);
     for (const [suspect, { count }] of open) {
       if (history.verdicts.get(suspect.key) === "harmless") suspect.dropped += count;
     }
@@ -150,7 +150,7 @@ export class Triage {
     odd.clear();
   }
 
-  private isWorthReplaying(): boolean {
+  private isWorthReplaying({ last }: Replay): boolean {
     const { budget, verdicts, familiar } = this.history;
     const counts = [
       ...[...this.suspects.open].map(([{ key }, { count }]) => ({ key, count })),
@@ -162,7 +162,8 @@ export class Triage {
     const pattern = counts.map(({ key, count }) => `${key} ${count}`).join();
     const isNew = familiar.size < MOST_FAMILIAR && !familiar.has(pattern);
     if (isNew) familiar.add(pattern);
-    return isNew || this.replays === 0 || budget > BUDGET - FOR_FAMILIAR;
+    const stake = [...this.suspects.open.keys()].some(({ presumed }) => presumed) ? "fault" : "warning";
+    return isNew || last || this.replays === 0 || budget > BUDGET - FOR_FAMILIAR[stake];
   }
 
   private replay(replay: Replay): void {
@@ -187,6 +188,8 @@ export class Triage {
     for (const suspect of open.keys())
       history.verdicts.set(suspect.key, verdict(suspect.used !== undefined, questions.seen.has(suspect)));
     const found = settled.size > settledBefore || [...open.keys()].some(({ used }) => used);
-    if (!found) history.budget -= STEPS_PER_REPLAY + flow.steps;
+    // Starting afresh after a find lets the same launch give the same finding again.
+    history.budget = found ? BUDGET : history.budget - STEPS_PER_REPLAY - flow.steps;
+    if (found) history.familiar.clear();
   }
 }

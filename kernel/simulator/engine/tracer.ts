@@ -52,6 +52,8 @@ export interface Tracer {
 export interface Replay {
   /** What they took, roughly, in instructions. */
   readonly work: number;
+  /** Whether they end the launch. */
+  readonly last: boolean;
   /**
    * Runs them again, from the memory that they started with, and then puts back the memory that they left. Nothing is
    * printed. Returns whether they ran to their end.

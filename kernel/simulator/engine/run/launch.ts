@@ -175,7 +175,12 @@ export class GridLaunch implements Launch {
   }
 
   private offerReplay(): void {
-    this.options.observer?.blocksFinished({ work: this.recent.work, run: (tracer) => this.replay(tracer) });
+    const last = this.blocksStarted === this.blockCount;
+    this.options.observer?.blocksFinished({
+      work: this.recent.work,
+      last,
+      run: (tracer) => this.replay(tracer),
+    });
     this.recent = { first: this.blocksStarted, work: 0 };
     this.undoLog?.clear();
   }
