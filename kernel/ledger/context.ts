@@ -16,6 +16,8 @@ export class ContextResource extends Resource {
   /** What Warpbook's own questions to the driver are about, so that the trace marks them as such. */
   readonly bookkeeping: Resource;
   /** Every live stream, the default one first. */
+  /** What is to be done after its resources are released, and before it is. */
+  readonly beforeDestroy: (() => void)[] = [];
   readonly queues = new Set<Queue>();
   /** The stream on which a capture began, while it lasts. */
   capturing: Queue | undefined = undefined;
@@ -98,6 +100,7 @@ export class ContextResource extends Resource {
 
   #destroy(): void {
     const { ledger } = this;
+    for (const step of this.beforeDestroy) step();
     ledger.contexts.forget(this);
     if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
     else ledger.callAbout(this, "cuCtxDestroy", this.handle);

@@ -47,6 +47,8 @@ export class Ledger {
   /** Oldest first. */
   readonly live = new Set<Resource>();
   readonly history = new Ring<Resource>(2048);
+  /** The latest released allocations to which device memory may still hold pointers. */
+  readonly dangling = new Ring<Resource>(1024);
   /** Allocations, by the address that kernels use and by the host's. */
   readonly addresses = new AddressIndex("address");
   readonly hostAddresses = new AddressIndex("hostAddress");
@@ -227,6 +229,7 @@ export class Ledger {
     for (const needed of resource.needs) needed.dependents?.delete(resource);
     this.#count(resource, -1);
     this.tally.noteReleased(resource);
+    if (resource.address !== 0n && (resource.exposed || resource.stored)) this.dangling.add(resource);
     const forgotten = resource.internal ? undefined : this.history.add(resource);
     if (forgotten)
       for (const index of [this.addresses, this.hostAddresses, this.handles]) index.delete(forgotten);

@@ -12,6 +12,8 @@ export type {
 export { addChecks, withoutChecks } from "./checks/index.ts";
 export {
   APPENDED,
+  BLOCK,
+  BLOCK_STATE,
   FAULT_BUDGET,
   MISALIGNED,
   NULL_PAGE_BYTES,

@@ -13,6 +13,7 @@ export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";
 export { LoadedKernel } from "./launch/loaded-kernel.ts";
 export { type Bounds, ParameterBlock, type Reference, UNBOUNDED } from "./launch/parameters.ts";
+export { emptyQuarantines } from "./memory/dangling.ts";
 export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";
 export { bufferOf, bytesOf, requireAttached, resourceBehind } from "./memory/host-views.ts";
 export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";

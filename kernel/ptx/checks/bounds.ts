@@ -1,10 +1,13 @@
-import type { Instruction, Variable } from "../ast.ts";
+import { append } from "../../support/lists.ts";
+import { once } from "../../support/once.ts";
+import type { Instruction, Label, Variable } from "../ast.ts";
 import { printOperand } from "../printer.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Emitter, register } from "./emitter.ts";
+import { Families, keyOf, travels } from "./families.ts";
 import type { Flow, Origin } from "./flows.ts";
 import { APPENDED_PARAMETER, type Frame, sizeOperand } from "./frame.ts";
-import { APPENDED, FRAME, ORIGIN } from "./layout.ts";
+import { APPENDED, FRAME, ORIGIN, TAIL_BYTES } from "./layout.ts";
 import { isPointer, type Origins, type ParameterOrigin, type Value } from "./origins.ts";
 
 /** Operands that hold a pointer's bounds, as generic addresses, and the origin that they stand for. */
@@ -14,10 +17,15 @@ export interface Bounds {
   origin: string;
   /** While the origin is unknown, these are only the bounds last hit, and a search replaces them. */
   mayBeUnknown?: boolean;
+  /** Where a search also leaves what it finds, for the pointers that are loaded later. */
+  cache?: Bounds;
 }
 
-/** Loaded pointers cache the bounds that they last hit. An entry costs four registers, so they share a few. */
+/** What searches found last is cached. An entry costs five registers, so pointers share a few. */
 const CACHED_BOUNDS = 4;
+
+const TYPES = { start: "b64", end: "b64", origin: "b32" } as const;
+const FIELDS = ["start", "end", "origin"] as const;
 
 /** Keeps the bounds of one routine's pointers at hand. */
 export class BoundsTracker {
@@ -31,7 +39,15 @@ export class BoundsTracker {
   private readonly held = new Map<Value | string, Bounds>();
   private readonly cache: Bounds[] = [];
   private readonly cleared: Bounds[] = [];
-  private nextCached = 0;
+  private readonly families: Families;
+  private readonly cacheOfFamily = new Map<Value | string, Bounds>();
+  /** For each statement, the pointers that are still used after it. */
+  private readonly liveAfter = once(() => {
+    const names = new Map<Instruction | Label, string[]>();
+    for (const name of this.origins.pointerNames())
+      for (const statement of this.origins.liveness.across(name)) append(names, statement, name);
+    return names;
+  });
 
   /** `parameters` are those whose bounds the routine is given. */
   constructor(
@@ -46,6 +62,7 @@ export class BoundsTracker {
     this.emitter = emitter;
     this.frame = frame;
     this.catalog = catalog;
+    this.families = new Families(origins);
     const { entry } = origins.routine.fn;
     for (const parameter of parameters)
       this.held.set(parameter, { ...this.registers(), mayBeUnknown: !entry });
@@ -55,15 +72,15 @@ export class BoundsTracker {
   of(name: string): Bounds {
     const value = this.origins.valueOf(name);
     if (typeof value === "object" && value.kind === "variable") return this.ofVariable(value);
-    const key = value === "varies" ? `carried ${name}` : value;
-    const bounds = this.held.get(key) ?? (value === "varies" ? this.carried() : this.cached());
+    const key = keyOf(this.origins, name);
+    const bounds = this.held.get(key) ?? (travels(value) ? this.carried(key) : this.lastHit(key));
     this.held.set(key, bounds);
     return bounds;
   }
 
-  /** The registers that carry a name's bounds along, if its origin varies. */
+  /** The registers that carry a name's bounds along, if assignments change them. */
   carriedFor(name: string): Bounds | undefined {
-    return this.origins.valueOf(name) === "varies" ? this.of(name) : undefined;
+    return travels(this.origins.valueOf(name)) ? this.of(name) : undefined;
   }
 
   mayBeUnknown(name: string): boolean {
@@ -87,7 +104,25 @@ export class BoundsTracker {
   /** Emits what keeps carried bounds right after `instruction`, or without one, at the routine's start. */
   track(instruction?: Instruction): void {
     for (const flow of this.origins.assignments(instruction)) {
-      if (this.origins.valueOf(flow.target) === "varies") this.carry(flow, this.of(flow.target));
+      const value = this.origins.valueOf(flow.target);
+      if (value === "varies" || (flow.rule === "root" && travels(value)))
+        this.carry(flow, this.of(flow.target));
+    }
+  }
+
+  /** Emits, after an instruction by which a block may have been freed, what makes pointers look theirs up again. */
+  forgetHeap(instruction: Instruction): void {
+    const { emitter } = this;
+    const live = (this.liveAfter().get(instruction) ?? []).filter((name) => this.mayBeUnknown(name));
+    const cached = Array.from({ length: CACHED_BOUNDS }, (_, index) => this.cacheEntry(index));
+    const own = live.map((name) => this.of(name)).filter(({ origin }) => origin.startsWith("%"));
+    for (const { start, end, origin } of new Set([...own, ...cached])) {
+      // Counting on from `heap` wraps around to `unknown`, by way of `pending`.
+      const place = emitter.compute("b32", "sub.u32", origin, ORIGIN.heap);
+      const doubtful = emitter.test("le.u32", place, 2 ** 32 - ORIGIN.heap);
+      emitter.emit(`
+        selp.b64 ${end}, ${start}, ${end}, ${doubtful};
+        selp.b32 ${origin}, ${ORIGIN.pending}, ${origin}, ${emitter.test("eq.u32", place, 0)};`);
     }
   }
 
@@ -105,8 +140,7 @@ export class BoundsTracker {
     const initial = emitter.capture(() => this.track());
     for (const [index, parameter] of this.parameters.entries()) this.receive(parameter, index);
     for (const { start, end, origin } of this.cleared) {
-      emitter.emit(`mov.u64 ${start}, 0; mov.u64 ${end}, 0;`);
-      if (origin.startsWith("%")) emitter.emit(`mov.u32 ${origin}, ${ORIGIN.unknown};`);
+      emitter.emit(`mov.u64 ${start}, 0; mov.u64 ${end}, 0; mov.u32 ${origin}, ${ORIGIN.unknown};`);
     }
     emitter.keep(initial);
   }
@@ -133,19 +167,49 @@ export class BoundsTracker {
     return { start: emitter.register("b64"), end: emitter.register("b64"), origin: emitter.register("b32") };
   }
 
-  private carried(): Bounds {
-    const bounds = { ...this.registers(), mayBeUnknown: true };
+  private carried(key: Value | string): Bounds {
+    const cache = this.families.isLoaded(key) ? this.cacheFor(key) : undefined;
+    const bounds = { ...this.registers(), mayBeUnknown: true, cache };
     this.cleared.push(bounds);
     return bounds;
   }
 
-  private cached(): Bounds {
-    if (this.cache.length < CACHED_BOUNDS) {
-      const bounds = { ...this.registers(), origin: String(ORIGIN.unknown), mayBeUnknown: true };
-      this.cache.push(bounds);
-      this.cleared.push(bounds);
+  /** A pointer that could lead anywhere is tested against the cache itself. */
+  private lastHit(key: Value | string): Bounds {
+    const cache = this.cacheFor(key);
+    return { ...cache, origin: String(ORIGIN.unknown), mayBeUnknown: true, cache };
+  }
+
+  private cacheFor(key: Value | string): Bounds {
+    const family = this.families.of(key);
+    const entry = this.cacheOfFamily.get(family) ?? this.cacheEntry(this.cacheOfFamily.size % CACHED_BOUNDS);
+    this.cacheOfFamily.set(family, entry);
+    return entry;
+  }
+
+  private cacheEntry(index: number): Bounds {
+    if (!this.cache[index]) {
+      this.cache[index] = this.registers();
+      this.cleared.push(this.cache[index]);
     }
-    return this.cache[this.nextCached++ % CACHED_BOUNDS];
+    return this.cache[index];
+  }
+
+  /**
+   * The bounds of a pointer that has just been loaded: the cached ones if it lies well within them, or else none yet.
+   * At their very start it may be the end of what lies before, so a miss must still lead to a search.
+   */
+  private ofLoaded(pointer: string): Bounds {
+    const { emitter } = this;
+    const cache = this.of(pointer).cache as Bounds;
+    const tail = emitter.plus(cache.end, -TAIL_BYTES, 64);
+    const within = emitter.test("lt.s64", pointer, tail, emitter.test("gt.s64", pointer, cache.start));
+    const hit = emitter.compute("pred", "setp.eq.or.s64", pointer, cache.start, within);
+    return {
+      start: emitter.compute("b64", "selp.b64", cache.start, pointer, within),
+      end: emitter.compute("b64", "selp.b64", cache.end, pointer, hit),
+      origin: emitter.compute("b32", "selp.b32", cache.origin, ORIGIN.pending, within),
+    };
   }
 
   private ofVariable(origin: Origin & { kind: "variable" }): Bounds {
@@ -163,22 +227,20 @@ export class BoundsTracker {
   private carry(flow: Flow, into: Bounds): void {
     const { emitter } = this;
     const guard = flow.instruction?.guard;
-    const types = { start: "b64", end: "b64", origin: "b32" } as const;
-    const fields = ["start", "end", "origin"] as const;
     // The bounds that it had stay as a first guess at where an unknown pointer leads.
     const unknown: Bounds = { ...into, origin: String(ORIGIN.unknown) };
     const known = (name: string): boolean => {
       const value = this.origins.valueOf(name);
-      return isPointer(value) && (value === "varies" || value.kind !== "loaded");
+      return isPointer(value) && (value === "varies" || value.kind !== "lost");
     };
     const boundsOf = (name: string | undefined): Bounds => (name && known(name) ? this.of(name) : unknown);
 
     if (flow.instruction?.opcode === "selp") {
       const [chosen, otherwise] = flow.sources.map(boundsOf);
       const condition = printOperand(flow.instruction.operands[3]);
-      for (const each of fields) {
+      for (const each of FIELDS) {
         emitter.emit(
-          `selp.${types[each]} ${into[each]}, ${chosen[each]}, ${otherwise[each]}, ${condition};`,
+          `selp.${TYPES[each]} ${into[each]}, ${chosen[each]}, ${otherwise[each]}, ${condition};`,
           guard,
         );
       }
@@ -188,8 +250,8 @@ export class BoundsTracker {
     if (isPointer(this.origins.evaluate(flow))) {
       from = flow.rule === "root" ? (this.ofRoot(flow) ?? unknown) : boundsOf(flow.sources.find(known));
     }
-    for (const each of fields) {
-      if (from[each] !== into[each]) emitter.emit(`mov.${types[each]} ${into[each]}, ${from[each]};`, guard);
+    for (const each of FIELDS) {
+      if (from[each] !== into[each]) emitter.emit(`mov.${TYPES[each]} ${into[each]}, ${from[each]};`, guard);
     }
   }
 
@@ -209,6 +271,7 @@ export class BoundsTracker {
 
   private ofRoot({ origin, target }: Flow & { rule: "root" }): Bounds | undefined {
     const { emitter, frame } = this;
+    if (origin.kind === "loaded") return this.ofLoaded(target);
     if (origin.kind === "among") return this.recognise(target, origin.candidates);
     if (origin.kind === "returned") {
       const [start, end] = [frame.load("b64", FRAME.start), frame.load("b64", FRAME.end)];
@@ -221,7 +284,7 @@ export class BoundsTracker {
     return {
       start: target,
       end: emitter.compute("b64", "add.u64", target, bytes),
-      origin: String(this.catalog.heap()),
+      origin: String(ORIGIN.heap),
     };
   }
 }

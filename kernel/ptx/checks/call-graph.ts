@@ -50,6 +50,11 @@ export class CallGraph {
       : undefined;
   }
 
+  /** The module's definition or declaration of a function. */
+  named(name: string): PtxFunction | undefined {
+    return this.functions.get(name);
+  }
+
   private routine(fn: PtxFunction): Routine {
     const routine =
       this.routines.get(fn) ??

@@ -54,10 +54,6 @@ export class Catalog {
     return result;
   }
 
-  heap(): number {
-    return ORIGIN.variable + this.number("heap", this.variables, { space: "heap", symbol: "" });
-  }
-
   /** The compiler gives no line to what it merged from several, so that takes the last line before it. */
   private place(routine: Routine, instruction: Instruction): { file: string; line: number } {
     const placeOf = (each: Instruction | undefined): { file: string; line: number } =>

@@ -40,6 +40,15 @@ function branchTargets({ body }: Routine): Map<Instruction | Label, number[]> {
   );
 }
 
+/** For each place in a routine's code, those that may come next. */
+export function successorsOf(routine: Routine): number[][] {
+  const targets = branchTargets(routine);
+  return routine.body.code.map((each, index) => {
+    const leaves = isInstruction(each) && !each.guard && /^(bra|brx|ret|exit)$/.test(each.opcode);
+    return [...(targets.get(each) ?? []), ...(leaves ? [] : [index + 1])];
+  });
+}
+
 /** The code from a backward branch's target to the branch. Every cycle has such a branch. */
 export interface Loop {
   first: number;
@@ -67,15 +76,12 @@ export function leadingTo(
   matters: (instruction: Instruction) => boolean,
 ): Set<Instruction | Label> {
   const { code } = routine.body;
-  const targets = branchTargets(routine);
+  const successors = successorsOf(routine);
   const leading = new Set<Instruction | Label>(routine.instructions.filter(matters));
   for (let size = 0; size !== leading.size; ) {
     size = leading.size;
     for (let index = code.length - 1; index >= 0; index--) {
-      const each = code[index];
-      const leaves = isInstruction(each) && !each.guard && /^(bra|brx|ret|exit)$/.test(each.opcode);
-      const next = [...(targets.get(each) ?? []), ...(leaves ? [] : [index + 1])];
-      if (next.some((place) => leading.has(code[place]))) leading.add(each);
+      if (successors[index].some((place) => leading.has(code[place]))) leading.add(code[index]);
     }
   }
   return leading;

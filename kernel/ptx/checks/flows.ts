@@ -10,7 +10,9 @@ export type Origin =
   /** The 8 bytes at `offset` in one of the routine's own parameters. */
   | { kind: "parameter"; parameter: Variable; offset: number }
   | { kind: "variable"; variable: Variable; start: number; bytes: number }
-  | { kind: "loaded" }
+  | { kind: "loaded"; load: Instruction }
+  /** Put together from halves, or handed over in a way that is not followed. */
+  | { kind: "lost" }
   /** Loaded, but the same as one of these parameters. */
   | { kind: "among"; candidates: string[] }
   | { kind: "returned"; callee: Routine }
@@ -178,8 +180,7 @@ export class FlowReader {
     if (start !== undefined) return this.localArray(instruction, start);
     if (opcode === "call") return this.result(instruction);
     // A pointer that went through a shuffle comes back in halves.
-    if (opcode === "mov" && operands[1]?.kind === "vector" && modifiers[0] === "b64")
-      return { kind: "loaded" };
+    if (opcode === "mov" && operands[1]?.kind === "vector" && modifiers[0] === "b64") return { kind: "lost" };
     if (!/^(ld|ldu|atom)$/.test(opcode)) return undefined;
     if (!modifiers.some((type) => isWord(type, 8))) return NUMBER;
     const place = this.routine.loadedFrom(instruction, target);
@@ -188,12 +189,12 @@ export class FlowReader {
       return this.parameterSlot(place.variable, place.offset);
     const [result] = this.lastCall ? callParts(this.lastCall).results : [];
     const isResult = place.offset === 0 && result?.kind === "name" && result.name === place.variable.name;
-    return isResult && this.lastCall ? this.result(this.lastCall) : { kind: "loaded" };
+    return isResult && this.lastCall ? this.result(this.lastCall) : { kind: "lost" };
   }
 
   private loaded(load: Instruction): Origin {
     const places = argumentsLoadedBy(this.routine, load);
-    if (!places) return { kind: "loaded" };
+    if (!places) return { kind: "loaded", load };
     return {
       kind: "among",
       candidates: [...new Set(places.map(({ variable, offset }) => this.parameterSlot(variable, offset)))],
@@ -203,9 +204,7 @@ export class FlowReader {
   private result(call: Instruction): Origin {
     const callee = this.callGraph.callee(call);
     if (callee?.fn.results.length === 1) return { kind: "returned", callee };
-    return this.callGraph.externalCallee(call) === "malloc"
-      ? { kind: "allocated", call }
-      : { kind: "loaded" };
+    return this.callGraph.externalCallee(call) === "malloc" ? { kind: "allocated", call } : { kind: "lost" };
   }
 
   private localArray({ operands: [, frame] }: Instruction, start: number): string | undefined {

@@ -2,6 +2,7 @@
 //
 // 1. Data flow ties each address to its origin, a parameter or a variable (flows.ts, origins.ts). Where the origin
 //    varies, its bounds travel in registers (bounds.ts). Where it is unknown, they are looked up (search.ts).
+//    A pointer that is loaded from memory is looked up by its value, when an access first misses the cached bounds.
 // 2. The host appends each pointer's bounds to the launch's parameters, so that graphs capture them (kernels.ts).
 // 3. Constant addresses are proved here (checks.ts), and loop-invariant tests move out of loops (hoisting.ts).
 // 4. Straight-line code gets one test for all its addresses, and two versions (versioning.ts). The fast path is the
@@ -9,12 +10,14 @@
 // 5. A thread keeps its faults in local memory, as notes (frame.ts), and adds them to the context's records as it
 //    ends (report.ts). The first record sets a word in pinned memory, which is all that a clean wait reads.
 // 6. Loops poll a stop flag, and `assert` and `trap` become a note and an exit (stops.ts).
+// 7. `malloc` and `free` keep an index of the heap's blocks, in which searches look too (heap.ts).
 import type { PtxFunction, PtxModule } from "../ast.ts";
 import { printPtx } from "../printer.ts";
 import { CallGraph, reachableFrom } from "./call-graph.ts";
 import { Catalog } from "./catalog.ts";
 import { isCountedBarrier } from "./control.ts";
 import { helperFunction, PREFIX } from "./emitter.ts";
+import { heapFunctions, makesHeapCall } from "./heap.ts";
 import { checkKernel, planPointers, uncheckedPlan, whyUncheckable } from "./kernels.ts";
 import { findOrigins } from "./origins.ts";
 import type { CheckPlan } from "./plan.ts";
@@ -73,16 +76,19 @@ export function addChecks(module: PtxModule, options: CheckOptions = {}): { ptx:
   const plan: CheckPlan = { kernels: {}, sites: catalog.sites, variables: catalog.variables };
   const kernels = callGraph.kernels.filter((kernel) => {
     const why = whyModuleUncheckable(module) ?? whyUncheckable(kernel, maxParameterBytes);
-    if (why) plan.kernels[kernel.fn.name] = uncheckedPlan(kernel.fn, why);
+    if (why) plan.kernels[kernel.fn.name] = uncheckedPlan(kernel, callGraph, why);
     return !why;
   });
   if (kernels.length === 0) return { ptx: printPtx(module), plan };
 
   const routines = reachableFrom(kernels);
   const originsOf = findOrigins(callGraph, routines);
-  const searches = kernels.some((kernel) => planPointers(kernel, originsOf, maxParameterBytes).searches);
+  const searches = kernels.some(
+    (kernel) => planPointers(kernel, { callGraph, originsOf }, maxParameterBytes).searches,
+  );
   const countsBarriers = routines.some(({ instructions }) => instructions.some(isCountedBarrier));
-  const moduleInfo = { callGraph, catalog, originsOf, searches, countsBarriers };
+  const frees = makesHeapCall(callGraph, routines, "free");
+  const moduleInfo = { callGraph, catalog, originsOf, searches, countsBarriers, frees };
   const functions = routines.filter(({ fn }) => !fn.entry).map((routine) => rewrite(routine, moduleInfo));
   const entries = kernels.map((kernel): PtxFunction => {
     const { name } = kernel.fn;
@@ -93,7 +99,14 @@ export function addChecks(module: PtxModule, options: CheckOptions = {}): { ptx:
   });
   const helpers = [reportFunction(), ...(searches ? [searchFunction(callGraph, routines)] : [])];
   const declarations = functions.map((fn) => ({ ...fn, body: undefined }));
-  const added = [...helpers, limitingEntry(helpers), ...declarations, ...functions, ...entries];
+  const added = [
+    ...helpers,
+    limitingEntry(helpers),
+    ...heapFunctions(callGraph, routines),
+    ...declarations,
+    ...functions,
+    ...entries,
+  ];
   return { ptx: printPtx({ ...module, ...modernHeader(module), items: [...module.items, ...added] }), plan };
 }
 

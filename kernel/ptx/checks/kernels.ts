@@ -2,10 +2,13 @@ import type { Instruction, PtxFunction } from "../ast.ts";
 import { namesIn } from "../instructions.ts";
 import { alignUp, layOut, variableBytes } from "../types.ts";
 import { uncheckedKind } from "./accesses.ts";
-import { isRecursive, reachableFrom } from "./call-graph.ts";
+import { type CallGraph, isRecursive, reachableFrom } from "./call-graph.ts";
 import { isCountedBarrier, leadingTo, loopsOf, synchronisesGrid } from "./control.ts";
 import { declare } from "./emitter.ts";
+import { isConfined } from "./escapes.ts";
 import { APPENDED_PARAMETER, type FrameContents } from "./frame.ts";
+import { guardsOf } from "./guards.ts";
+import { heapUseOf, makesHeapCall } from "./heap.ts";
 import { APPENDED, MAX_POINTERS } from "./layout.ts";
 import type { ParameterOrigin } from "./origins.ts";
 import type { KernelPlan } from "./plan.ts";
@@ -18,9 +21,11 @@ export interface KernelLimits {
 }
 
 /** The plan of a kernel that has no checked entry. */
-export function uncheckedPlan({ params }: PtxFunction, why: string): KernelPlan {
-  const { bytes } = layOut(params);
-  const traits = { searches: false, loops: false, allocates: false, cooperative: false };
+export function uncheckedPlan(kernel: Routine, callGraph: CallGraph, why: string): KernelPlan {
+  const { bytes } = layOut(kernel.fn.params);
+  const instructions = reachableFrom([kernel]).flatMap((routine) => routine.instructions);
+  const heap = heapUseOf(callGraph, instructions);
+  const traits = { searches: false, loops: false, cooperative: false, heap, confined: [], guards: {} };
   return { appendedAt: bytes, parameterBytes: bytes, pointers: [], ...traits, gaps: [why] };
 }
 
@@ -31,7 +36,7 @@ function appendedOffset({ fn }: Routine): number {
 /** The pointers whose bounds are appended, and whether there are others, which must be looked up. */
 export function planPointers(
   kernel: Routine,
-  originsOf: ModuleInfo["originsOf"],
+  { callGraph, originsOf }: Pick<ModuleInfo, "callGraph" | "originsOf">,
   maxParameterBytes: number,
 ): { pointers: { origin: ParameterOrigin; offset: number }[]; searches: boolean } {
   const { params } = kernel.fn;
@@ -44,7 +49,9 @@ export function planPointers(
     .map((origin) => ({ origin, offset: offsets[params.indexOf(origin.parameter)] + origin.offset }))
     .sort((a, b) => a.offset - b.offset);
   const pointers = all.slice(0, Math.min(room, MAX_POINTERS));
-  const lost = reachableFrom([kernel]).some((routine) => originsOf(routine).losesTrack());
+  const routines = reachableFrom([kernel]);
+  const lost =
+    routines.some((routine) => originsOf(routine).losesTrack()) || makesHeapCall(callGraph, routines, "free");
   return { pointers, searches: lost || pointers.length < all.length };
 }
 
@@ -84,14 +91,14 @@ export function checkKernel(
   moduleInfo: ModuleInfo,
   limits: KernelLimits,
 ): { fn: PtxFunction; plan: KernelPlan } {
-  const { callGraph, originsOf } = moduleInfo;
+  const { callGraph, catalog, originsOf } = moduleInfo;
   const routines = reachableFrom([kernel]);
   const instructions = routines.flatMap((routine) => routine.instructions);
   const names = new Set(instructions.flatMap(({ operands }) => operands.flatMap(namesIn)));
   const { params } = kernel.fn;
   const appendedAt = appendedOffset(kernel);
 
-  const { pointers, searches } = planPointers(kernel, originsOf, limits.maxParameterBytes);
+  const { pointers, searches } = planPointers(kernel, moduleInfo, limits.maxParameterBytes);
 
   const hasCounted = (routine: Routine): boolean =>
     reachableFrom([routine]).some((each) => each.instructions.some(isCountedBarrier));
@@ -108,7 +115,8 @@ export function checkKernel(
 
   const contents = { mayExit, shared: searches ? sharedVariables(routines, names) : undefined };
   const kernelInfo = { contents, pointers: pointers.map(({ origin }) => origin), awaited };
-  const fn = moduleInfo.catalog.withOwnNotes(() => rewrite(kernel, { ...moduleInfo, searches }, kernelInfo));
+  const frees = makesHeapCall(callGraph, routines, "free");
+  const fn = catalog.withOwnNotes(() => rewrite(kernel, { ...moduleInfo, searches, frees }, kernelInfo));
   const appendedBytes = APPENDED.pointers + pointers.length * APPENDED.pointerBytes;
   const appended = { ...declare("param", "b8", APPENDED_PARAMETER, appendedBytes), align: 8 };
   fn.params = [...params, appended];
@@ -127,7 +135,11 @@ export function checkKernel(
     pointers: pointers.map(({ offset }) => offset),
     searches,
     loops: loops.length > 0,
-    allocates: instructions.some((instruction) => callGraph.externalCallee(instruction) === "malloc"),
+    heap: heapUseOf(callGraph, instructions),
+    confined: pointers
+      .filter(({ origin }) => isConfined(originsOf(kernel), origin))
+      .map(({ offset }) => offset),
+    guards: guardsOf(routines, catalog),
     cooperative: routines.some(synchronisesGrid),
     gaps: gapsIn(instructions, unstoppable),
   };

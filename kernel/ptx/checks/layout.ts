@@ -12,8 +12,44 @@ export const STATE = {
   signal: 16,
   /** u32. How many bytes of stack a thread may use. */
   stackBytes: 24,
+  /** u32. Not zero: blocks from `malloc` exist that the heap's index lacks, so unknown addresses pass. */
+  heapGaps: 28,
+  /** u64. The address of the heap's index; 0 while checks keep none. */
+  heapIndex: 32,
+  /** u32 each: the number of its buckets less one, and a bit for each size class that it has had. */
+  heapMask: 40,
+  heapClasses: 44,
+  /** u64 each. All blocks so far lie between these. The lowest is inverted, so that a maximum keeps it. */
+  heapLowest: 48,
+  heapHighest: 56,
+  /** u64 and u32: what the latest `malloc` that failed had asked for, and its launch. */
+  heapRefused: 64,
+  heapRefusedIn: 72,
+  /** u32 each: the size of the largest block that is quarantined, how many have been, and how many are now. */
+  quarantineBytes: 76,
+  quarantineTurn: 80,
+  quarantineCount: 84,
   records: 256,
+  /** `QUARANTINE_SLOTS` of u64: a block that a kernel has freed and the heap has not yet got back, or 0. */
+  quarantine: 12_288,
 } as const;
+
+export const QUARANTINE_SLOTS = 512;
+
+/** An entry of the heap's index, which is a hash table of the blocks that checked kernels got from `malloc`. */
+export const BLOCK = {
+  /** u64. 0 in a vacant entry. Blocks are aligned, which leaves the lowest bits for `BLOCK_STATE`. */
+  start: 0,
+  /** u32. */
+  size: 8,
+  /** u16 each: the site that allocated it, and the host's number for the kernel. */
+  site: 12,
+  kernel: 14,
+  bytes: 16,
+  perBucket: 8,
+} as const;
+
+export const BLOCK_STATE = { freed: 1, claimed: 2 } as const;
 
 /** One per launch, site and array. It starts as zeros. */
 export const RECORD = {
@@ -68,6 +104,9 @@ export const TABLE = {
 /** No memory lies below this address, so a pointer there is null, or a field or element of null. */
 export const NULL_PAGE_BYTES = 65_536;
 
+/** A loaded pointer this close to an allocation's end may be `p - 1` of the next one, so it may reach that. */
+export const TAIL_BYTES = 8;
+
 /** The parameters that a checked entry has after its own. */
 export const APPENDED = {
   /** u64. */
@@ -91,6 +130,14 @@ export const ORIGIN = {
   variable: 0x8000_0000,
   /** The whole of a block's shared memory: always the first of the plan's variables. */
   anyShared: 0x8000_0000,
+  /** The allocation or variable that a pointer led into when it was loaded from memory. */
+  loaded: 0xffff_fffb,
+  /** A block from `malloc` that has been freed. Its bounds are empty. */
+  freed: 0xffff_fffc,
+  /** A block from `malloc`. */
+  heap: 0xffff_fffd,
+  /** Not looked up yet. The start is the pointer as it was loaded, and the end is at best a guess. */
+  pending: 0xffff_fffe,
   /** No access at all, but a mistake that ends the launch. */
   fatal: 0xffff_ffff,
 } as const;
@@ -115,6 +162,10 @@ export const FRAME = {
   origin: 48,
   /** u32. */
   mayExit: 52,
+  /** u32. After a search: the origin of the bounds that it left, whether or not the pointer is held to them. */
+  found: 56,
+  /** u32. After a `free`: not zero if it was refused. */
+  refused: 60,
   notes: 64,
 } as const;
 

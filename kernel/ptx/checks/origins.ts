@@ -3,6 +3,7 @@ import type { Instruction } from "../ast.ts";
 import { callParts } from "../instructions.ts";
 import type { CallGraph } from "./call-graph.ts";
 import { type Flow, FlowReader, NUMBER, type Origin, slotName, ZERO } from "./flows.ts";
+import { Liveness } from "./liveness.ts";
 import type { Routine } from "./routine.ts";
 
 /**
@@ -15,6 +16,11 @@ export type ParameterOrigin = Origin & { kind: "parameter" };
 
 export function isPointer(value: Value | undefined): value is Origin | "varies" {
   return typeof value === "object" || value === "varies";
+}
+
+/** Whether only a search at run time can tell where it leads. */
+function isSought(value: Value | undefined): boolean {
+  return typeof value === "object" && (value.kind === "loaded" || value.kind === "lost");
 }
 
 function isNumber(value: Value): boolean {
@@ -36,7 +42,7 @@ const COMBINE: Record<Exclude<Flow["rule"], "root" | "copy">, (values: Value[]) 
   difference: ([left, right = "number"]) => {
     if (isNumber(right)) return left === "zero" ? "number" : left;
     // Two pointers that were loaded by one instruction may still lie in different arrays.
-    return left === right && typeof left === "object" && left.kind !== "loaded" ? "number" : "mixed";
+    return left === right && typeof left === "object" && !isSought(left) ? "number" : "mixed";
   },
 };
 
@@ -47,6 +53,7 @@ const COMBINE: Record<Exclude<Flow["rule"], "root" | "copy">, (values: Value[]) 
 export class Origins {
   readonly routine: Routine;
   readonly reader: FlowReader;
+  readonly liveness: Liveness;
   /** Whether a caller uses the result as a pointer. */
   returnsPointer = false;
   private readonly flowsTo = new Map<string, Flow[]>();
@@ -63,6 +70,7 @@ export class Origins {
   constructor(routine: Routine, callGraph: CallGraph) {
     this.routine = routine;
     this.reader = new FlowReader(routine, callGraph);
+    this.liveness = new Liveness(routine);
     const addresses = routine.instructions.flatMap((instruction) => {
       if (instruction.opcode === "cvta")
         return instruction.operands.slice(1).map((each) => this.reader.source(each));
@@ -124,11 +132,19 @@ export class Origins {
 
   /** To be called once every use as a pointer is known. */
   solve(): void {
-    this.untilSettled((flow) => {
-      const [before, value] = [this.values.get(flow.target), this.evaluate(flow)];
-      if (value === undefined) return false;
-      return this.values.set(flow.target, join(before, value)).get(flow.target) !== before;
-    });
+    this.propagate();
+    // A load has one set of bounds, so what is left from an earlier turn of its loop must carry its own.
+    const outliving = [...this.values].filter(
+      ([name, value]) =>
+        typeof value === "object" && value.kind === "loaded" && this.liveness.across(name).has(value.load),
+    );
+    for (const [name] of outliving) this.values.set(name, "varies");
+    if (outliving.length > 0) this.propagate();
+  }
+
+  /** The names that hold pointers. */
+  pointerNames(): string[] {
+    return [...this.values].flatMap(([name, value]) => (isPointer(value) ? name : []));
   }
 
   valueOf(name: string): Value {
@@ -138,7 +154,7 @@ export class Origins {
   /** Whether a value that is used as a pointer may have no known origin, so that it must be looked up. */
   losesTrack(): boolean {
     const isLost = (value: Value | undefined): boolean =>
-      value === "number" || value === "mixed" || (typeof value === "object" && value.kind === "loaded");
+      value === "number" || value === "mixed" || isSought(value);
     return (
       [...this.pointers].some(({ kind }) => kind === "among") ||
       [...this.used].some((name) => isLost(this.valueOf(name))) ||
@@ -164,6 +180,14 @@ export class Origins {
     );
     if (flow.rule === "copy") return values.reduce<Value | undefined>(join, undefined);
     return values.length === flow.sources.length ? COMBINE[flow.rule](values) : undefined;
+  }
+
+  private propagate(): void {
+    this.untilSettled((flow) => {
+      const [before, value] = [this.values.get(flow.target), this.evaluate(flow)];
+      if (value === undefined) return false;
+      return this.values.set(flow.target, join(before, value)).get(flow.target) !== before;
+    });
   }
 
   private carriers(flow: Flow): string[] {

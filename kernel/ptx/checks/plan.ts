@@ -19,8 +19,12 @@ export interface KernelPlan {
   searches: boolean;
   /** Has loops, so that a stop may end threads before they have done all that they would. */
   loops: boolean;
-  /** Calls device `malloc`, whose blocks are in no table. */
-  allocates: boolean;
+  /** Present if it uses the device's heap. It is `untracked` if some of its blocks would be in no index. */
+  heap?: "tracked" | "untracked";
+  /** The offsets of the pointers that it only follows and compares. It may leave any other in memory. */
+  confined: number[];
+  /** For the sites that come after a guard, the axes of the thread's index that are tested: x is 1, y 2 and z 4. */
+  guards: Record<number, number>;
   /** Present if it calls a function that calls itself: the bytes of local arrays in one call of each function. */
   recursion?: { localBytes: number };
   /** Synchronises the whole grid, so that every block must stay resident. */
@@ -33,7 +37,7 @@ export type Space = "global" | "shared" | "const" | "local" | "param";
 
 /** One kind of mistake at one source line. */
 export interface Site {
-  action: "read" | "write" | "atomic" | "assert" | "trap" | "call" | "recursion";
+  action: "read" | "write" | "atomic" | "assert" | "trap" | "call" | "recursion" | "malloc" | "free";
   /** Empty and 0 without line information. */
   file: string;
   line: number;

@@ -40,11 +40,17 @@ $next:
   add.u64 %note, %note, ${FRAME.notes};
   ld.local.v2.u32 {%site, %origin}, [%note+${NOTE.first + 8}];`;
 
-/** Sets `%record`, and `%claimed` in the one thread that found it empty. */
+/** Sets `%record`, and `%claimed` in the one thread that found it empty. Loaded pointers' arrays differ only in their starts. */
 const FIND_RECORD = `
   ld.local.u32 %w1, [%frame+${FRAME.launch}];
   div.u32 %w0, %site, ${MISALIGNED};
   mad.lo.u32 %w0, %origin, 0x9e3779b1, %w0;
+  ld.local.u64 %d0, [%note+${NOTE.start}];
+  mul.lo.u64 %d0, %d0, 0x9e3779b97f4a7c15;
+  shr.u64 %d0, %d0, 32;
+  cvt.u32.u64 %w2, %d0;
+  setp.eq.u32 %p, %origin, ${ORIGIN.loaded};
+  @%p xor.b32 %w0, %w0, %w2;
   mov.b64 %d1, {%w0, %w1};
   ld.local.u64 %record, [%frame+${FRAME.state}];
   add.u64 %record, %record, ${STATE.records};

@@ -9,7 +9,9 @@ import { branchesToReturn, loopsOf } from "./control.ts";
 import { BAD_CALL } from "./dispatch.ts";
 import { Emitter, inserted, PREFIX, register } from "./emitter.ts";
 import { Frame, type FrameContents } from "./frame.ts";
+import { CHECKED_HEAP, type HeapCall, heapCallOf } from "./heap.ts";
 import { hoistTests } from "./hoisting.ts";
+import { FRAME, siteWord } from "./layout.ts";
 import type { Origins, ParameterOrigin } from "./origins.ts";
 import { isInstruction, type Routine } from "./routine.ts";
 import { ExitWriter } from "./stops.ts";
@@ -24,6 +26,8 @@ export interface ModuleInfo {
   searches: boolean;
   /** Whether any routine has a barrier for a given number of threads. */
   countsBarriers: boolean;
+  /** Whether any routine calls `free`. */
+  frees: boolean;
 }
 
 /** What only a kernel has. */
@@ -149,6 +153,7 @@ class Rewriter {
       if (Object.hasOwn(this.replacements, statement.opcode)) this.replacements[statement.opcode](statement);
       else if (statement.opcode === "bra" && leaving?.has(statement)) exits.branchToEnd(statement);
       else emitter.keep([withRounding(statement)]);
+      if (this.mayFollowFree(statement)) tracker.forgetHeap(statement);
       tracker.track(statement);
       for (const { flag, spans } of hoisted.get(statement) ?? []) {
         emitter.emit(`mov.pred ${flag}, ${testSpans(this.codegen, spans, flag)};`);
@@ -170,6 +175,11 @@ class Rewriter {
     const { routine, emitter, frame, tracker } = this.codegen;
     const { callGraph, originsOf } = this.moduleInfo;
     const callee = callGraph.callee(call);
+    const heapCall = heapCallOf(callGraph, call);
+    if (heapCall) {
+      this.heapCall(call, heapCall);
+      return;
+    }
     if (!callee) {
       if (callGraph.externalCallee(call) !== "__assertfail") emitter.keep([call]);
       else this.exits.fail(call, "assert", assertedCondition(routine, call));
@@ -180,6 +190,41 @@ class Rewriter {
       .parameters()
       .map((pointer) => tracker.of(this.origins.argument(call, callee, pointer)));
     const extra = [frame.address, ...bounds.flatMap(({ start, end, origin }) => [start, end, origin])];
+    this.redirect(call, checkedName(callee.fn), extra);
+  }
+
+  private heapCall(call: Instruction, name: HeapCall): void {
+    const { routine, emitter, frame, catalog } = this.codegen;
+    const site = catalog.site(routine, call, name);
+    frame.open();
+    this.redirect(call, CHECKED_HEAP[name], [frame.address, ...(name === "malloc" ? [String(site)] : [])]);
+    if (name === "malloc") return;
+    emitter.underGuard(call.guard, () => {
+      const refused = emitter.test("ne.u32", frame.load("b32", FRAME.refused), 0);
+      emitter.underGuard({ name: refused, negated: false }, () => {
+        const [start, end] = [frame.load("b64", FRAME.start), frame.load("b64", FRAME.end)];
+        const offset = emitter.compute("b64", "sub.u64", end, start);
+        const origin = frame.load("b32", FRAME.origin);
+        const noted = { first: offset, latest: offset, site: siteWord(site, 1, 1), origin, start, end };
+        frame.note(catalog.note(site, ""), noted);
+      });
+    });
+  }
+
+  /** Whether a block may have been freed by this instruction, or by a thread that it waits for. */
+  private mayFollowFree(instruction: Instruction): boolean {
+    const { callGraph, frees } = this.moduleInfo;
+    if (!frees) return false;
+    const isDirect = (each: Instruction): boolean =>
+      /^bar(rier)?$/.test(each.opcode) || heapCallOf(callGraph, each) === "free";
+    const callee = callGraph.callee(instruction);
+    return callee
+      ? reachableFrom([callee]).some(({ instructions }) => instructions.some(isDirect))
+      : isDirect(instruction);
+  }
+
+  /** Emits a call of another function, with more arguments. */
+  private redirect(call: Instruction, name: string, extra: readonly string[]): void {
     const { results, args } = callParts(call);
     const items = extra.map(
       (text): Operand =>
@@ -187,10 +232,10 @@ class Rewriter {
     );
     const operands: Operand[] = [
       ...(results.length > 0 ? [{ kind: "arguments", items: results } as const] : []),
-      { kind: "name", name: checkedName(callee.fn) },
+      { kind: "name", name },
       { kind: "arguments", items: [...args, ...items] },
     ];
-    emitter.keep([{ ...call, operands }]);
+    this.codegen.emitter.keep([{ ...call, operands }]);
   }
 
   private recursiveCall(): Instruction | undefined {

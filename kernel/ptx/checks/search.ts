@@ -3,14 +3,23 @@ import { variableBytes } from "../types.ts";
 import type { CallGraph } from "./call-graph.ts";
 import { synchronisesGrid } from "./control.ts";
 import { helperFunction, PREFIX } from "./emitter.ts";
-import { FRAME, NULL_PAGE_BYTES, ORIGIN, STATE, TABLE } from "./layout.ts";
+import { findBlock, INDEX_REGISTERS } from "./heap-index.ts";
+import { BLOCK_STATE, FRAME, NULL_PAGE_BYTES, ORIGIN, STATE, TABLE, TAIL_BYTES } from "./layout.ts";
 import type { Routine } from "./routine.ts";
 
 /**
- * `search(frame, address)` looks for the memory that a pointer of unknown origin leads to, and leaves its bounds in
- * the frame. If there is none, it leaves some other memory's, or empty ones.
+ * `search(frame, address, pointer)` leaves in the frame the bounds that an access at `address` is to be tested against,
+ * and their origin. `pointer` is what the address was computed from, as it was loaded, or 0 if that is not known. If it
+ * leads into some memory, the access is held to that. Otherwise any memory will do, and the origin is mostly unknown.
+ * Where there is none, the bounds are some other memory's, or empty.
  */
 export const SEARCH = `${PREFIX}search`;
+
+/**
+ * Where it is looking. A pointer to the start of some memory, if it is used backwards, may be the end of what lies
+ * `before`. If nothing does, it looks at the pointer `again`.
+ */
+const STEP = { pointer: 0, before: 1, again: 2, access: 3 } as const;
 
 const IN_SHARED = `
   isspacep.shared %p, %address;
@@ -21,7 +30,7 @@ const IN_SHARED = `
   sub.u32 %high, %high, %low;
   cvt.u64.u32 %end, %high;
   add.u64 %end, %end, %start;
-  mov.u32 %origin, ${ORIGIN.anyShared};
+  mov.u32 %found, ${ORIGIN.anyShared};
   bra $found;
 $not_shared:`;
 
@@ -50,8 +59,8 @@ const IN_GRID_WORKSPACE = `
 
 /** Takes the last allocation that starts at or before the address. A table never changes, so it may be cached. */
 const IN_TABLE = `
-  ld.local.u64 %table, [%frame+${FRAME.state}];
-  ld.global.u64 %table, [%table+${STATE.table}];
+  ld.local.u64 %state, [%frame+${FRAME.state}];
+  ld.global.u64 %table, [%state+${STATE.table}];
   ld.global.v2.u32 {%high, %open}, [%table+${TABLE.count}];
   mov.u32 %low, 0;
   mov.u64 %start, 0;
@@ -72,15 +81,80 @@ $halve:
   bra $halve;
 $halved:
   ${FOUND_IF_INSIDE}
-  setp.eq.u32 %p, %open, 0;
-  setp.lt.or.s64 %p, %address, ${NULL_PAGE_BYTES}, %p;
+  setp.lt.s64 %p, %address, ${NULL_PAGE_BYTES};
   @%p bra $found;`;
+
+const IN_HEAP = `
+  ${findBlock("$no_block")}
+  and.b64 %d0, %block, ${BLOCK_STATE.freed};
+  setp.ne.u64 %p, %d0, 0;
+  selp.b32 %found, ${ORIGIN.freed}, ${ORIGIN.heap}, %p;
+  xor.b64 %start, %block, %d0;
+  cvt.u64.u32 %end, %size;
+  add.u64 %end, %end, %start;
+  @%p mov.u64 %end, %start;
+  bra $found;
+$no_block:
+  ld.volatile.global.u32 %low, [%state+${STATE.heapGaps}];
+  or.b32 %open, %open, %low;
+  setp.ne.u32 %p, %open, 0;
+  @%p bra $unknowable;
+  bra $found;`;
 
 /** Memory that cannot be known passes, with made-up bounds that spare its neighbours the search. */
 const UNKNOWABLE = `
 $unknowable:
+  mov.u32 %found, ${ORIGIN.unknown};
   and.b64 %start, %address, ${-NULL_PAGE_BYTES};
   add.u64 %end, %address, ${NULL_PAGE_BYTES};`;
+
+/** Takes what was found at `%address` as the pointer's own memory, or else looks elsewhere. */
+const DECIDE = `
+$found:
+  setp.eq.u32 %p, %step, ${STEP.access};
+  @%p bra $unheld;
+  setp.ge.u64 %inside, %address, %start;
+  setp.lt.and.u64 %inside, %address, %end, %inside;
+  setp.ne.and.u32 %inside, %found, ${ORIGIN.unknown}, %inside;
+  setp.eq.u32 %p, %step, ${STEP.pointer};
+  @%p bra $at_pointer;
+  setp.eq.or.u32 %p, %step, ${STEP.again}, %inside;
+  @%p bra $held;
+  mov.u32 %step, ${STEP.again};
+  mov.u64 %address, %pointer;
+  bra $look;
+$at_pointer:
+  setp.eq.or.u32 %p, %found, ${ORIGIN.freed}, %inside;
+  @!%p bra $at_access;
+  setp.eq.u64 %p, %pointer, %start;
+  @%p bra $at_start;
+  sub.u64 %d0, %end, ${TAIL_BYTES};
+  setp.ge.and.u64 %p, %pointer, %d0, %inside;
+  setp.ge.and.u64 %p, %access, %end, %p;
+  @!%p bra $held;
+$at_access:
+  mov.u32 %step, ${STEP.access};
+  setp.eq.u64 %p, %address, %access;
+  mov.u64 %address, %access;
+  @!%p bra $look;
+$unheld:
+  setp.eq.u32 %p, %found, ${ORIGIN.anyShared};
+  setp.eq.or.u32 %p, %found, ${ORIGIN.freed}, %p;
+  selp.b32 %low, %found, ${ORIGIN.unknown}, %p;
+  bra $done;
+$at_start:
+  setp.ge.u64 %p, %access, %pointer;
+  @%p bra $held;
+  mov.u32 %step, ${STEP.before};
+  sub.u64 %address, %pointer, 1;
+  bra $look;
+$held:
+  mov.u32 %low, %found;
+$done:
+  st.local.v2.u64 [%frame+${FRAME.start}], {%start, %end};
+  st.local.u32 [%frame+${FRAME.origin}], %low;
+  st.local.u32 [%frame+${FRAME.found}], %found;
+  ret;`;
 
 /** The address windows that a module's pointers can lead into, and whose extent is not known. */
 function openWindows(routines: readonly Routine[]): string[] {
@@ -104,14 +178,16 @@ export function searchFunction(callGraph: CallGraph, routines: readonly Routine[
     (space) => `isspacep.${space} %p, %address; @%p bra $unknowable;`,
   );
   const body = `
-  .reg .pred %p;
-  .reg .b32 %low, %high, %middle, %open, %origin;
-  .reg .b64 %d<2>, %start, %end, %table;
-  mov.u32 %origin, ${ORIGIN.unknown};
-  ${IN_SHARED}${routines.some(synchronisesGrid) ? IN_GRID_WORKSPACE : ""}${windows.join("\n")}${variables.map(inVariable).join("")}${IN_TABLE}${UNKNOWABLE}
-$found:
-  st.local.v2.u64 [%frame+${FRAME.start}], {%start, %end};
-  st.local.u32 [%frame+${FRAME.origin}], %origin;
-  ret;`;
-  return helperFunction(SEARCH, ["%frame", "%address"], body);
+  .reg .pred %p, %inside;
+  .reg .b32 %low, %high, %middle, %open, %found, %step;
+  .reg .b64 %d<2>, %address, %start, %end, %state, %table;
+  ${INDEX_REGISTERS}
+  setp.lt.s64 %p, %pointer, ${NULL_PAGE_BYTES};
+  selp.b64 %address, %access, %pointer, %p;
+  selp.b32 %step, ${STEP.access}, ${STEP.pointer}, %p;
+$look:
+  .pragma "nounroll";
+  mov.u32 %found, ${ORIGIN.loaded};
+  ${IN_SHARED}${routines.some(synchronisesGrid) ? IN_GRID_WORKSPACE : ""}${windows.join("\n")}${variables.map(inVariable).join("")}${IN_TABLE}${IN_HEAP}${UNKNOWABLE}${DECIDE}`;
+  return helperFunction(SEARCH, ["%frame", "%access", "%pointer"], body);
 }

@@ -123,16 +123,30 @@ export function writeSlowPath(
     return { bounded, distance, room, alignedRoom, firstBad: 0, latestBad: 0 };
   }
 
-  /** Emits a search for an address that missed the bounds of an unknown origin. Returns the origin to blame. */
-  function search({ address, start, end, origin }: BoundedAddress, hit: string, opens = false): string {
+  /** Emits a search for an address that missed bounds which are only a guess. Returns the origin to blame. */
+  function search(
+    { address, start, end, origin, cache }: BoundedAddress,
+    hit: string,
+    opens = false,
+  ): string {
     const blamed = emitter.compute("b32", "mov.u32", origin);
-    const needless = emitter.compute("pred", "setp.ne.or.u32", blamed, ORIGIN.unknown, hit);
-    emitter.underGuard({ name: needless, negated: true }, () => {
+    const pending = origin.startsWith("%") ? emitter.test("eq.u32", origin, ORIGIN.pending) : undefined;
+    const unknown = emitter.test("eq.u32", blamed, ORIGIN.unknown);
+    const guessed = pending ? emitter.compute("pred", "or.pred", unknown, pending) : unknown;
+    const needed = emitter.compute("pred", "and.pred", guessed, emitter.compute("pred", "not.pred", hit));
+    emitter.underGuard({ name: needed, negated: false }, () => {
       if (opens) frame.open();
+      const pointer = pending ? emitter.compute("b64", "selp.b64", start, 0, pending) : 0;
       emitter.emit(`
-        call ${SEARCH}, (${frame.address}, ${address});
+        call ${SEARCH}, (${frame.address}, ${address}, ${pointer});
         ld.local.v2.u64 {${start}, ${end}}, [${frame.address}+${FRAME.start}];
         ld.local.u32 ${blamed}, [${frame.address}+${FRAME.origin}];`);
+      if (pending) emitter.emit(`selp.b32 ${origin}, ${blamed}, ${origin}, ${pending};`);
+      if (cache)
+        emitter.emit(`
+          mov.u64 ${cache.start}, ${start};
+          mov.u64 ${cache.end}, ${end};
+          ld.local.u32 ${cache.origin}, [${frame.address}+${FRAME.found}];`);
     });
     return blamed;
   }

@@ -21,6 +21,8 @@ export const WORDS = {
     roundUp: "use Math.ceil(n / block), or give { threads: n }",
     smallerBlocks: "Use more blocks of fewer threads, or give { threads } and leave the block out.",
     sharedBytes: "sharedBytes",
+    setHeapSize: "cuda.driver.cuCtxSetLimit(cuda.driver.CU_LIMIT_MALLOC_HEAP_SIZE, bytes)",
+    freeArray: "dispose()",
   },
   cpp: {
     array: "allocation",
@@ -33,6 +35,8 @@ export const WORDS = {
     roundUp: "use (n + block - 1) / block",
     smallerBlocks: "Use more blocks of fewer threads.",
     sharedBytes: "The third value in <<< >>>",
+    setHeapSize: "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
+    freeArray: "cudaFree",
   },
 };
 

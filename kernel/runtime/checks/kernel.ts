@@ -98,7 +98,12 @@ export class CheckedKernel {
       const low = words[pointers[index] >> 2];
       const high = words[(pointers[index] >> 2) + 1];
       if (region !== undefined)
-        this.#bound(index, high * WORD + low, region.layout.extent, tagOf(region.resource.id));
+        this.#bound(
+          index,
+          high * WORD + low - (references[index] as Reference).displacement,
+          region.layout.extent,
+          tagOf(region.resource.id),
+        );
       else if (given !== undefined && this.pointers[index].type.bytes >= 8)
         this.#boundAs(index, given as Bounds);
       else if (low === 0 && high === 0 && this.pointers[index].type.kind !== "scalar")
@@ -131,8 +136,10 @@ export class CheckedKernel {
 
   #ready(): void {
     const monitor = this.#monitor;
-    const { searches, recursion } = this.plan;
+    const { searches, recursion, heap } = this.plan;
     monitor.expectLaunch();
+    if (heap === "tracked") monitor.heap.track();
+    else if (heap !== undefined) monitor.heap.suspend();
     if (searches) monitor.table.refresh();
     if (recursion !== undefined) monitor.provideStack(recursion.localBytes);
   }

@@ -4,6 +4,7 @@ import type { ContextResource } from "../../ledger/index.ts";
 import { STATE } from "../../ptx/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { sessionOf } from "../session/session-of.ts";
+import { DeviceHeap } from "./heap.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { type FaultRecord, readRecords } from "./records.ts";
 import { explainAll, type FaultBatch, kernelFault } from "./report.ts";
@@ -16,11 +17,14 @@ const SETTLE_MS = 250;
 /** Checked frames are larger, so recursion gets eight times the default stack, and a margin for the last frame. */
 const STACK = { bytes: 8192, margin: 2048, simulatedBytes: 48 * 1024 } as const;
 
+const withUncheckedHeap = new WeakSet<ContextResource>();
+
 /** What watches over the checked launches of one context. */
 export class Monitor {
   readonly context: ContextResource;
   readonly state: DeviceState;
   readonly table: AllocationTable;
+  readonly heap: DeviceHeap;
   /** By the number that their records carry. */
   readonly kernels = new Map<number, CheckedKernel>();
   /** How often each captured launch has been replayed since the records were cleared. */
@@ -39,6 +43,15 @@ export class Monitor {
       this.mentionFaults("Work in a context that was released had failed"),
     );
     this.table = new AllocationTable(context, this.state);
+    this.heap = new DeviceHeap(context, this.state);
+    if (withUncheckedHeap.has(context)) this.heap.suspend();
+  }
+
+  /** Before an unchecked launch that may use the heap. A context that never has a checked one needs no monitor. */
+  static expectUncheckedHeapUse(context: ContextResource): void {
+    const monitor = Monitor.peek(context);
+    if (monitor) monitor.heap.suspend();
+    else withUncheckedHeap.add(context);
   }
 
   static of(context: ContextResource): Monitor {
@@ -143,6 +156,7 @@ export class Monitor {
       records: records.filter(isNew),
       overflowed,
       kernels: this.kernels,
+      heap: this.heap,
       replays: new Map(this.replays),
     };
   }

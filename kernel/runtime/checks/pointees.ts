@@ -2,8 +2,11 @@ import { describe, formatContents, inPlace, type Ledger, type Resource } from ".
 import type { BoundedVariable } from "../../ptx/index.ts";
 import { alignUp, NULL_PAGE_BYTES, ORIGIN } from "../../ptx/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { danglingAt, hasEscaped } from "../memory/dangling.ts";
 import { ALLOCATION_STEP } from "../memory/device.ts";
 import type { Layout } from "../memory/layout.ts";
+import { LoadedModule } from "../modules/loaded-module.ts";
+import type { HeapReport } from "./heap-report.ts";
 import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel, Pointer } from "./kernel.ts";
 import { readOrigin } from "./origin.ts";
@@ -13,7 +16,7 @@ import { isReachable } from "./table.ts";
 /** The memory that an access was meant for. */
 export interface Pointee {
   /** `dynamic` is shared memory that the launch sizes; `stray` is no memory at all; `host` is the host's ordinary memory. */
-  kind: "array" | "variable" | "dynamic" | "heap" | "null" | "released" | "stray" | "host";
+  kind: "array" | "variable" | "dynamic" | "heap" | "freed" | "null" | "released" | "stray" | "host";
   name?: string;
   /** `` `flow` (64 × float32, from cell 3) `` */
   label: string;
@@ -22,6 +25,8 @@ export interface Pointee {
   bytes: number;
   elementBytes: number;
   resource?: Resource;
+  /** The array that has a released one's address now. */
+  successor?: Resource;
 }
 
 /** What is known of an access when its target is looked for. */
@@ -165,27 +170,66 @@ export function addressPointee(ledger: Ledger, address: bigint, elementBytes: nu
   return { kind: "stray", label, start: address, bytes: 0, elementBytes };
 }
 
-/** The target of a fault that the device recorded, and the access's offset in it. */
+function freedBlock(start: bigint, elementBytes: number): Pointee {
+  return { kind: "freed", label: "a block from malloc", start, bytes: 0, elementBytes };
+}
+
+/** What an address that a search refused was meant for. */
+function refusedPointee({ kernel, elementBytes }: FaultSite, heap: HeapReport, address: bigint): Pointee {
+  const { ledger } = kernel.module;
+  const [now, earlier] = [ledger.addresses.at(address), danglingAt(ledger, address)];
+  if (now?.alive && earlier && !hasEscaped(now))
+    return { ...wholeArray(earlier, elementBytes), successor: now };
+  if (now?.alive || !heap.covers(address)) return addressPointee(ledger, address, elementBytes);
+  const label = "a pointer into the device heap, where no block is allocated";
+  return { kind: "stray", label, start: address, bytes: 0, elementBytes };
+}
+
+/** The array or the variable that a search found to have these bounds. */
+function loadedPointee(site: FaultSite, start: bigint, bytes: number): Pointee {
+  const { kernel, elementBytes } = site;
+  const { ledger } = kernel.module;
+  const resource = ledger.addresses.at(start);
+  if (resource?.address === start) {
+    ledger.session.refreshNames();
+    return { ...wholeArray(resource, elementBytes), kind: "array" };
+  }
+  const [variable] = [...ledger.modules].flatMap(
+    (module) => (module instanceof LoadedModule && module.variableStartingAt(start)) || [],
+  );
+  if (variable) return variablePointee(site, variable, start, bytes);
+  const label = `the memory that its pointer leads into (${formatBytes(bytes)})`;
+  return { kind: "variable", label, start, bytes, elementBytes };
+}
+
+/** The target of a fault that the device recorded, and the address that its offsets count from. */
 export function recordedPointee(
   site: FaultSite,
+  heap: HeapReport,
   fault: { origin: number; start: bigint; end: bigint; offset: bigint },
 ): { target: Pointee; base: bigint } {
   const { origin, start, end, offset } = fault;
   const { kernel, elementBytes } = site;
-  if (origin === ORIGIN.unknown)
-    return { target: addressPointee(kernel.module.ledger, offset, elementBytes), base: 0n };
-  const variable =
-    origin >= ORIGIN.variable ? kernel.entry.plan.variables[origin - ORIGIN.variable] : undefined;
+  if (origin === ORIGIN.unknown) return { target: refusedPointee(site, heap, offset), base: 0n };
+  if (origin === ORIGIN.freed) return { target: freedBlock(start, elementBytes), base: start };
+  const variable: BoundedVariable | undefined =
+    origin === ORIGIN.heap
+      ? { space: "heap", symbol: "" }
+      : kernel.entry.plan.variables[origin - ORIGIN.variable];
   // A pointer that is either null or an array's is tested as the array's.
   const address = start + offset;
   const isNull =
     (!variable || variable.space === "global" || variable.space === "heap") &&
     address >= 0n &&
     address < NULL_PAGE_BYTES;
-  if (isNull && (variable || start !== 0n))
+  if ((isNull && (variable || start !== 0n)) || (origin === ORIGIN.heap && start === 0n))
     return { target: nullPointer(undefined, elementBytes), base: start };
+  const bytes = Number(end - start);
+  // A misaligned pointer may have hit the cached bounds, which spared it the search.
+  if (origin === ORIGIN.loaded || origin === ORIGIN.pending)
+    return { target: loadedPointee(site, start, bytes), base: start };
   const target = variable
-    ? variablePointee(site, variable, start, Number(end - start))
+    ? variablePointee(site, variable, start, bytes)
     : argumentPointee(site, origin, start, end);
   return { target, base: start };
 }
@@ -215,7 +259,10 @@ export function neighbours(
 }
 
 /** When a released array went. */
-export function releaseOf({ resource }: Pointee): string {
+export function releaseOf({ resource, successor }: Pointee): string {
   const fate = resource?.fate;
-  return `It was released${fate?.by ? ` by ${fate.by}` : fate ? inPlace(fate) : ""}, but a pointer to it was kept.`;
+  const how = fate?.by ? ` by ${fate.by}` : fate ? inPlace(fate) : "";
+  const why = fate?.cause === "unreachable" ? ", when no variable held it any more" : "";
+  const taken = successor ? ` Its address now belongs to ${describe(successor)}.` : "";
+  return `It was released${how}${why}, but a pointer to it was kept.${taken}`;
 }

@@ -1,12 +1,13 @@
-import type { Site } from "../../ptx/index.ts";
-import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { ORIGIN, type Site } from "../../ptx/index.ts";
+import { formatCount, plural } from "../../support/format.ts";
 import { type Explanation, formatIndex, VERBS } from "./explanation.ts";
 import type { Fault } from "./fault.ts";
-import type { Words } from "./host-code.ts";
+import type { HeapReport } from "./heap-report.ts";
+import { hintFor } from "./hints.ts";
 import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel } from "./kernel.ts";
-import { neighbours, type Pointee, recordedPointee, releaseOf } from "./pointees.ts";
-import { type FaultRecord, volume } from "./records.ts";
+import { addressPointee, neighbours, type Pointee, recordedPointee, releaseOf } from "./pointees.ts";
+import type { FaultRecord } from "./records.ts";
 import { Sources } from "./source.ts";
 
 type Access = keyof typeof VERBS;
@@ -18,14 +19,7 @@ export interface Recorded {
   /** Whether a stop may have ended threads before they came to fault. */
   cutShort: boolean;
   replays: number;
-}
-
-interface OverrunFacts {
-  record: FaultRecord;
-  target: Pointee;
-  index: number;
-  length: number;
-  words: Words;
+  heap: HeapReport;
 }
 
 const SKIPPED: Record<Access, string> = {
@@ -34,7 +28,10 @@ const SKIPPED: Record<Access, string> = {
   atomic: "The updates were skipped.",
 };
 
-const FATAL: Record<Exclude<Site["action"], Access>, { kind: Fault["kind"]; did: (site: Site) => string }> = {
+const FATAL: Record<
+  Exclude<Site["action"], Access | "malloc" | "free">,
+  { kind: Fault["kind"]; did: (site: Site) => string }
+> = {
   assert: {
     kind: "assert",
     did: ({ condition }) => `failed ${condition ? `the assertion \`${condition}\`` : "an assertion"}`,
@@ -43,61 +40,6 @@ const FATAL: Record<Exclude<Site["action"], Access>, { kind: Fault["kind"]; did:
   call: { kind: "trap", did: () => "called through a pointer that leads to no function of its module" },
   recursion: { kind: "out-of-bounds", did: () => "recursed too deeply for a thread's stack" },
 };
-
-/** An index this far from zero, modulo 2³², is no slip at an edge. */
-const NEAR = 2 ** 24;
-
-/** The first that applies is given. */
-const HINTS: ((facts: OverrunFacts) => string | false)[] = [
-  ({ index }) =>
-    index < 2 ** 32 &&
-    index >= 2 ** 32 - NEAR &&
-    `That is ${formatCount(index - 2 ** 32)} as an unsigned number, as threadIdx and blockIdx are: does a thread at the edge reach for a neighbour that is not there?`,
-  ({ index, length }) =>
-    index < -Math.max(NEAR, length) &&
-    index >= -(2 ** 31) &&
-    "The index is far below zero: did an `int` overflow, or was it never set?",
-  ({ target, record, words }) =>
-    target.kind === "dynamic" &&
-    record.highest >= 0n &&
-    `The launch gave it ${formatBytes(target.bytes)}, and it needs at least ${formatBytes(Number(record.highest) + record.align)}: ${words.setSharedBytes}.`,
-  ({ index }) =>
-    index < 0 && "The index is negative: does a thread at the edge reach for a neighbour that is not there?",
-  ({ record, target: { resource, bytes, elementBytes } }) =>
-    resource?.origin !== undefined &&
-    elementBytes > 1 &&
-    Number(record.highest) === (bytes - 1) * elementBytes &&
-    `It has ${formatCount(bytes)} bytes, and the kernel reaches ${formatCount(bytes)} elements: is a \`* sizeof(…)\` missing where it is allocated?`,
-  ({ record, index, length, target }) =>
-    length > 0 &&
-    index === length &&
-    Number(record.highest) < target.bytes + target.elementBytes &&
-    (record.count > 1 || threadsOf(record) !== length + 1) &&
-    `Its last element is ${formatCount(length - 1)}: is an index or a loop's bound off by one?`,
-  ({ record, target, index, length }) => {
-    const flat =
-      volume(record.blockSize) === record.blockSize[0] && volume(record.gridSize) === record.gridSize[0];
-    const surplus = flat
-      ? record.rank + record.count === threadsOf(record)
-      : record.count < threadsOf(record);
-    // C++ sizes its allocations by hand, so there a guard is the likely cause only if a grid was rounded up.
-    const isRoundedUp = flat
-      ? index % record.rank === 0 && record.count < record.blockSize[0] && record.count !== length
-      : volume(record.gridSize) > 1;
-    const guard = flat ? "i >= n" : "x >= width || y >= height";
-    return (
-      target.kind === "array" &&
-      surplus &&
-      (isRoundedUp || target.resource?.origin === undefined) &&
-      record.rank > 0 &&
-      `${formatCount(threadsOf(record))} threads were launched: is a guard such as \`if (${guard}) return;\` missing?`
-    );
-  },
-];
-
-function threadsOf({ blockSize, gridSize }: FaultRecord): number {
-  return volume(blockSize) * volume(gridSize);
-}
 
 /** `1,008 threads; the first is thread 16 of block 0` */
 function whichThreads({ record, cutShort, replays }: Recorded): string {
@@ -127,16 +69,67 @@ function consequence(
   const verb = access === "read" ? "read" : "overwritten";
   if (/^(null|stray|host)$/.test(target.kind)) return "Unchecked, this would have ruined the process.";
   if (target.kind === "released") return releaseOf(target);
+  if (target.kind === "freed") return `Unchecked, this would have ${verb} whatever block took its place.`;
   const hit = target.kind === "array" && neighbours(kernel, target, from, to);
   if (hit) return `Unchecked, this would have ${verb} ${hit}.`;
   return `Unchecked, this would have ${verb} whatever lies there, or ruined the process.`;
 }
 
+/** A null pointer is put down to a full heap if `malloc` gave it, or gave one that this kernel may have loaded. */
+function whyNull({ record, kernel, heap }: Recorded): string[] {
+  const { origin, launch } = record;
+  if (origin !== ORIGIN.heap && origin !== ORIGIN.unknown && origin < ORIGIN.loaded) return [];
+  const [first, ...rest] = heap.exhaustion(wordsFor(kernel.entry));
+  if (!first) return [];
+  const isCause = origin === ORIGIN.heap || heap.refusedIn === launch;
+  return [isCause ? first : `It may come from another launch, where ${first}`, ...rest];
+}
+
+/** A `free` of what is no live block's start. */
+function explainFree(recorded: Recorded, base: Explanation): Explanation {
+  const { record, kernel, heap } = recorded;
+  const { origin, offset } = record;
+  const words = wordsFor(kernel.entry);
+  const target = origin === ORIGIN.unknown ? addressPointee(kernel.module.ledger, offset, 1) : undefined;
+  const isArray =
+    target?.kind === "array" && target.start <= offset && offset < target.start + BigInt(target.bytes);
+  let [what, remedy] = [
+    "a pointer that did not come from malloc",
+    "Only what malloc or new gave to a kernel can be freed in one.",
+  ];
+  if (origin === ORIGIN.freed || (target && !isArray && heap.covers(offset)))
+    [what, remedy] = [
+      "a block from malloc that had been freed already",
+      "Each block is to be freed once, by one thread.",
+    ];
+  else if (origin === ORIGIN.heap)
+    [what, remedy] = [
+      `a pointer that is ${plural(Number(offset), "byte")} into a block from malloc`,
+      "Free the pointer that malloc gave.",
+    ];
+  else if (isArray)
+    [what, remedy] = [
+      `${target.label}, which did not come from malloc`,
+      `Only the host can free it, with ${words.freeArray}.`,
+    ];
+  return {
+    ...base,
+    fault: { ...base.fault, ...(isArray && { array: target.name }) },
+    headline: `${base.fault.kernel} freed ${what}`,
+    evidence: [...base.evidence, `${whichThreads(recorded)}.`],
+    advice: [
+      "Unchecked, this would have corrupted the heap or ruined the process. The calls were skipped.",
+      remedy,
+    ],
+  };
+}
+
 function explainAccess(recorded: Recorded, base: Explanation, site: Site, sources: Sources): Explanation {
-  const { record, kernel } = recorded;
+  const { record, kernel, heap } = recorded;
   const access = site.action as Access;
   const { target, base: origin } = recordedPointee(
     { kernel, launch: record.launch, sources, ...site, elementBytes: record.elementBytes },
+    heap,
     record,
   );
   const offset = Number(origin + record.offset - target.start);
@@ -169,24 +162,28 @@ function explainAccess(recorded: Recorded, base: Explanation, site: Site, source
     };
   }
   const [from, to] = [origin + record.lowest, origin + record.highest + BigInt(record.align)];
-  const bounded = !/^(null|stray|released|host)$/.test(target.kind);
-  const facts = { record, target, index, length, words: wordsFor(kernel.entry) };
+  const bounded = !/^(null|stray|released|freed|host)$/.test(target.kind);
+  const words = wordsFor(kernel.entry);
+  const guardedAxes = kernel.plan.guards[record.site] ?? 0;
   const hint = bounded
-    ? HINTS.map((each) => each(facts)).find(Boolean)
+    ? hintFor({ record, target, index, length, guardedAxes, words })
     : target.kind === "host" &&
       "Give the kernel memory from cudaMalloc, and copy with cudaMemcpy; or use cudaMallocManaged.";
   const arrayStart = Number(target.start);
   const reach = { arrayStart, arrayEnd: arrayStart + target.bytes, from: Number(from), to: Number(to) };
-  const where =
-    target.kind === "released"
-      ? `in ${target.label} after it was released`
-      : `${bounded ? "outside" : "through"} ${target.label}`;
+  const where = /^(released|freed)$/.test(target.kind)
+    ? `in ${target.label} after it was ${target.kind}`
+    : `${bounded ? "outside" : "through"} ${target.label}`;
   return {
     ...base,
     fault,
     headline: `${subject} ${where}`,
     evidence,
-    advice: [`${consequence(kernel, target, access, from, to)} ${SKIPPED[access]}`, ...(hint ? [hint] : [])],
+    advice: [
+      `${consequence(kernel, target, access, from, to)} ${SKIPPED[access]}`,
+      ...(hint ? [hint] : []),
+      ...(target.kind === "null" ? whyNull(recorded) : []),
+    ],
     overrun:
       target.kind === "array" && target.resource && target.bytes > 0
         ? { kernel: fault.kernel, access, array: target.name ?? target.label, ...reach }
@@ -220,6 +217,7 @@ export function explainRecord(recorded: Recorded): Explanation {
     advice: [],
   };
   if (Object.hasOwn(VERBS, site.action)) return explainAccess(recorded, base, site, sources);
+  if (site.action === "free") return explainFree(recorded, base);
   const { kind, did } = FATAL[site.action as keyof typeof FATAL];
   const uncooperative = site.action === "trap" && kernel.plan.cooperative;
   return {

@@ -6,6 +6,8 @@ import { memoryMapOf } from "../views/memory-map.ts";
 import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
+import type { DeviceHeap } from "./heap.ts";
+import { HeapReport } from "./heap-report.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { explainRecord } from "./recorded.ts";
 import type { FaultRecord } from "./records.ts";
@@ -17,6 +19,7 @@ export interface FaultBatch {
   overflowed: boolean;
   kernels: ReadonlyMap<number, CheckedKernel>;
   replays: ReadonlyMap<number, number>;
+  heap: DeviceHeap;
 }
 
 export interface KernelFinding {
@@ -26,14 +29,21 @@ export interface KernelFinding {
 
 const MOST_SHOWN = 4;
 
-function explainRecords({ records, kernels, replays }: FaultBatch): Explanation[] {
+function explainRecords({ records, kernels, replays, heap }: FaultBatch): Explanation[] {
+  const heapReport = new HeapReport(heap, kernels);
   return records.map((record) => {
     const kernel = kernels.get(record.kernel) as CheckedKernel;
     const siblings = records.filter(({ launch }) => launch === record.launch);
     const exhausted = siblings.some((each) => each.exhausted);
     const cutShort =
       exhausted || (kernel.plan.loops && siblings.some(({ origin }) => origin === ORIGIN.fatal));
-    const explanation = explainRecord({ record, kernel, cutShort, replays: replays.get(record.launch) ?? 1 });
+    const explanation = explainRecord({
+      record,
+      kernel,
+      cutShort,
+      replays: replays.get(record.launch) ?? 1,
+      heap: heapReport,
+    });
     if (exhausted)
       explanation.advice.push(
         `One thread faulted ${formatCount(FAULT_BUDGET)} times, so the launch was stopped.`,

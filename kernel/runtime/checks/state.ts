@@ -95,6 +95,25 @@ export class DeviceState {
     poll(queue.ledger, queue);
   }
 
+  /** A copy of any device memory, as it is now. */
+  read(address: bigint, length: number): DataView {
+    const { queue, context } = this;
+    const bytes = new Uint8Array(length);
+    if (!queue.alive) context.ledger.call(context.bookkeeping, "cuMemcpyDtoH", bytes, address, length);
+    else {
+      context.ledger.call(queue, "cuMemcpyDtoHAsync", bytes, address, length, queue.handle);
+      poll(context.ledger, queue);
+    }
+    return new DataView(bytes.buffer);
+  }
+
+  /** Clears any device memory, and returns once that is done. */
+  zero(address: bigint, bytes: number): void {
+    const { queue } = this;
+    queue.ledger.call(queue, "cuMemsetD8Async", address, 0, bytes, queue.handle);
+    poll(queue.ledger, queue);
+  }
+
   /** Setting it does not wait, because the copy may be held up by the very work that it is to stop. */
   setStopFlag(on: boolean): void {
     const { queue } = this;

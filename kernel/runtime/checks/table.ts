@@ -1,5 +1,6 @@
 import type { ContextResource, Ledger, Resource } from "../../ledger/index.ts";
 import { alignUp, STATE, TABLE } from "../../ptx/index.ts";
+import { hasEscaped, reachedOnlyByDangling } from "../memory/dangling.ts";
 import { LoadedModule } from "../modules/loaded-module.ts";
 import { type DeviceState, TABLES } from "./state.ts";
 
@@ -14,10 +15,16 @@ export function isReachable({ kind, address, internal, bytes }: Resource): boole
   return (kind === "device" || kind === "pinned") && address !== 0n && bytes > 0 && !internal;
 }
 
-/** Whether there may be device memory that no table holds. */
-export function hasUnknownMemory(ledger: Ledger): boolean {
+/** Whether there may be device memory that neither a table nor the heap's index holds. */
+function hasForeignMemory(ledger: Ledger): boolean {
   const isOpaque = (module: Resource): boolean => !(module instanceof LoadedModule) || module.opaque;
   return ledger.foreignMemory || [...ledger.modules].some(isOpaque);
+}
+
+/** Whether there may be device memory that the ledger lacks. */
+export function hasUnknownMemory(ledger: Ledger): boolean {
+  const usesHeap = (module: Resource): boolean => module instanceof LoadedModule && module.usesHeap;
+  return hasForeignMemory(ledger) || [...ledger.modules].some(usesHeap);
 }
 
 /** Sorted ranges, joined where they are less than `gap` apart. */
@@ -41,6 +48,8 @@ export class AllocationTable {
   private version = -1;
   private free = TABLES.start + TABLE_ALIGN;
   private arrays: Resource[] = [];
+  /** Arrays that only a dangling pointer can lead to. */
+  private omitted: Resource[] = [];
 
   constructor(context: ContextResource, state: DeviceState) {
     this.context = context;
@@ -50,8 +59,8 @@ export class AllocationTable {
   refresh(): void {
     const { ledger } = this.context;
     const version = ledger.memoryVersion + Number(ledger.foreignMemory);
-    if (version === this.version) return;
-    this.upload(this.ranges(), hasUnknownMemory(ledger));
+    if (version === this.version && !this.omitted.some(hasEscaped)) return;
+    this.upload(this.ranges(), hasForeignMemory(ledger));
     this.version = version;
   }
 
@@ -66,8 +75,12 @@ export class AllocationTable {
       [...lingering, ...live.filter(isReachable)].map((each) => [`${each.address} ${each.bytes}`, each]),
     );
     this.arrays = [...unique.values()];
+    const omitted = reachedOnlyByDangling(context.ledger, this.arrays);
+    this.omitted = [...omitted];
     const sorted = [
-      ...this.arrays.map(({ address, bytes }): Range => [Number(address), Number(address) + bytes]),
+      ...this.arrays
+        .filter((each) => !omitted.has(each))
+        .map(({ address, bytes }): Range => [Number(address), Number(address) + bytes]),
       ...[...context.ledger.modules].flatMap((module) =>
         module instanceof LoadedModule ? module.variableRanges() : [],
       ),

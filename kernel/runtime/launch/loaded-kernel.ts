@@ -9,6 +9,7 @@ import { sessionOf } from "../session/session-of.ts";
 import { Entry } from "./entry.ts";
 import type { Geometry } from "./geometry.ts";
 import type { ParameterBlock, Reference } from "./parameters.ts";
+import { SideEffects } from "./side-effects.ts";
 
 /** A checked entry, and what its launches append to the arguments. */
 class CheckedLaunch {
@@ -63,6 +64,7 @@ export class LoadedKernel {
   readonly #signature: Signature;
   readonly #args: ParameterBlock;
   readonly #mirror: Mirror | undefined;
+  readonly #sideEffects: SideEffects;
   #plain: Entry | undefined = undefined;
   /** Null when the kernel has no checked entry. */
   #checked: CheckedLaunch | null | undefined = undefined;
@@ -74,6 +76,8 @@ export class LoadedKernel {
     this.#args = args;
     this.#loaded = code.loadedIn(context);
     this.#mirror = Mirror.of(code, context);
+    const { plan } = code.imageFor(context.device);
+    this.#sideEffects = new SideEffects(context, plan?.kernels[signature.symbol], args);
   }
 
   get alive(): boolean {
@@ -95,6 +99,7 @@ export class LoadedKernel {
     if (refusal !== undefined) throw refusal;
     const args = this.#args;
     this.#mirror?.copyIn(queue);
+    this.#sideEffects.note(queue, checked !== null);
     checked?.prepare(queue);
     const { references } = args;
     for (let index = 0; index < references.length; index++) {

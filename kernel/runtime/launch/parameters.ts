@@ -19,6 +19,8 @@ export interface Reference {
   readonly writable: boolean;
   resource: Resource | undefined;
   region: Region | undefined;
+  /** How many bytes into `region` the pointer points. */
+  displacement: number;
   /** In place of a region, for a pointer that may lie anywhere in its allocation. */
   bounds: Bounds | undefined;
 }
@@ -36,7 +38,14 @@ export class ParameterBlock {
   }
 
   addReference(offset: number, writable: boolean): Reference {
-    const reference = { offset, writable, resource: undefined, region: undefined, bounds: undefined };
+    const reference = {
+      offset,
+      writable,
+      resource: undefined,
+      region: undefined,
+      displacement: 0,
+      bounds: undefined,
+    };
     this.references.push(reference);
     return reference;
   }

@@ -1,5 +1,6 @@
 import { CudaError } from "../../driver/index.ts";
 import type { ContextResource, Resource } from "../../ledger/index.ts";
+import { emptyQuarantines, quarantine } from "./dangling.ts";
 import { checkHostRoom } from "./host-room.ts";
 import { detachViews } from "./host-views.ts";
 import { Layout } from "./layout.ts";
@@ -14,14 +15,18 @@ export function freeDeviceMemory(resource: Resource): void {
   if (resource.handle !== 0n) resource.ledger.call(resource, "cuMemFree", resource.handle);
 }
 
-/** Tries an allocation again after emptying the pools' caches, if memory ran out. */
+function freeOrQuarantine(resource: Resource): void {
+  if (!quarantine(resource)) freeDeviceMemory(resource);
+}
+
+/** Tries an allocation again after emptying the pools' caches and the quarantine, if memory ran out. */
 export function makingRoom(context: ContextResource, allocate: () => Resource): Resource {
   try {
     return allocate();
   } catch (error) {
     if (!(error instanceof CudaError) || error.code !== "CUDA_ERROR_OUT_OF_MEMORY") throw error;
     const trimmed = [...context.ledger.pools].filter((pool) => (pool as PoolResource).trim());
-    if (trimmed.length === 0) throw error;
+    if (!emptyQuarantines(context.ledger) && trimmed.length === 0) throw error;
     return allocate();
   }
 }
@@ -79,7 +84,7 @@ export function allocateDeviceMemory(
     bytes,
     contents,
     traits,
-    destroy: freeDeviceMemory,
+    destroy: freeOrQuarantine,
   } as const;
   return makingRoom(context, () =>
     context.acquire(spec, (resource) => {

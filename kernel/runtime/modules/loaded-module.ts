@@ -10,15 +10,21 @@ export function unloadModule(module: Resource): void {
 
 /** Object code as one context has it. */
 export class LoadedModule extends Resource {
-  /** Whether its kernels may make memory that nobody else knows of. */
+  /** Whether it has kernels that checks know nothing of. */
   readonly opaque: boolean;
+  readonly usesHeap: boolean;
+  /** Whether any of its checked kernels follows pointers that are not its arguments. */
+  readonly searches: boolean;
   readonly #variables: readonly Variable[];
   readonly #handles = new Map<string, bigint>();
   #ranges: [start: number, end: number][] | undefined;
 
   constructor(context: ContextResource, name: string, variables: readonly Variable[], { plan }: Image) {
     super(context.ledger, context, { kind: "module", name, destroy: unloadModule });
-    this.opaque = !plan || Object.values(plan.kernels).some(({ allocates, entry }) => allocates || !entry);
+    const kernels = Object.values(plan?.kernels ?? {});
+    this.opaque = !plan || kernels.some(({ entry }) => !entry);
+    this.usesHeap = kernels.some(({ heap }) => heap !== undefined);
+    this.searches = kernels.some(({ searches }) => searches);
     this.#variables = variables;
   }
 
@@ -31,6 +37,10 @@ export class LoadedModule extends Resource {
 
   addressOf(symbol: string): bigint {
     return this.ledger.call(this, "cuModuleGetGlobal", this.handle, symbol)[0];
+  }
+
+  variableStartingAt(address: bigint): Variable | undefined {
+    return this.#variables[this.variableRanges().findIndex(([start]) => start === Number(address))];
   }
 
   /** Where its variables lie. Its kernels may hand pointers to them to any other. */

@@ -1,0 +1,57 @@
+import type { Instruction } from "../ast.ts";
+import { inputsOf, namesIn, resultsOf } from "../instructions.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Routine } from "./routine.ts";
+
+const INDEX = /^%(tid|ctaid)$/;
+const ORDERING = /^(lt|le|gt|ge|lo|ls|hi|hs)$/;
+
+/** For each register that is computed from the thread's index, a bit for each axis that goes into it. */
+function axesIn({ instructions }: Routine): Map<string, number> {
+  const axes = new Map<string, number>();
+  for (let changed = true; changed; ) {
+    changed = false;
+    for (const instruction of instructions) {
+      if (/^(ld|ldu|atom|tex|call)$/.test(instruction.opcode)) continue;
+      const source = instruction.operands[1];
+      const own =
+        source?.kind === "name" && INDEX.test(source.name) ? 1 << "xyz".indexOf(source.component ?? "x") : 0;
+      const bits = inputsOf(instruction).reduce((all, name) => all | (axes.get(name) ?? 0), own);
+      for (const name of bits === 0 ? [] : resultsOf(instruction)) {
+        const before = axes.get(name) ?? 0;
+        axes.set(name, before | bits);
+        changed ||= (before | bits) !== before;
+      }
+    }
+  }
+  return axes;
+}
+
+/** The axes that an instruction compares with, or clamps to, a bound that all threads share. */
+function testedAxes({ opcode, modifiers, operands }: Instruction, axes: ReadonlyMap<string, number>): number {
+  if (opcode !== "min" && !(opcode === "setp" && ORDERING.test(modifiers[0]))) return 0;
+  const [left, right] = operands.slice(1).map((operand) => axes.get(namesIn(operand)[0]) ?? 0);
+  return left && right ? 0 : left | right;
+}
+
+/**
+ * For each site of a kernel that comes after a guard, the axes that have one, so that nobody is told to add it. A
+ * guard in one routine may protect an access in any other.
+ */
+export function guardsOf(routines: readonly Routine[], catalog: Catalog): Record<number, number> {
+  const tests = routines.map((routine) => {
+    const axes = axesIn(routine);
+    return routine.instructions.map((instruction) => testedAxes(instruction, axes));
+  });
+  const overall = tests.map((each) => each.reduce((a, b) => a | b, 0));
+  const guards: Record<number, number> = {};
+  for (const [index, routine] of routines.entries()) {
+    let tested = overall.reduce((all, each, other) => (other === index ? all : all | each), 0);
+    for (const [place, instruction] of routine.instructions.entries()) {
+      tested |= tests[index][place];
+      for (const { action, space } of tested === 0 ? [] : routine.accessesOf(instruction))
+        if (space !== "param") guards[catalog.site(routine, instruction, action)] = tested;
+    }
+  }
+  return guards;
+}

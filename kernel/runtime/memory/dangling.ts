@@ -1,0 +1,104 @@
+// A pointer in device memory may outlast its array. Two things keep it from the array that comes next. The freed
+// memory waits in a quarantine, so that no array takes its address. And where one does take it, as in a pool, that
+// array is left out of the table for loaded pointers, for as long as no pointer to it can be in memory.
+import type { ContextResource, Ledger, Resource } from "../../ledger/index.ts";
+import { LoadedModule } from "../modules/loaded-module.ts";
+import { sessionOf } from "../session/session-of.ts";
+import { BYTE, type Layout } from "./layout.ts";
+
+/** `part` is of the device's memory. */
+const QUARANTINE = { bytes: 64 * 2 ** 20, part: 64, allocations: 1024 } as const;
+
+/** Whether its address may be in memory that kernels read. */
+export function hasEscaped({ exposed, stored }: Resource): boolean {
+  return exposed || stored;
+}
+
+/** The latest released allocation that had this address, and that a pointer in memory may still mean. */
+export function danglingAt({ dangling }: Ledger, address: bigint): Resource | undefined {
+  return dangling
+    .toArray()
+    .findLast((each) => each.address <= address && address < each.address + BigInt(each.bytes));
+}
+
+/** Those of `arrays` that lie where a pointer may dangle, while no pointer to themselves can be in memory. */
+export function reachedOnlyByDangling({ dangling }: Ledger, arrays: readonly Resource[]): Set<Resource> {
+  const byAddress = (a: Resource, b: Resource): number => Number(a.address - b.address);
+  const released = dangling.toArray().sort(byAddress);
+  const candidates = released.length === 0 ? [] : arrays.filter((each) => !hasEscaped(each)).sort(byAddress);
+  const endOf = ({ address, bytes }: Resource): number => Number(address) + bytes;
+  const found = new Set<Resource>();
+  let [next, reach] = [0, 0];
+  for (const array of candidates) {
+    while (next < released.length && released[next].address < endOf(array))
+      reach = Math.max(reach, endOf(released[next++]));
+    if (reach > array.address) found.add(array);
+  }
+  return found;
+}
+
+/** One context's released allocations that the driver has not got back, oldest first. */
+class Quarantine {
+  readonly #context: ContextResource;
+  readonly #held: Resource[] = [];
+  #bytes = 0;
+
+  constructor(context: ContextResource) {
+    this.#context = context;
+    context.beforeDestroy.push(() => this.trim(0));
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  add(resource: Resource): void {
+    this.#held.push(resource);
+    this.#bytes += resource.bytes;
+  }
+
+  /** Only while nothing runs. */
+  trim(bytes: number): void {
+    const context = this.#context;
+    const { ledger } = context;
+    while (!ledger.poison && (this.#bytes > bytes || this.#held.length > QUARANTINE.allocations)) {
+      const oldest = this.#held.shift() as Resource;
+      this.#bytes -= oldest.bytes;
+      ledger.contexts.activate(context);
+      ledger.callAbout(oldest, "cuMemFree", oldest.handle);
+    }
+  }
+}
+
+const quarantines = new WeakMap<ContextResource, Quarantine>();
+
+/** C++ code has all its addresses, and loads a kernel only to launch it. What `cuda.driver` frees is freed at once. */
+function mayBeFollowed(resource: Resource): boolean {
+  const { ledger, origin, contents } = resource;
+  if (origin !== undefined) return true;
+  const searches = (module: Resource): boolean => module instanceof LoadedModule && module.searches;
+  return hasEscaped(resource) && (contents as Layout).type !== BYTE && [...ledger.modules].some(searches);
+}
+
+/** Keeps an allocation that is being released, if a checked kernel may yet follow a pointer to it. Says whether it did. */
+export function quarantine(resource: Resource): boolean {
+  const { context, bytes, hostAddress, handle } = resource;
+  if (handle === 0n || hostAddress !== 0n || !sessionOf(context).settings.checks) return false;
+  const room = Math.min(QUARANTINE.bytes, context.device.totalBytes / QUARANTINE.part);
+  if (bytes > room || !mayBeFollowed(resource)) return false;
+  const kept = quarantines.get(context) ?? new Quarantine(context);
+  quarantines.set(context, kept);
+  kept.add(resource);
+  kept.trim(room);
+  return true;
+}
+
+/** Gives the driver all that is quarantined, and says whether there was any. */
+export function emptyQuarantines(ledger: Ledger): boolean {
+  const held = [...ledger.contexts.all]
+    .flatMap((context) => quarantines.get(context) ?? [])
+    .filter(({ bytes }) => bytes > 0);
+  if (held.length > 0) ledger.drainDevice();
+  for (const each of held) each.trim(0);
+  return held.length > 0;
+}
