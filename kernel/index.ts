@@ -36,6 +36,7 @@ export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts
 export { assertClose, type Tolerance } from "./cuda/memory/assert-close.ts";
 export type { Complex, DType, DTypeName, Element, HostArray, StructDType } from "./cuda/memory/dtypes.ts";
 export type { PinnedOptions, RegisterOptions } from "./cuda/memory/pinned.ts";
+export type { ArrayPointer } from "./cuda/memory/pointer.ts";
 export { Pool } from "./cuda/memory/pool.ts";
 export type { Shape } from "./cuda/memory/shape.ts";
 export { struct } from "./cuda/memory/struct.ts";

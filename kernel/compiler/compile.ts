@@ -129,6 +129,18 @@ export function compileSpecialization(source: Source, target: Target, expression
   });
 }
 
+/** The types of a kernel's parameters, with the structs that they point to. `expressions` has its specialization, if it is one. */
+export function parameterTypes(
+  source: Source,
+  target: Target,
+  symbol: string,
+  expressions: string[],
+): ValueType[] {
+  return cached(["parameters", symbol, expressions], source, target, (translator) =>
+    new Layouts(translator.translate(expressions, true).ptx).parametersOf(symbol),
+  );
+}
+
 /** The type of each module variable, by symbol. */
 export function variableTypes(
   source: Source,

@@ -1,6 +1,6 @@
 export { AssemblerError, assemble } from "./assemble.ts";
 export { DiskCache, digest } from "./cache.ts";
-export { compileSource, compileSpecialization, variableTypes } from "./compile.ts";
+export { compileSource, compileSpecialization, parameterTypes, variableTypes } from "./compile.ts";
 export { CompileError, formatDiagnostic, parseLog } from "./diagnostics.ts";
 export { buildNative } from "./host/executable.ts";
 export { sourceFrames } from "./host/frames.ts";

@@ -33,6 +33,8 @@ export interface PointerType {
   readonly: boolean;
   /** A plain `char*`, which takes uint8 as well. */
   anyByte?: boolean;
+  /** The struct that it points to, if debug information was read. Its `members` are their names, in order. */
+  struct?: { name: string; bytes: number; members: string[] };
 }
 
 /** A struct, class, union or vector (`float3`) by value. A base class's fields are among its own. */

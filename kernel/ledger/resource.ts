@@ -55,7 +55,7 @@ export class Resource {
   functions: Map<bigint, string> | undefined = undefined;
   /** User code has seen its raw address, so any work may use it and it is never collected. */
   exposed = false;
-  /** A kernel may have left its address in memory. */
+  /** A kernel or a library may have left its address in memory. */
   stored = false;
 
   /**

@@ -8,6 +8,9 @@ const ERRORS = { fault: "KernelFault", crash: "ProgramError", warning: undefined
 const HINTS = {
   "is a guard such as": ["overrun-missing-guard", "overrun-mapped"],
   "is a `* sizeof(…)` missing": ["overrun-elements-for-bytes"],
+  "cudaDeviceSetLimit(cudaLimitMallocHeapSize": ["device-heap-full"],
+  "had been freed already": ["device-heap-double-free"],
+  "after it was freed": ["device-heap-use-after-free"],
 };
 
 test.each(programsIn("faulty"))("%s is explained with its line and its variable", async (file, text) => {

@@ -38,6 +38,7 @@ const AT = {
 };
 
 const TRANSPARENT = new Set([TAG.typedef, TAG.const, TAG.volatile, TAG.restrict]);
+const RECORDS = new Set([TAG.struct, TAG.class, TAG.union]);
 const HANDLES = new Map<unknown, "texture" | "surface">([
   ["cudaTextureObject_t", "texture"],
   ["cudaSurfaceObject_t", "surface"],
@@ -49,6 +50,13 @@ function number(entry: DebugEntry, attribute: number): number {
 
 function nameOf(entry: DebugEntry | undefined): string {
   return demangleText(String(entry?.attributes.get(AT.name) ?? ""));
+}
+
+function membersOf({ children }: DebugEntry): DebugEntry[] {
+  return children.filter(
+    ({ tag, attributes }) =>
+      (tag === TAG.member || tag === TAG.inheritance) && !attributes.has(AT.declaration),
+  );
 }
 
 function extentsOf({ children }: DebugEntry): number[] {
@@ -121,19 +129,18 @@ export class Layouts {
         pointee,
         extentsOf(pointee).reduce((a, b) => a * b, count),
       );
-    return pointerTo(
-      pointee?.tag === TAG.pointer ? "*" : nameOf(pointee),
-      chain.some(({ tag }) => tag === TAG.const),
-      count,
-    );
+    const isConst = chain.some(({ tag }) => tag === TAG.const);
+    const type = pointerTo(pointee?.tag === TAG.pointer ? "*" : nameOf(pointee), isConst, count);
+    const bytes = pointee && RECORDS.has(pointee.tag) ? number(pointee, AT.byteSize) : 0;
+    if (!pointee || type.element !== null || bytes === 0) return type;
+    // An unnamed struct goes by its typedef.
+    const name = chain.map(nameOf).findLast(Boolean) ?? "";
+    const members = membersOf(pointee).map((member) => nameOf(member).replace(/^__b_.*|^$/, "…"));
+    return { ...type, struct: { name, bytes, members } };
   }
 
-  #fields({ children }: DebugEntry): Field[] {
-    const members = children.filter(
-      ({ tag, attributes }) =>
-        (tag === TAG.member || tag === TAG.inheritance) && !attributes.has(AT.declaration),
-    );
-    return members.flatMap((member) => {
+  #fields(entry: DebugEntry): Field[] {
+    return membersOf(entry).flatMap((member) => {
       const [name, type] = [nameOf(member), this.#typeOf(member)];
       const offset = offsetIn(member.attributes.get(AT.location));
       // NVRTC describes a base class as a member named __b_….

@@ -139,8 +139,8 @@ export class Copies {
       made.address = start + skew;
       return start;
     });
-    // Faults name the cell that made the original.
-    Object.assign(copy, { createdIn, createdAt });
+    // Faults name the cell that made the original. Other copies may be given pointers to this one.
+    Object.assign(copy, { createdIn, createdAt, stored: true });
     return new Region(copy, layout, copy.address);
   }
 

@@ -10,11 +10,14 @@ import type {
 } from "../../compiler/index.ts";
 import { bytesOf, ParameterBlock, type Reference } from "../../runtime/index.ts";
 import { resourceOf } from "../lifetimes/handle.ts";
-import { regionOf } from "../memory/array.ts";
+import { type CudaArray, regionOf } from "../memory/array.ts";
 import { isTypedArray, TYPES, type TypeInfo } from "../memory/dtypes.ts";
+import { ArrayPointer } from "../memory/pointer.ts";
+import { byteOffsetOf } from "../memory/views.ts";
 import type { Subject } from "./refusals.ts";
 import * as refuse from "./refusals.ts";
 import { bitFieldWriter, integerWriter, scalarWriter, type Writer } from "./scalars.ts";
+import { type DeclaredTypes, StructSizes } from "./struct-sizes.ts";
 
 /** Besides its own element: text for `char*`, complex numbers for `float2*`, and records as large as a vector. */
 export function alsoTakes({ element, lanes, anyByte }: PointerType, given: TypeInfo): boolean {
@@ -44,9 +47,11 @@ export class Arguments extends ParameterBlock {
   readonly #signature: Signature;
   readonly #view: DataView;
   readonly #writers: Writer[];
+  readonly #structSizes: StructSizes;
 
-  constructor(signature: Signature) {
+  constructor(signature: Signature, declaredTypes?: DeclaredTypes) {
     super(signature.parameterBytes);
+    this.#structSizes = new StructSizes(signature, declaredTypes);
     this.#signature = signature;
     this.#view = new DataView(this.bytes.buffer);
     this.#writers = signature.parameters.map(({ name, declared, type, offset }) =>
@@ -85,10 +90,17 @@ export class Arguments extends ParameterBlock {
   ): Writer {
     const view = this.#view;
     const element = type.element && TYPES[type.element];
+    /** Whether the next launch with the same array has nothing to write or to say. */
+    let settled = false;
     return (value) => {
-      const region = regionOf(value);
+      let region = regionOf(value);
       // A loop passes the same arrays again and again, and their addresses are in the block already.
-      if (region !== undefined && region === reference.region) return;
+      if (region !== undefined && region === reference.region && settled) return;
+      let displacement = 0;
+      if (value instanceof ArrayPointer) {
+        region = regionOf(value.array);
+        displacement = byteOffsetOf(region, value.offset);
+      }
       if (region === undefined) {
         if (value !== null) throw refuse.notAnArray(subject, type, value);
         view.setBigUint64(offset, 0n, true);
@@ -96,9 +108,16 @@ export class Arguments extends ParameterBlock {
         if (region.layout.type !== element && !alsoTakes(type, region.layout.type))
           throw refuse.wrongElement(subject, type, value);
         if (!region.mapped) throw refuse.notMapped(subject, region);
-        view.setBigUint64(offset, region.address, true);
+        const fits = this.#structSizes.check(region, type, offset, subject);
+        view.setBigUint64(
+          offset,
+          displacement === 0 ? region.address : region.address + BigInt(displacement),
+          true,
+        );
+        settled = fits && displacement === 0;
       }
       reference.region = region;
+      reference.displacement = displacement;
       reference.resource = region?.resource;
     };
   }
@@ -159,7 +178,13 @@ export class Arguments extends ParameterBlock {
         for (let index = 0; index < fields.length; index++) writers[index](value[index]);
         return;
       }
-      if (typeof value !== "object" || value === null || Symbol.iterator in value || resourceOf(value)) {
+      if (
+        typeof value !== "object" ||
+        value === null ||
+        Symbol.iterator in value ||
+        resourceOf(value) ||
+        value instanceof ArrayPointer
+      ) {
         throw refuse.wrongType(subject, `an object, { ${names.join(", ")} }`, value);
       }
       const record = value as Record<string, unknown>;
@@ -187,7 +212,8 @@ export class Arguments extends ParameterBlock {
     const canBeAddress = bytes === 8 && hint !== "float";
     return (value) => {
       reference.resource = reference.region = undefined;
-      if (canBeAddress && (value === null || regionOf(value))) pointer(value);
+      if (canBeAddress && (value === null || regionOf(value) || value instanceof ArrayPointer))
+        pointer(value);
       else if (canBeAddress && resourceOf(value)) texture(value);
       else if (!isTypedArray(value)) number(typeof value === "boolean" ? Number(value) : value);
       else if (value.byteLength === bytes && !(bytes === 8 && hint === "integer"))
@@ -218,6 +244,8 @@ export function mapResources(args: readonly unknown[], replace: (resource: objec
   const map = (value: unknown): unknown => {
     if (typeof value !== "object" || value === null || isTypedArray(value)) return value;
     if (resourceOf(value)) return replace(value);
+    if (value instanceof ArrayPointer)
+      return new ArrayPointer(replace(value.array) as CudaArray, value.offset);
     if (Array.isArray(value)) return value.map(map);
     return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, map(member)]));
   };

@@ -10,6 +10,7 @@ import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";
+import type { DeclaredTypes } from "./struct-sizes.ts";
 
 /** What a kernel needs of the current device, without checks. */
 export interface KernelAttributes {
@@ -45,11 +46,11 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   readonly #launcher: Launcher;
 
   /** @internal */
-  constructor(module: Module, code: ObjectCode, signature: Signature) {
+  constructor(module: Module, code: ObjectCode, signature: Signature, declaredTypes?: DeclaredTypes) {
     this.module = module;
     this.signature = signature;
     this.#code = code;
-    this.#launcher = new Launcher(code, signature);
+    this.#launcher = new Launcher(code, signature, declaredTypes);
   }
 
   /** Its name in the source. */

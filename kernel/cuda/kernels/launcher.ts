@@ -10,6 +10,7 @@ import {
 } from "../../runtime/index.ts";
 import { Arguments } from "./arguments.ts";
 import { type LaunchConfig, LaunchRequest } from "./config.ts";
+import type { DeclaredTypes } from "./struct-sizes.ts";
 
 /** Takes one kernel's launches from what the user typed to a stream. This is the hot path: it reuses all that it needs. */
 export class Launcher {
@@ -19,10 +20,10 @@ export class Launcher {
   readonly #signature: Signature;
   #loaded: LoadedKernel[] = [];
 
-  constructor(code: ObjectCode, signature: Signature) {
+  constructor(code: ObjectCode, signature: Signature, declaredTypes?: DeclaredTypes) {
     this.#code = code;
     this.#signature = signature;
-    this.args = new Arguments(signature);
+    this.args = new Arguments(signature, declaredTypes);
   }
 
   launch(config: LaunchConfig, args: readonly unknown[]): void {

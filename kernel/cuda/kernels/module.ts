@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
-import { compileSpecialization, type Signature, type Source } from "../../compiler/index.ts";
+import { compileSpecialization, parameterTypes, type Signature, type Source } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
-import { compileCode, type ObjectCode, session } from "../../runtime/index.ts";
+import { compileCode, type ObjectCode, session, targetOf } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
 import { show } from "../../support/validate.ts";
 import type { DeviceArray } from "../memory/array.ts";
@@ -126,11 +126,14 @@ export class Module {
     const existing = this.#code.compilation.kernels.find(({ symbol }) => symbol === signature.symbol);
     if (existing) return this.#kernelOf(this.#code, existing);
     if (!this.#kernels.has(signature.symbol)) this.#specializations.push(code);
-    return this.#kernelOf(code, signature);
+    return this.#kernelOf(code, signature, [expression]);
   }
 
-  #kernelOf(code: ObjectCode, signature: Signature): Kernel {
-    const kernel = this.#kernels.get(signature.symbol) ?? new Kernel(this, code, signature);
+  #kernelOf(code: ObjectCode, signature: Signature, expressions: string[] = []): Kernel {
+    const source = this.#source;
+    const declaredTypes =
+      source && (() => parameterTypes(source, targetOf(session.device()), signature.symbol, expressions));
+    const kernel = this.#kernels.get(signature.symbol) ?? new Kernel(this, code, signature, declaredTypes);
     this.#kernels.set(signature.symbol, kernel);
     return kernel;
   }

@@ -3,6 +3,7 @@ import { plural } from "../../support/format.ts";
 import { show } from "../../support/validate.ts";
 import { regionOf } from "../memory/array.ts";
 import { type ArrayRegion, isTypedArray } from "../memory/dtypes.ts";
+import { ArrayPointer } from "../memory/pointer.ts";
 import { prototypeOf } from "./names.ts";
 
 /** A parameter, or a part of one, as errors name it. */
@@ -13,11 +14,12 @@ export interface Subject {
   declared: string;
 }
 
-function name({ kernel, path, declared }: Subject): string {
+export function name({ kernel, path, declared }: Subject): string {
   return `${kernel}'s parameter \`${path}\` (${declared})`;
 }
 
 function shown(value: unknown): string {
+  if (value instanceof ArrayPointer) return `a pointer into ${shown(value.array)}`;
   return regionOf(value)?.describe() ?? show(value);
 }
 

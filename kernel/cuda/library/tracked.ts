@@ -61,6 +61,7 @@ export function trackedFunction(library: TrackedLibrary, prototype: Prototype): 
     const context = waits || stream ? beginCall(arrays, stream) : session.context();
     const regions = arrays.map((array) => regionOf(array));
     for (const { resource } of regions) requireReach(context, resource, name, name);
+    for (const { resource } of regions) resource.stored = true;
     const job = {
       fn,
       args: args.map((value, index) => toBits(value, parameters[index].type, context.ledger)),

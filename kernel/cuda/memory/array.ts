@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import { bufferOf, fill, Region, reportFaults } from "../../runtime/index.ts";
+import { wholeNumber } from "../../support/validate.ts";
 import type { Context } from "../contexts/context.ts";
 import { contextOf, Handle } from "../lifetimes/handle.ts";
 import { save } from "../npy/save.ts";
@@ -8,6 +9,7 @@ import { download, nest, requireHeapFor, widen } from "./convert.ts";
 import { copyInto, copyOutOf } from "./copy.ts";
 import type { ArrayRegion, DType, Element, ElementLike, HostArray, RawArray, TypedArray } from "./dtypes.ts";
 import { elementBytes } from "./elements.ts";
+import { ArrayPointer } from "./pointer.ts";
 import { firstValues, headline } from "./preview.ts";
 import type { Shape } from "./shape.ts";
 import { reshaped, subregion, viewedAs } from "./views.ts";
@@ -125,6 +127,15 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
   /** A 1-D view of the elements from `begin` up to `end`, counted flat. Out of range throws. */
   subarray(begin: number, end?: number): this {
     return this.#viewOver(subregion(this.#region, begin, end));
+  }
+
+  /**
+   * A kernel's argument that points at this element, counted flat, like `p + offset` in C. Unlike a
+   * `subarray`, it lets the kernel reach the elements before it. `length` points just past the end.
+   */
+  pointer(offset: number): ArrayPointer<D> {
+    this.#region.touch();
+    return new ArrayPointer(this, wholeNumber(offset, "offset", 0, this.length));
   }
 
   /** A view of the same bytes as another dtype, like a pointer cast. The last axis changes its length. */

@@ -48,16 +48,20 @@ export function viewedAs(region: ArrayRegion, dtype: unknown): ArrayRegion {
   return region.slice(new Layout(type, shape, layout.padded ? layout : undefined));
 }
 
+/** How far into a region one of its elements lies, with the padding of the rows before it. */
+export function byteOffsetOf({ layout }: ArrayRegion, index: number): number {
+  const { type, padded, rowBytes, pitch } = layout;
+  const start = index * type.bytes;
+  return padded ? Math.floor(start / rowBytes) * pitch + (start % rowBytes) : start;
+}
+
 export function subregion(region: ArrayRegion, begin: unknown, end: unknown): ArrayRegion {
   region.touch();
-  const { type, length, padded, rowBytes, pitch } = region.layout;
+  const { type, length, padded, rowBytes } = region.layout;
   const first = wholeNumber(begin, "begin", 0, length);
   const count = end === undefined ? length - first : wholeNumber(end, "end", first, length) - first;
   const layout = new Layout(type, [count]);
-  const start = first * type.bytes;
-  if (!padded) return region.slice(layout, start);
-  const column = start % rowBytes;
-  if (column + layout.byteLength > rowBytes)
+  if (padded && ((first * type.bytes) % rowBytes) + layout.byteLength > rowBytes)
     throw paddingRefusal(region, "The subarray spans more than one row");
-  return region.slice(layout, ((start - column) / rowBytes) * pitch + column);
+  return region.slice(layout, byteOffsetOf(region, first));
 }

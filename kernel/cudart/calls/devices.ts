@@ -1,5 +1,6 @@
 import { CU, DEVICE_ATTRIBUTES, type DeviceAttributeName } from "../../driver/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
+import { emptyQuarantines } from "../../runtime/index.ts";
 import { formatBytes } from "../../support/format.ts";
 import type { Call } from "../call.ts";
 import { ERROR_CODES } from "../error-codes.ts";
@@ -95,6 +96,7 @@ export const DEVICE_CALLS: Calls = {
   ),
   cudaDriverGetVersion: serve("out", (call, version) => writeInt(version, call.device.driverVersion)),
   cudaMemGetInfo: serve("pointer pointer", (call, free, total) => {
+    emptyQuarantines(call.ledger);
     const [freeBytes, totalBytes] = call.ledger.call(call.context, "cuMemGetInfo");
     writeWord(free, freeBytes);
     writeWord(total, totalBytes);

@@ -1,20 +1,18 @@
-import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import * as cuda from "../../../kernel/index.ts";
 import { session } from "../../../kernel/runtime/session/session.ts";
 import { stopWork } from "../../../kernel/runtime/session/shutdown.ts";
 import { onDevice, onGpu, thrownBy, useCuda } from "../../support/cuda.ts";
+import { markedSource } from "../../support/marked.ts";
 
 useCuda();
 
-const source = readFileSync(new URL("../../fixtures/faulty.cu", import.meta.url), "utf8");
+const { source, lineOf } = markedSource("faulty.cu");
 let module: cuda.Module;
 beforeAll(() => {
   module = cuda.compile(source);
 });
 
-const lineOf = (kernel) =>
-  source.split("\n").findIndex((line) => line.split("  // ")[1]?.split(" ").includes(kernel)) + 1;
 const a = (dtype, length) => cuda.zeros(dtype, length, { name: "a" });
 const b = (dtype, length = 128) => cuda.zeros(dtype, length, { name: "b" });
 const ints = (...values) => cuda.toDevice(Int32Array.from(values));
