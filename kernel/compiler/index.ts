@@ -18,7 +18,7 @@ export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts"
 export { imageOf } from "./images/image-of.ts";
 export { readText } from "./native.ts";
 export { pointerTo, scalar } from "./signatures/builtin-types.ts";
-export { demangle, withConstFirst } from "./signatures/demangle.ts";
+export { demangle, demangleText, withConstFirst } from "./signatures/demangle.ts";
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
 export { parseDeclarator } from "./source/declarator.ts";
 export { normalizeText, spell, tokensOf } from "./source/tokens.ts";

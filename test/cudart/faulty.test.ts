@@ -10,7 +10,7 @@ const HINTS = {
   "is a `* sizeof(…)` missing": ["overrun-elements-for-bytes"],
   "cudaDeviceSetLimit(cudaLimitMallocHeapSize": ["device-heap-full"],
   "had been freed already": ["device-heap-double-free"],
-  "after it was freed": ["device-heap-use-after-free"],
+  "from malloc after it was freed": ["device-heap-use-after-free"],
 };
 
 test.each(programsIn("faulty"))("%s is explained with its line and its variable", async (file, text) => {

@@ -31,7 +31,7 @@ export function alsoTakes({ element, lanes, anyByte }: PointerType, given: TypeI
 function spelled(type: ValueType): string {
   if (type.kind === "scalar") return type.dtype;
   if (type.kind === "array") return `${type.length} × ${spelled(type.element)}`;
-  if (type.kind === "pointer") return `${type.element ?? "void"}*`;
+  if (type.kind === "pointer") return `${type.element ?? type.struct?.name ?? "void"}*`;
   return type.kind === "struct" ? type.name : type.kind;
 }
 

@@ -21,11 +21,7 @@ export class StructSizes {
   /** Whether the array suits the pointer at `offset` in the parameter block. */
   check(region: ArrayRegion, type: PointerType, offset: number, subject: Subject): boolean {
     const { type: given, length } = region.layout;
-    if (
-      given.category !== "struct" ||
-      type.element !== null ||
-      (/\bvoid\b/.test(subject.declared) && !type.struct)
-    )
+    if (given.category !== "struct" || type.element !== null || /^(const )?void\b/.test(subject.declared))
       return true;
     const struct = type.struct ?? this.#structAt(offset);
     // With one element, all that matters is that it is large enough.

@@ -7,7 +7,7 @@ import { type Emitter, register } from "./emitter.ts";
 import { Families, keyOf, travels } from "./families.ts";
 import type { Flow, Origin } from "./flows.ts";
 import { APPENDED_PARAMETER, type Frame, sizeOperand } from "./frame.ts";
-import { APPENDED, FRAME, ORIGIN, TAIL_BYTES } from "./layout.ts";
+import { APPENDED, FRAME, ORIGIN } from "./layout.ts";
 import { isPointer, type Origins, type ParameterOrigin, type Value } from "./origins.ts";
 
 /** Operands that hold a pointer's bounds, as generic addresses, and the origin that they stand for. */
@@ -18,10 +18,12 @@ export interface Bounds {
   /** While the origin is unknown, these are only the bounds last hit, and a search replaces them. */
   mayBeUnknown?: boolean;
   /** Where a search also leaves what it finds, for the pointers that are loaded later. */
-  cache?: Bounds;
+  cache?: Range;
 }
 
-/** What searches found last is cached. An entry costs five registers, so pointers share a few. */
+type Range = Pick<Bounds, "start" | "end">;
+
+/** What searches found last is cached. An entry costs four registers, so pointers share a few. */
 const CACHED_BOUNDS = 4;
 
 const TYPES = { start: "b64", end: "b64", origin: "b32" } as const;
@@ -37,10 +39,10 @@ export class BoundsTracker {
   private readonly catalog: Catalog;
   private readonly parameters: ParameterOrigin[];
   private readonly held = new Map<Value | string, Bounds>();
-  private readonly cache: Bounds[] = [];
-  private readonly cleared: Bounds[] = [];
+  private readonly cache: Range[] = [];
+  private readonly cleared: (Range & Partial<Bounds>)[] = [];
   private readonly families: Families;
-  private readonly cacheOfFamily = new Map<Value | string, Bounds>();
+  private readonly cacheOfFamily = new Map<Value | string, Range>();
   /** For each statement, the pointers that are still used after it. */
   private readonly liveAfter = once(() => {
     const names = new Map<Instruction | Label, string[]>();
@@ -114,9 +116,10 @@ export class BoundsTracker {
   forgetHeap(instruction: Instruction): void {
     const { emitter } = this;
     const live = (this.liveAfter().get(instruction) ?? []).filter((name) => this.mayBeUnknown(name));
-    const cached = Array.from({ length: CACHED_BOUNDS }, (_, index) => this.cacheEntry(index));
+    for (let index = 0; index < CACHED_BOUNDS; index++)
+      emitter.emit(`mov.u64 ${this.cacheEntry(index).end}, 0;`);
     const own = live.map((name) => this.of(name)).filter(({ origin }) => origin.startsWith("%"));
-    for (const { start, end, origin } of new Set([...own, ...cached])) {
+    for (const { start, end, origin } of new Set(own)) {
       // Counting on from `heap` wraps around to `unknown`, by way of `pending`.
       const place = emitter.compute("b32", "sub.u32", origin, ORIGIN.heap);
       const doubtful = emitter.test("le.u32", place, 2 ** 32 - ORIGIN.heap);
@@ -140,7 +143,8 @@ export class BoundsTracker {
     const initial = emitter.capture(() => this.track());
     for (const [index, parameter] of this.parameters.entries()) this.receive(parameter, index);
     for (const { start, end, origin } of this.cleared) {
-      emitter.emit(`mov.u64 ${start}, 0; mov.u64 ${end}, 0; mov.u32 ${origin}, ${ORIGIN.unknown};`);
+      emitter.emit(`mov.u64 ${start}, 0; mov.u64 ${end}, 0;`);
+      if (origin) emitter.emit(`mov.u32 ${origin}, ${ORIGIN.unknown};`);
     }
     emitter.keep(initial);
   }
@@ -176,40 +180,40 @@ export class BoundsTracker {
 
   /** A pointer that could lead anywhere is tested against the cache itself. */
   private lastHit(key: Value | string): Bounds {
-    const cache = this.cacheFor(key);
-    return { ...cache, origin: String(ORIGIN.unknown), mayBeUnknown: true, cache };
+    return { ...this.cacheFor(key), origin: String(ORIGIN.unknown), mayBeUnknown: true };
   }
 
-  private cacheFor(key: Value | string): Bounds {
+  private cacheFor(key: Value | string): Range {
     const family = this.families.of(key);
     const entry = this.cacheOfFamily.get(family) ?? this.cacheEntry(this.cacheOfFamily.size % CACHED_BOUNDS);
     this.cacheOfFamily.set(family, entry);
     return entry;
   }
 
-  private cacheEntry(index: number): Bounds {
+  private cacheEntry(index: number): Range {
     if (!this.cache[index]) {
-      this.cache[index] = this.registers();
+      this.cache[index] = { start: this.emitter.register("b64"), end: this.emitter.register("b64") };
       this.cleared.push(this.cache[index]);
     }
     return this.cache[index];
   }
 
   /**
-   * The bounds of a pointer that has just been loaded: the cached ones if it lies well within them, or else none yet.
-   * At their very start it may be the end of what lies before, so a miss must still lead to a search.
+   * The bounds of a pointer that has just been loaded. If it lies in the cached ones, the rest of those needs no search.
+   * The cache never refuses an access, so it may be out of date.
    */
   private ofLoaded(pointer: string): Bounds {
     const { emitter } = this;
-    const cache = this.of(pointer).cache as Bounds;
-    const tail = emitter.plus(cache.end, -TAIL_BYTES, 64);
-    const within = emitter.test("lt.s64", pointer, tail, emitter.test("gt.s64", pointer, cache.start));
-    const hit = emitter.compute("pred", "setp.eq.or.s64", pointer, cache.start, within);
-    return {
-      start: emitter.compute("b64", "selp.b64", cache.start, pointer, within),
-      end: emitter.compute("b64", "selp.b64", cache.end, pointer, hit),
-      origin: emitter.compute("b32", "selp.b32", cache.origin, ORIGIN.pending, within),
-    };
+    const cache = this.of(pointer).cache as Range;
+    // A cached end that is before the pointer leaves it no room, which is as good as a miss.
+    const end = emitter.compute(
+      "b64",
+      "selp.b64",
+      cache.end,
+      pointer,
+      emitter.test("ge.s64", pointer, cache.start),
+    );
+    return { start: pointer, end, origin: String(ORIGIN.pending) };
   }
 
   private ofVariable(origin: Origin & { kind: "variable" }): Bounds {

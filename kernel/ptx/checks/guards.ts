@@ -28,10 +28,27 @@ function axesIn({ instructions }: Routine): Map<string, number> {
 }
 
 /** The axes that an instruction compares with, or clamps to, a bound that all threads share. */
-function testedAxes({ opcode, modifiers, operands }: Instruction, axes: ReadonlyMap<string, number>): number {
+function comparedAxes(
+  { opcode, modifiers, operands }: Instruction,
+  axes: ReadonlyMap<string, number>,
+): number {
   if (opcode !== "min" && !(opcode === "setp" && ORDERING.test(modifiers[0]))) return 0;
   const [left, right] = operands.slice(1).map((operand) => axes.get(namesIn(operand)[0]) ?? 0);
   return left && right ? 0 : left | right;
+}
+
+/** For each instruction, the axes whose test it acts on. A comparison itself may be made long before that. */
+function testsIn(routine: Routine): number[] {
+  const axes = axesIn(routine);
+  const tested = new Map<string, number>();
+  return routine.instructions.map((instruction) => {
+    const { guard } = instruction;
+    const inputs = [...inputsOf(instruction), ...(guard ? [guard.name] : [])];
+    const bits = inputs.reduce((all, name) => all | (tested.get(name) ?? 0), comparedAxes(instruction, axes));
+    const predicates = resultsOf(instruction).filter((name) => routine.find(name)?.type === "pred");
+    for (const name of predicates) tested.set(name, bits);
+    return predicates.length > 0 ? 0 : bits;
+  });
 }
 
 /**
@@ -39,10 +56,7 @@ function testedAxes({ opcode, modifiers, operands }: Instruction, axes: Readonly
  * guard in one routine may protect an access in any other.
  */
 export function guardsOf(routines: readonly Routine[], catalog: Catalog): Record<number, number> {
-  const tests = routines.map((routine) => {
-    const axes = axesIn(routine);
-    return routine.instructions.map((instruction) => testedAxes(instruction, axes));
-  });
+  const tests = routines.map(testsIn);
   const overall = tests.map((each) => each.reduce((a, b) => a | b, 0));
   const guards: Record<number, number> = {};
   for (const [index, routine] of routines.entries()) {

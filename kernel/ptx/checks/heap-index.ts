@@ -23,9 +23,6 @@ export const BUCKET = `
  */
 export function findBlock(missing: string): string {
   return `
-  ld.volatile.global.u64 %index, [%state+${STATE.heapIndex}];
-  setp.eq.u64 %p, %index, 0;
-  @%p bra ${missing};
   ld.volatile.global.u32 %classes, [%state+${STATE.heapClasses}];
 $next_class:
   .pragma "nounroll";
@@ -37,6 +34,9 @@ $next_class:
   mov.u32 %turn, 0;
 $next_cell:
   .pragma "nounroll";
+  ld.volatile.global.u64 %index, [%state+${STATE.heapIndex}];
+  setp.eq.u64 %p, %index, 0;
+  @%p bra ${missing};
   shr.u64 %d0, %address, %class;
   cvt.u32.u64 %cell, %d0;
   setp.ne.u32 %p, %turn, 0;

@@ -30,11 +30,15 @@ const CALL_FREE = `{
   call free, (block);
 }`;
 
-/** When the heap is full, it gets back all that is quarantined, and is asked once more. */
+/** Other threads may still be giving back the blocks that they took from the quarantine, so one try is not enough. */
+const MOST_TRIES = 4;
+
+/** When the heap is full, it gets back all that is quarantined, and is asked again. */
 const ALLOCATE = `
-  mov.u32 %w0, 0;
+  mov.u32 %turn, 0;
 $ask:
   .pragma "nounroll";
+  ld.volatile.global.u32 %w1, [%state+${STATE.quarantineCount}];
   {
     .param .b64 wanted;
     .param .b64 given;
@@ -44,10 +48,13 @@ $ask:
   }
   setp.ne.u64 %p, %address, 0;
   @%p bra $allocated;
-  ld.volatile.global.u32 %w1, [%state+${STATE.quarantineCount}];
+  ld.volatile.global.u32 %w0, [%state+${STATE.quarantineCount}];
+  or.b32 %w1, %w1, %w0;
+  add.u32 %turn, %turn, 1;
   setp.eq.u32 %p, %w1, 0;
-  setp.ne.or.u32 %p, %w0, 0, %p;
+  setp.eq.or.u32 %p, %turn, ${MOST_TRIES}, %p;
   @%p bra $refused;
+  mov.u32 %w0, 0;
 $next_slot:
   .pragma "nounroll";
   mad.wide.u32 %d0, %w0, 8, %state;

@@ -162,7 +162,7 @@ export const FRAME = {
   origin: 48,
   /** u32. */
   mayExit: 52,
-  /** u32. After a search: the origin of the bounds that it left, whether or not the pointer is held to them. */
+  /** u32. After a search: the origin of the bounds that it left, also if the pointer is not held to them. */
   found: 56,
   /** u32. After a `free`: not zero if it was refused. */
   refused: 60,

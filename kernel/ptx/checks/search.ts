@@ -61,7 +61,7 @@ const IN_GRID_WORKSPACE = `
 const IN_TABLE = `
   ld.local.u64 %state, [%frame+${FRAME.state}];
   ld.global.u64 %table, [%state+${STATE.table}];
-  ld.global.v2.u32 {%high, %open}, [%table+${TABLE.count}];
+  ld.global.u32 %high, [%table+${TABLE.count}];
   mov.u32 %low, 0;
   mov.u64 %start, 0;
   mov.u64 %end, 0;
@@ -84,6 +84,7 @@ $halved:
   setp.lt.s64 %p, %address, ${NULL_PAGE_BYTES};
   @%p bra $found;`;
 
+/** It keeps nothing from the table, since it needs every register that a search may have. */
 const IN_HEAP = `
   ${findBlock("$no_block")}
   and.b64 %d0, %block, ${BLOCK_STATE.freed};
@@ -95,6 +96,11 @@ const IN_HEAP = `
   @%p mov.u64 %end, %start;
   bra $found;
 $no_block:
+  mov.u64 %start, 0;
+  mov.u64 %end, 0;
+  mov.u32 %found, ${ORIGIN.loaded};
+  ld.global.u64 %table, [%state+${STATE.table}];
+  ld.global.u32 %open, [%table+${TABLE.open}];
   ld.volatile.global.u32 %low, [%state+${STATE.heapGaps}];
   or.b32 %open, %open, %low;
   setp.ne.u32 %p, %open, 0;

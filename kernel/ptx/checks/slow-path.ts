@@ -114,16 +114,17 @@ export function writeSlowPath(
       emitter.compute(type, `sub.s${bits}`, bounded.address, bounded.start),
       roomIn(emitter, bounded, bytes),
     ];
+    const low = emitter.compute("b32", "and.b32", emitter.resize(bounded.address, bits, 32), align - 1);
+    const aligned = emitter.test("eq.u32", low, 0);
     if (bounded.mayBeUnknown && codegen.searches) {
-      bounded.origin = search(bounded, emitter.test("lt.u64", ...measureRoom()), collective);
+      bounded.origin = search(bounded, emitter.test("lt.u64", ...measureRoom(), aligned), collective);
     }
     const [distance, room] = measureRoom();
-    const low = emitter.compute("b32", "and.b32", emitter.resize(bounded.address, bits, 32), align - 1);
-    const alignedRoom = emitter.compute(type, `selp.${type}`, room, 0, emitter.test("eq.u32", low, 0));
+    const alignedRoom = emitter.compute(type, `selp.${type}`, room, 0, aligned);
     return { bounded, distance, room, alignedRoom, firstBad: 0, latestBad: 0 };
   }
 
-  /** Emits a search for an address that missed bounds which are only a guess. Returns the origin to blame. */
+  /** Emits a search for an access that failed against bounds which are only a guess. Returns the origin to blame. */
   function search(
     { address, start, end, origin, cache }: BoundedAddress,
     hit: string,
@@ -142,11 +143,7 @@ export function writeSlowPath(
         ld.local.v2.u64 {${start}, ${end}}, [${frame.address}+${FRAME.start}];
         ld.local.u32 ${blamed}, [${frame.address}+${FRAME.origin}];`);
       if (pending) emitter.emit(`selp.b32 ${origin}, ${blamed}, ${origin}, ${pending};`);
-      if (cache)
-        emitter.emit(`
-          mov.u64 ${cache.start}, ${start};
-          mov.u64 ${cache.end}, ${end};
-          ld.local.u32 ${cache.origin}, [${frame.address}+${FRAME.found}];`);
+      if (cache) emitter.emit(`mov.u64 ${cache.start}, ${start}; mov.u64 ${cache.end}, ${end};`);
     });
     return blamed;
   }

@@ -49,6 +49,15 @@ const SPACE_NAMES: Record<BoundedVariable["space"], string> = {
   heap: "heap",
 };
 
+const UNNAMED: Record<BoundedVariable["space"], string> = {
+  global: "a string or another constant",
+  const: "a string or another constant",
+  shared: "the block's shared memory",
+  local: "a local array",
+  param: "a parameter",
+  heap: "a block from malloc",
+};
+
 /** An unknown pointer that is further than this from any array has nothing to do with it. */
 const NEARBY_BYTES = 2 ** 20;
 
@@ -131,7 +140,11 @@ export function variablePointee(
     space === "param" ? kernel.entry.signature.parameters[Number(/\d+$/.exec(symbol)?.[0])] : undefined;
   const name =
     parameter?.name ??
-    (symbol ? sourceName(symbol) : space === "local" ? sources.localArrayAt(file, line) : undefined);
+    (symbol
+      ? sourceName(symbol) || undefined
+      : space === "local"
+        ? sources.localArrayAt(file, line)
+        : undefined);
   const declaration = name ? sources.declaration(name, file, line) : undefined;
   const elementBytes = declaration?.elementBytes ?? site.elementBytes;
   const count = Math.floor((bytes ?? 0) / elementBytes);
@@ -143,10 +156,7 @@ export function variablePointee(
     `${dynamic ? "extern " : ""}${SPACE_NAMES[space]}`,
     ...(bytes === undefined ? [] : [size]),
   ].join(", ");
-  const unnamed = { heap: `a block from malloc (${size})`, shared: `the block's shared memory (${size})` }[
-    space as string
-  ];
-  const label = name ? `\`${name}\` (${facts})` : (unnamed ?? `a local array (${size})`);
+  const label = name ? `\`${name}\` (${facts})` : `${UNNAMED[space]} (${size})`;
   const kind = dynamic ? "dynamic" : space === "heap" ? "heap" : "variable";
   return { kind, name, label, start, bytes: bytes ?? 0, elementBytes };
 }
@@ -225,9 +235,7 @@ export function recordedPointee(
   if ((isNull && (variable || start !== 0n)) || (origin === ORIGIN.heap && start === 0n))
     return { target: nullPointer(undefined, elementBytes), base: start };
   const bytes = Number(end - start);
-  // A misaligned pointer may have hit the cached bounds, which spared it the search.
-  if (origin === ORIGIN.loaded || origin === ORIGIN.pending)
-    return { target: loadedPointee(site, start, bytes), base: start };
+  if (origin === ORIGIN.loaded) return { target: loadedPointee(site, start, bytes), base: start };
   const target = variable
     ? variablePointee(site, variable, start, bytes)
     : argumentPointee(site, origin, start, end);

@@ -78,7 +78,7 @@ function consequence(
 /** A null pointer is put down to a full heap if `malloc` gave it, or gave one that this kernel may have loaded. */
 function whyNull({ record, kernel, heap }: Recorded): string[] {
   const { origin, launch } = record;
-  if (origin !== ORIGIN.heap && origin !== ORIGIN.unknown && origin < ORIGIN.loaded) return [];
+  if (origin !== ORIGIN.heap && origin !== ORIGIN.unknown && origin !== ORIGIN.loaded) return [];
   const [first, ...rest] = heap.exhaustion(wordsFor(kernel.entry));
   if (!first) return [];
   const isCause = origin === ORIGIN.heap || heap.refusedIn === launch;

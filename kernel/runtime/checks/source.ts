@@ -1,4 +1,4 @@
-import { MAIN_FILE } from "../../compiler/index.ts";
+import { demangleText, MAIN_FILE } from "../../compiler/index.ts";
 
 /** What a declaration in the source says of an array's elements. */
 export interface Declaration {
@@ -18,21 +18,16 @@ const SCALAR_BYTES: [names: RegExp, bytes: number][] = [
 const ALIGNMENT = /\b(__align__|alignas) *\((?:[^()]|\([^()]*\))*\)/g;
 const NOT_A_TYPE = /^(return|else|do|case|sizeof)$/;
 
-/** A variable's name in the source, from its name in the PTX: `_ZZ6reducePfE4tile` is `tile`. */
+/** The compiler's own names, for a string literal or a constant that it made up. */
+const NAMELESS = /^(\$str|__unnamed_|__T\d)/;
+
+/** A variable's name in the source, from its name in the PTX: `_ZZ6reducePfE4tile` is `tile`. Empty if it has none. */
 export function sourceName(symbol: string): string {
-  if (!symbol.startsWith("_Z")) return symbol;
-  // A mangled name ends with its length and itself, and then perhaps a mark that tells it from namesakes.
-  for (const text of [symbol.replace(/(E|_\d|__\d+_)$/, ""), symbol]) {
-    for (let length = text.length - 3; length > 0; length--) {
-      const [before, name] = [text.slice(0, -length), text.slice(-length)];
-      if (before.endsWith(`E${length}`) && !/^\d/.test(name)) return name;
-    }
-    for (let length = 1; length < text.length - 2; length++) {
-      const name = text.slice(-length);
-      if (text.slice(0, -length).endsWith(String(length)) && !/^\d/.test(name)) return name;
-    }
-  }
-  return symbol;
+  if (NAMELESS.test(symbol)) return "";
+  // A function's constant table has the function's name before its own, and namesakes have a number after it.
+  let name = demangleText(symbol.replace(/^.*_\$_/, "").replace(/\$+\d+_?$/, ""));
+  for (let longer = ""; longer !== name; name = name.replace(/<[^<>]*>|\[abi:\w+\]/g, "")) longer = name;
+  return name.replace(/^.*::/, "");
 }
 
 function bytesOf(type: string): number | undefined {

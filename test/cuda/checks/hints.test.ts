@@ -59,7 +59,7 @@ test.each([
 test.each([
   ["no guard", "x[i] = 1;", true],
   ["a test that is no guard", "if (i != 5) x[i] = 1;", true],
-  ["a guard that comes too late", "x[i] = 1; __syncthreads(); if (i < n) x[0] = 2;", true],
+  ["a guard that comes too late", "x[i] = 1;\n __syncthreads(); if (i < n) x[0] = 2;", true],
   ["a guard with too large a bound", "if (i < n) x[i] = 1;", false],
   ["an early return", "if (i >= n) return; x[i] = 1;", false],
   ["a grid-stride loop", "for (; i < n; i += gridDim.x * blockDim.x) x[i] = 1;", false],

@@ -67,6 +67,21 @@ test("a pointer into the middle of an array reaches both ways, and no further", 
     expect(a.toArray()).toEqual(Array(128).fill(0));
   }));
 
+test.each([2n ** 64n - 4096n, 0xdead_beef_dead_bee0n])("a wild pointer such as %s is refused", (wild) =>
+  cuda.scope(() => {
+    launch("write_rows", 1, table(wild), 0, 1);
+    expect(thrownBy(() => cuda.synchronize()).faults).toMatchObject([{ line: lineOf("write_rows") }]);
+  }),
+);
+
+test("a misaligned pointer is blamed on its array, after one that was not", () =>
+  withNeighbours((a) => {
+    launch("differences", 1, table(a.address, a.address, a.address + 10n), 3, cuda.zeros("float32", 3));
+    expect(thrownBy(() => cuda.synchronize()).faults).toMatchObject([
+      { kind: "misaligned", array: "a", index: 2 },
+    ]);
+  }));
+
 test("each array of a table that is overrun is named", () =>
   withNeighbours((a, b) => {
     module.kernel("write_rows").launch({ grid: 2, block: 32 }, table(a.address, b.address), 100, 30);
@@ -102,7 +117,7 @@ describe("there is no fault for", () => {
       const out = cuda.zeros("float32", 4);
       a.fill(1);
       b.fill(2);
-      launch("forwards_and_back", 1, table(a.address + 512n), 4, out);
+      launch("forwards_and_back", 1, table(b.address, a.address), 4, out);
       expect(out.toArray()).toEqual([2, 1, 2, 1]);
     }));
 
