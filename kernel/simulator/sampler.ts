@@ -14,7 +14,7 @@ import { volume } from "./occupancy.ts";
 const MiB = 2 ** 20;
 const WINDOWS_START = MEMORY_START + 256 * MiB;
 /** Reading and translating cannot be cut short, so larger code is left alone. */
-const MOST = { characters: 400_000, statements: 2_000 };
+const MOST = { characters: 400_000, statements: 1_500 };
 const SLICE = 100_000;
 /** As a float and as an integer, four of these are far from zero. */
 const FILLER = 0x3f;
@@ -131,6 +131,8 @@ export class Sampler {
         footprint = traced;
       },
     );
+    // Following suspicious values would take a second translation.
+    observer.blocksFinished = () => {};
     const running = kernel.launch({
       grid: config.grid,
       block: config.block,
@@ -163,7 +165,8 @@ export class Sampler {
           : sum,
       0,
     );
-    const kernel = size && size <= MOST.statements && unlessUnsupported(() => loaded?.module.kernel(symbol));
+    const kernel =
+      size && size <= MOST.statements && unlessUnsupported(() => loaded?.module.kernel(symbol, true));
     return loaded && kernel ? { ...loaded, kernel } : undefined;
   }
 

@@ -1,5 +1,5 @@
-import type { Resource } from "../../ledger/index.ts";
 import type { ThreadAt } from "../../driver/index.ts";
+import type { Resource } from "../../ledger/index.ts";
 import type { Overrun } from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Fault, Index3 } from "./fault.ts";

@@ -1,8 +1,8 @@
 import type { Access, Finding, Place, RaceFinding } from "../../driver/index.ts";
 import { plural } from "../../support/format.ts";
+import { raceAdvice, unwrittenAdvice } from "./advice.ts";
 import { type Explanation, formatIndex, VERBS, type Wording, who } from "./explanation.ts";
 import type { Fault } from "./fault.ts";
-import { raceAdvice, unwrittenAdvice } from "./hints.ts";
 import { wordsFor } from "./host-code.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { nanWording } from "./nan-findings.ts";

@@ -1,90 +1,90 @@
-// Advice for races and uninitialised reads. Each hint is given only where the finding holds the evidence for it.
-import type { CopyStage, RaceFinding, UninitializedFinding } from "../../driver/index.ts";
-import { formatCount, plural } from "../../support/format.ts";
+// The likely causes of an overrun. Each is given only where the fault bears it out, since a wrong hint is worse than none.
+import { formatBytes, formatCount } from "../../support/format.ts";
 import type { Words } from "./host-code.ts";
 import type { Pointee } from "./pointees.ts";
+import { type FaultRecord, volume } from "./records.ts";
 
-export function unwrittenAdvice(
-  { place, filling, update }: UninitializedFinding,
-  { resource, start, elementBytes }: Pointee,
-  index: number,
-  words: Words,
-): string {
-  if (place.space === "shared")
-    return "Shared memory starts with leftovers: write it, and __syncthreads(), before reading.";
-  const { pitch = 0, rowBytes = 0 } = resource?.contents ?? {};
-  const offset = Number(start - (resource?.address ?? start)) + index * elementBytes;
-  if (pitch > rowBytes && offset % pitch >= rowBytes)
-    return `That is in the padding after row ${formatCount(Math.floor(offset / pitch))}: rows are ${formatCount(pitch)} bytes apart, so index with ${words.pitch}.`;
-  if (filling?.kind === "none") {
-    return update
-      ? `This line builds on the old value, and ${words.allocate} leaves memory as it finds it; ${words.clear} clears it.`
-      : `${words.allocate} leaves memory as it finds it, and no copy, fill or kernel had written any of this ${words.array}.`;
-  }
-  const filled = filling?.kind === "start" ? Math.floor(Number(filling.end - start) / elementBytes) : 0;
-  return filled > 0
-    ? `Only its first ${plural(filled, "element")} had been written. Is the copy or launch that fills it too short, or does this line read too far?`
-    : `Other parts of this ${words.array} had been written, but not this one.`;
+interface OverrunFacts {
+  record: FaultRecord;
+  target: Pointee;
+  index: number;
+  length: number;
+  /** The axes of the thread's index that the kernel tests before the access: x is 1, y 2 and z 4. */
+  guardedAxes: number;
+  words: Words;
 }
 
-const COPY_ADVICE: Record<CopyStage, string> = {
-  started:
-    "The copy had not been committed, and a wait covers only committed copies: commit it, then wait for it.",
-  committed:
-    "Neither a commit nor __syncthreads() waits for a copy. Its thread must wait for it, as __pipeline_wait_prior() does, before any barrier that hands the data on.",
-  tied: "The copy ends at a barrier or pipeline stage that nobody had waited for: wait there first.",
-  waited:
-    "A wait covers only the thread's own copies: put a __syncthreads() after it, before other threads go on.",
-};
+/** An index this far from zero, modulo 2³², is no slip at an edge. */
+const NEAR = 2 ** 24;
 
-function copyAdvice({ at }: RaceFinding, stage: CopyStage): string {
-  const reuses = at.access !== "read" && stage !== "waited";
-  return reuses
-    ? "The slot is reused too early: wait for the copy first, or use another slot."
-    : COPY_ADVICE[stage];
+/** The first that applies is given. */
+const HINTS: ((facts: OverrunFacts) => string | false)[] = [
+  ({ index, length }) =>
+    index < 2 ** 32 &&
+    isNeighbour(index - 2 ** 32, length) &&
+    `That is ${formatCount(index - 2 ** 32)} as an unsigned number, as threadIdx and blockIdx are: does a thread at the edge reach for a neighbour that is not there?`,
+  ({ index, length }) =>
+    index < -NEAR &&
+    index >= -(2 ** 31) &&
+    (index + 2 ** 32 < length
+      ? `That is what element ${formatCount(index + 2 ** 32)} becomes in 32 bits: did an \`int\` overflow? Compute the index in 64 bits, as in \`(size_t)row * width\`.`
+      : "The index is far below zero: did an `int` overflow, or was it never set?"),
+  ({ target, record, words }) =>
+    target.kind === "dynamic" &&
+    record.highest >= 0n &&
+    `The launch gave it ${formatBytes(target.bytes)}, and it needs at least ${formatBytes(Number(record.highest) + record.align)}: ${words.setSharedBytes}.`,
+  ({ index, length }) =>
+    isNeighbour(index, length) &&
+    "The index is negative: does a thread at the edge reach for a neighbour that is not there?",
+  ({ record, target: { resource, bytes, elementBytes } }) =>
+    resource?.origin !== undefined &&
+    elementBytes > 1 &&
+    Number(record.highest) === (bytes - 1) * elementBytes &&
+    `It has ${formatCount(bytes)} bytes, and the kernel reaches ${formatCount(bytes)} elements: is a \`* sizeof(…)\` missing where it is allocated?`,
+  ({ record, index, length, target }) =>
+    length > 0 &&
+    index === length &&
+    Number(record.highest) < target.bytes + target.elementBytes &&
+    (record.count > 1 || threadsOf(record) !== length + 1) &&
+    `Its last element is ${formatCount(length - 1)}: is an index or a loop's bound off by one?`,
+  ({ record, target, index, length, guardedAxes }) => {
+    const flat =
+      volume(record.blockSize) === record.blockSize[0] && volume(record.gridSize) === record.gridSize[0];
+    const surplus = flat
+      ? record.rank + record.count === threadsOf(record)
+      : record.count < threadsOf(record);
+    // C++ sizes its allocations by hand, so there a guard is the likely cause only if a grid was rounded up.
+    const isRoundedUp = flat
+      ? index % record.rank === 0 && record.count < record.blockSize[0] && record.count !== length
+      : volume(record.gridSize) > 1;
+    const guard = flat ? "i >= n" : "x >= width || y >= height";
+    return (
+      target.kind === "array" &&
+      surplus &&
+      index >= 0 &&
+      index < length + Math.max(NEAR, length) &&
+      (axesOf(record) & ~guardedAxes) !== 0 &&
+      (isRoundedUp || target.resource?.origin === undefined) &&
+      record.rank > 0 &&
+      `${formatCount(threadsOf(record))} threads were launched: is a guard such as \`if (${guard}) return;\` missing?`
+    );
+  },
+];
+
+/** Whether an index is no further before the start than a step to the row above could take it. */
+function isNeighbour(index: number, length: number): boolean {
+  return index < 0 && -index <= Math.min(NEAR, Math.max(length, 1));
 }
 
-function atomicAdvice({ earlier, at }: RaceFinding, sameBlock: boolean): string {
-  const writes = earlier.access === "write" || at.access === "write";
-  if (sameBlock) return "Is a __syncthreads() missing between the atomics and the plain access?";
-  return writes
-    ? "Blocks cannot wait for each other: set the value before the launch that updates it."
-    : "Blocks cannot wait for each other: read the result in a later launch.";
+/** A bit for each axis along which the launch has more than one thread. */
+function axesOf({ blockSize, gridSize }: FaultRecord): number {
+  return blockSize.reduce((bits, size, axis) => (size * gridSize[axis] > 1 ? bits | (1 << axis) : bits), 0);
 }
 
-function plainAdvice({ earlier, at, place, manyWriters }: RaceFinding, sameBlock: boolean): string {
-  const bothWrite = earlier.access === at.access;
-  if (manyWriters) {
-    return bothWrite
-      ? "Give each thread its own element, or use an atomic."
-      : "Several threads update this element: use an atomic, or give each thread its own.";
-  }
-  if (!sameBlock)
-    return "Blocks cannot wait for each other: write to a second array, or split the work into two launches.";
-  return place.space === "shared" || bothWrite
-    ? "Is a __syncthreads() missing between the two?"
-    : "Write to a second array, or put a __syncthreads() between the two.";
+function threadsOf({ blockSize, gridSize }: FaultRecord): number {
+  return volume(blockSize) * volume(gridSize);
 }
 
-export function raceAdvice(finding: RaceFinding, words: Words): string[] {
-  const { earlier, at, place, copy, unfenced, manyWriters } = finding;
-  if (copy)
-    return [
-      "On a GPU the copy takes time, so the result depends on timing.",
-      copyAdvice(finding, copy.stage),
-    ];
-  const timing = "Nothing orders the two, so on a GPU the result depends on timing.";
-  if (unfenced) {
-    return [
-      timing,
-      `The other block can see the atomic or flag at line ${unfenced.line} before the ${earlier.access === "read" ? "read" : "write"} at line ${earlier.line} takes effect: put a __threadfence() between those two.`,
-    ];
-  }
-  const sameBlock = String(earlier.block) === String(at.block);
-  if (earlier.access === "atomic" || at.access === "atomic")
-    return [timing, atomicAdvice(finding, sameBlock)];
-  // `volatile` would only hide an update that is lost.
-  const mayBeMeant = place.space === "global" && !(manyWriters && earlier.access !== at.access);
-  const meant = `If either order will do, make the pointer volatile, or ${words.uncheck}.`;
-  return [timing, plainAdvice(finding, sameBlock), ...(mayBeMeant ? [meant] : [])];
+export function hintFor(facts: OverrunFacts): string | undefined {
+  return HINTS.map((each) => each(facts)).find(Boolean) || undefined;
 }

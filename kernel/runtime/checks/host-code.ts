@@ -24,6 +24,8 @@ export const WORDS = {
     sharedBytes: "sharedBytes",
     waitOnHost: "Call cuda.synchronize() or the stream's synchronize() first, or wait for an event.",
     waitOnStream: "Put both on one stream, or call second.wait(first.record()) between them.",
+    setHeapSize: "cuda.driver.cuCtxSetLimit(cuda.driver.CU_LIMIT_MALLOC_HEAP_SIZE, bytes)",
+    freeArray: "dispose()",
   },
   cpp: {
     array: "allocation",
@@ -39,6 +41,8 @@ export const WORDS = {
     waitOnHost: "Call cudaDeviceSynchronize or cudaStreamSynchronize first, or wait for an event.",
     waitOnStream:
       "Put both on one stream, or call cudaEventRecord on the first and cudaStreamWaitEvent on the second between them.",
+    setHeapSize: "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
+    freeArray: "cudaFree",
   },
 };
 

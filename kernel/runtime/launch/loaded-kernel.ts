@@ -11,6 +11,7 @@ import { sessionOf } from "../session/session-of.ts";
 import { Entry } from "./entry.ts";
 import type { Geometry } from "./geometry.ts";
 import type { ParameterBlock, Reference } from "./parameters.ts";
+import { SideEffects } from "./side-effects.ts";
 
 /** A checked entry, and what its launches append to the arguments. */
 class CheckedLaunch {
@@ -81,6 +82,7 @@ export class LoadedKernel {
   readonly #mirror: Mirror | undefined;
   readonly #settings: Settings;
   #launchedIn: Execution | undefined = undefined;
+  readonly #sideEffects: SideEffects;
   #plain: Entry | undefined = undefined;
   /** Null when the kernel has no checked entry. */
   #checked: CheckedLaunch | null | undefined = undefined;
@@ -93,6 +95,8 @@ export class LoadedKernel {
     this.#loaded = code.loadedIn(context);
     this.#settings = (code.base ?? code).settings;
     this.#mirror = Mirror.of(code, context);
+    const { plan } = code.imageFor(context.device);
+    this.#sideEffects = new SideEffects(context, plan?.kernels[signature.symbol], args);
   }
 
   get alive(): boolean {
@@ -115,6 +119,7 @@ export class LoadedKernel {
     const args = this.#args;
     if (this.#settings.size > 0) this.#warnOfLostSettings(wantsChecks);
     this.#mirror?.copyIn(queue);
+    this.#sideEffects.note(queue, checked !== null);
     checked?.prepare(queue, geometry);
     const { references } = args;
     for (let index = 0; index < references.length; index++) {

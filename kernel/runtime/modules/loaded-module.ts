@@ -13,16 +13,22 @@ export type Settings = Map<string, { place: Place; lost: boolean }>;
 
 /** Object code as one context has it. */
 export class LoadedModule extends Resource {
-  /** Whether its kernels may make memory that nobody else knows of. */
+  /** Whether it has kernels that checks know nothing of. */
   readonly opaque: boolean;
   settings: Settings = new Map();
+  readonly usesHeap: boolean;
+  /** Whether any of its checked kernels follows pointers that are not its arguments. */
+  readonly searches: boolean;
   readonly #variables: readonly Variable[];
   readonly #handles = new Map<string, bigint>();
   #ranges: [start: number, end: number][] | undefined;
 
   constructor(context: ContextResource, name: string, variables: readonly Variable[], { plan }: Image) {
     super(context.ledger, context, { kind: "module", name, destroy: unloadModule });
-    this.opaque = !plan || Object.values(plan.kernels).some(({ allocates, entry }) => allocates || !entry);
+    const kernels = Object.values(plan?.kernels ?? {});
+    this.opaque = !plan || kernels.some(({ entry }) => !entry);
+    this.usesHeap = kernels.some(({ heap }) => heap !== undefined);
+    this.searches = kernels.some(({ searches }) => searches);
     this.#variables = variables;
   }
 

@@ -1,18 +1,13 @@
 import type { Resource } from "../../ledger/index.ts";
 import type { Explanation } from "../checks/explanation.ts";
-import { WORDS } from "../checks/host-code.ts";
 import type { KernelFinding } from "../checks/report.ts";
-import { endOf } from "./operation.ts";
 import type { Order } from "./order.ts";
-import { lastWrite } from "./unwritten.ts";
 
-const CLEARING: ReadonlySet<string> = new Set([WORDS.typescript.unwritten, WORDS.cpp.unwritten]);
-
-/** The array in which a launch read what nothing had written, and the byte. */
+/** The array in which a launch read what nothing had written. */
 function unwrittenRead(
   { fault, launch }: Explanation,
   findings: readonly KernelFinding[],
-): { resource: Resource; offset: number; host: boolean } | undefined {
+): { resource: Resource; host: boolean } | undefined {
   for (const { finding, kernel } of fault.kind === "uninitialized" ? findings : []) {
     if (finding.kind !== "uninitialized" || finding.place.space !== "global") continue;
     if (kernel.launchOf(finding.parameters) !== launch || finding.at.line !== fault.line) continue;
@@ -20,7 +15,6 @@ function unwrittenRead(
     if (resource && (resource.name === undefined || resource.name === fault.array))
       return {
         resource,
-        offset: Number(finding.place.address - resource.address),
         host: !!kernel.entry.host,
       };
   }
@@ -29,7 +23,7 @@ function unwrittenRead(
 
 /**
  * Adds what the order of operations shows to the faults of single launches. A read of unwritten memory may be only
- * the sign of a race or of a copy that was too short, and clearing the array would hide either.
+ * the sign of a race, which clearing the array would hide.
  */
 export function withCauses(
   order: Order,
@@ -44,7 +38,7 @@ export function withCauses(
   const explained = explanations.map((explanation, at) => {
     const read = reads[at];
     if (!read) return explanation;
-    const { resource, offset, host } = read;
+    const { resource, host } = read;
     const { kernel } = explanation.fault;
     const race = [...found].find(
       ({ fault, about }) =>
@@ -54,15 +48,7 @@ export function withCauses(
       found.delete(race);
       return { ...race, launch: explanation.launch, warning: host || explanation.warning };
     }
-    const [writer] = order.history
-      .writersOf(resource)
-      .filter(({ launch, kind }) => kind !== "kernel" || launch !== explanation.launch);
-    const span = writer?.spans.find((each) => each.writes && each.resource === resource);
-    const isShort = span !== undefined && (offset < span.start || offset >= endOf(span));
-    if (!isShort && !order.mayRaceOn(resource)) return explanation;
-    const advice = explanation.advice.filter((line) => !CLEARING.has(line));
-    const cause = isShort ? [`${lastWrite(writer, resource)}${host ? " Sizes count bytes." : ""}`] : [];
-    return { ...explanation, advice: [...cause, ...advice] };
+    return order.mayRaceOn(resource) ? { ...explanation, advice: [] } : explanation;
   });
   return [...explained, ...found];
 }

@@ -21,7 +21,9 @@ const PAGE_BYTES = 4096;
 const sampler = once(() => new Sampler());
 
 function read({ context }: Resource, address: number, bytes: number): Uint8Array {
-  return Monitor.of(context).state.read(BigInt(address), bytes);
+  return new Uint8Array(
+    bytes === 0 ? new ArrayBuffer(0) : Monitor.of(context).state.read(BigInt(address), bytes).buffer,
+  );
 }
 
 /** One for each allocation, as much of it as `most` allows, from near its first pointer on. */

@@ -161,14 +161,14 @@ export function explainUnwritten(use: Use, runs: Runs): Explanation[] {
           ? [`The grid was rounded down: ${wordsOf(writer).roundUp}.`]
           : writer
             ? []
-            : [words.unwritten]),
+            : [`${words.allocate} leaves memory as it finds it.`]),
       ],
     },
   ];
 }
 
 /** What the latest operation that could write an array did. */
-export function lastWrite(writer: Operation, resource: Resource): string {
+function lastWrite(writer: Operation, resource: Resource): string {
   const { kernel, geometry, kind } = writer;
   if (kernel) {
     const { grid, block } = geometry;

@@ -1,13 +1,13 @@
 import type { Footprint } from "../../driver/index.ts";
 import type { ObservedLaunch } from "../engine/observer.ts";
 import type { DeviceFault } from "../engine/types.ts";
+import { FootprintCollector } from "./footprint.ts";
 import { Observation } from "./observation.ts";
-import { Tracer } from "./tracer.ts";
 
 /** An observation that also collects the launch's footprint. */
 export class TracedObservation extends Observation {
   readonly #deliver: (footprint: Footprint) => void;
-  #tracer: Tracer | undefined;
+  #collector: FootprintCollector | undefined;
 
   constructor(
     setting: ConstructorParameters<typeof Observation>[0],
@@ -19,16 +19,16 @@ export class TracedObservation extends Observation {
 
   override begin(launch: ObservedLaunch): void {
     super.begin(launch);
-    this.#tracer = new Tracer(launch.sites);
+    this.#collector = new FootprintCollector(launch.sites);
   }
 
   override records(slot: number, warp: number, words: Int32Array, length: number): void {
-    this.#tracer?.follow(words, length);
+    this.#collector?.follow(words, length);
     super.records(slot, warp, words, length);
   }
 
   override finish(fault?: DeviceFault): boolean {
-    if (this.#tracer) this.#deliver(this.#tracer.finish());
+    if (this.#collector) this.#deliver(this.#collector.finish());
     return super.finish(fault);
   }
 }

@@ -16,7 +16,7 @@ export class LoadedKernel implements EngineKernel {
   private readonly module: LoadedModule;
   private readonly source: PtxFunction;
 
-  constructor(module: LoadedModule, source: PtxFunction) {
+  constructor(module: LoadedModule, source: PtxFunction, observed: boolean) {
     this.module = module;
     this.source = source;
     this.name = source.name;
@@ -35,7 +35,7 @@ export class LoadedKernel implements EngineKernel {
     const checked = module
       .flat(source)
       .code.some((statement) => "inserted" in statement && statement.inserted);
-    const translation = this.translation(checked ? "observed" : "plain");
+    const translation = this.translation(checked || observed ? "observed" : "plain");
     this.staticSharedBytes = translation.staticSharedBytes;
     this.localBytes = translation.kernel.localBytes;
   }

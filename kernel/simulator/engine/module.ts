@@ -94,10 +94,10 @@ export class LoadedModule implements EngineModule {
     );
   }
 
-  kernel(name: string): EngineKernel | undefined {
+  kernel(name: string, observed: boolean = false): EngineKernel | undefined {
     const fn = this.functions.get(name);
     if (!fn?.entry || !fn.body) return undefined;
-    const kernel = this.kernels.get(name) ?? new LoadedKernel(this, fn);
+    const kernel = this.kernels.get(name) ?? new LoadedKernel(this, fn, observed);
     this.kernels.set(name, kernel);
     return kernel;
   }

@@ -231,7 +231,7 @@ describe.each(TELLING)("on %s", (_, tells) => {
             k.twice.launch(ALL, x, out);
           }),
         );
-        expect(error.message).toMatch(/The copy.* wrote 256 B of its 1 KiB/);
+        expect(error.message).toMatch(/first 64 elements had been written. Is the copy/);
         expect(error.message).not.toContain("zeros");
       },
     );

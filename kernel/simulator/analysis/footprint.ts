@@ -11,7 +11,7 @@ const NO_BITS = new Int32Array(0);
 let launchesEnded = 0;
 
 /** Collects a launch's footprint from its records. */
-export class Tracer {
+export class FootprintCollector {
   readonly #sites: readonly Site[];
   readonly #roles: Uint8Array;
   readonly #reaches = new Map<number, Reach>();
