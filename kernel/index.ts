@@ -30,6 +30,7 @@ export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/lib
 export { driver } from "./cuda/library/driver.ts";
 export { loadLibrary } from "./cuda/library/load.ts";
 export { memoryMap, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
+export { memoryInfo } from "./cuda/lifetimes/memory-info.ts";
 export { scope } from "./cuda/lifetimes/scope.ts";
 export type { ArrayOptions, RandomOptions, ToDeviceOptions } from "./cuda/memory/allocate.ts";
 export { type CudaArray, DeviceArray, PinnedArray } from "./cuda/memory/array.ts";
@@ -52,6 +53,7 @@ export { ProgramError } from "./cudart/mistakes/ending.ts";
 export type { Program, RunOptions } from "./cudart/program/program.ts";
 export { lastProgram, type ProgramRun } from "./cudart/program/run.ts";
 export { CudaError } from "./driver/errors.ts";
+export type { MemoryInfo } from "./ledger/accounts.ts";
 export { LifetimeError } from "./ledger/describe.ts";
 export type { ResourceInfo } from "./ledger/info.ts";
 export type { ResourceKind } from "./ledger/records.ts";

@@ -1,3 +1,4 @@
+export { blocksOn, type DriverAllocation, isCached, type MemoryInfo, memoryInfoOf } from "./accounts.ts";
 export { ContextResource } from "./context.ts";
 export {
   describe,

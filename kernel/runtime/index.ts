@@ -8,6 +8,7 @@ export { noteDownload } from "./copies/overwrite.ts";
 export { awaitPending, reportFaults } from "./copies/pending.ts";
 export { stageFor } from "./copies/staging/stage.ts";
 export { transfer, transferQuietly } from "./copies/transfer.ts";
+export { whoElseTakesMemory } from "./diagnoses/out-of-memory.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";

@@ -1,4 +1,5 @@
 import {
+  type DeviceFacts,
   type FailedCall,
   formatContents,
   formatPlace,
@@ -55,6 +56,13 @@ function holderLines(held: Resource[]): string[] {
   return rest.length === 0
     ? lines
     : [...lines, `${formatBytes(total(rest)).padStart(11)}  ${plural(rest.length, "other")}`];
+}
+
+/** What `otherBytes` can be. No other program has a part of a simulated device. */
+export function whoElseTakesMemory({ ledger }: DeviceFacts): string {
+  return ledger.driver.simulated
+    ? "the simulator's other uses (`__device__` variables, the device heap, pinned memory)"
+    : "the driver (contexts, code, the device heap, managed memory), libraries and other programs";
 }
 
 function roomOnDevice({ ledger, error }: FailedCall, wanted: Resource, held: number): string {
