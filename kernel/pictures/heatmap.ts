@@ -34,7 +34,7 @@ const MAX_CELL = 52;
 
 /** Viridis, which is in the public domain. Its lightness rises evenly, so it reads in grey too. */
 const RAMP = [0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725];
-/** The light palette's `rule`: a grey that no reader takes for a colour of the ramp. */
+/** The palette's `silver`: a grey that no reader takes for a colour of the ramp. */
 const NOT_FINITE = [0xd5, 0xda, 0xe0];
 
 function colourOf(fraction: number): number[] {
@@ -94,7 +94,7 @@ function drawValues(scene: Scene, heat: Heat, box: Box): void {
   for (const [index, label] of labels.entries()) {
     const x = box.x + ((index % heat.columns) + 0.5) * width;
     const y = box.y + (Math.floor(index / heat.columns) + 0.5) * height + 3.5;
-    const colour = fractionOf(heat.cells[index], heat) <= 0.52 ? "paper" : "ink";
+    const colour = fractionOf(heat.cells[index], heat) <= 0.52 ? "white" : "black";
     scene.text(x, y, label, { size, colour, anchor: "middle" });
   }
 }
@@ -155,7 +155,7 @@ export function drawHeatmap(heat: Heat): Scene {
   const block = `${formatCount(heat.down)} × ${formatCount(heat.across)}`;
   if (heat.down * heat.across > 1) paragraph(scene, `Each point is the mean of ${block} elements.`, SMALL);
   const odd = nonFiniteNote(heat);
-  return endScene(scene, odd ? [swatch(odd, { fill: "rule" })] : []);
+  return endScene(scene, odd ? [swatch(odd, { fill: "silver" })] : []);
 }
 
 const SHADES = "·░▒▓█";

@@ -21,6 +21,10 @@ const COLOURS = {
   sky: { light: "#56b4e9", dark: "#9bd4f5" },
   fault: { light: "#b93800", dark: "#ff8a50" },
   paleFault: { light: "#fde3d5", dark: "#462213" },
+  // These lie on pixels, such as a heatmap's, or stand for some. Pixels do not follow the theme.
+  white: { light: "#ffffff", dark: "#ffffff" },
+  black: { light: "#1c2128", dark: "#1c2128" },
+  silver: { light: "#d5dae0", dark: "#d5dae0" },
 };
 
 export type Colour = keyof typeof COLOURS;

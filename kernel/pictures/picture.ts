@@ -1,12 +1,13 @@
 import { type Displayable, displaySymbol, type MimeBundle, metadataSymbol } from "../support/mime.ts";
+import { once } from "../support/once.ts";
 import { type Raster, rasterize } from "./rasterize.ts";
-import type { Scene } from "./scene.ts";
+import { DRAWING_MEDIA_TYPE, type Scene, storedForm } from "./scene.ts";
 
 export interface PictureSource {
   draw(): Raster;
   text(): string;
   /** Further entries of the display bundle, by media type. */
-  extras?: Record<string, unknown>;
+  extras?(): Record<string, unknown>;
 }
 
 /** A picture of how things stood when it was made. In a notebook it shows as a PNG. */
@@ -32,7 +33,7 @@ export class Picture implements Displayable {
     return {
       "text/plain": this.toString(),
       "image/png": png.toString("base64"),
-      ...this.#source.extras,
+      ...this.#source.extras?.(),
       [metadataSymbol]: { "image/png": { width } },
     };
   }
@@ -42,11 +43,16 @@ export class Picture implements Displayable {
   }
 }
 
-/** The source of a picture that draws a model and describes it. */
+/** The source of a picture that draws a model and describes it. In JupyterLab it follows the theme. */
 export function sourceOf<Model>(
   model: Model,
   draw: (model: Model) => Scene,
   text: (model: Model) => string,
 ): PictureSource {
-  return { draw: () => rasterize(draw(model)), text: () => text(model) };
+  const scene = once(() => draw(model));
+  return {
+    draw: () => rasterize(scene()),
+    text: () => text(model),
+    extras: () => ({ [DRAWING_MEDIA_TYPE]: storedForm(scene()) }),
+  };
 }

@@ -39,8 +39,32 @@ export type Shape =
   | { type: "text"; x: number; y: number; text: string; style: TextStyle }
   | { type: "image"; box: Box; base64Png: string };
 
-/** What a picture is made of, in drawing order. Its height grows as parts are added at `bottom`. */
-export class Scene {
+/** What a picture is made of, in drawing order. */
+export interface Drawing {
+  width: number;
+  bottom: number;
+  shapes: Shape[];
+}
+
+export const DRAWING_MEDIA_TYPE = "application/vnd.warpbook.drawing+json";
+
+/** A drawing as a notebook stores it beside its PNG, so that the extension can give it the theme's colours. */
+export interface StoredDrawing extends Drawing {
+  version: 1;
+}
+
+/** To a hundredth of a pixel. */
+export function round(value: number): number {
+  return Math.round(value * 100) / 100;
+}
+
+export function storedForm({ width, bottom, shapes }: Drawing): StoredDrawing {
+  const text = JSON.stringify({ version: 1, width, bottom, shapes });
+  return JSON.parse(text, (_, value) => (typeof value === "number" ? round(value) : value));
+}
+
+/** A drawing in the making. Its height grows as parts are added at `bottom`. */
+export class Scene implements Drawing {
   readonly shapes: Shape[] = [];
   readonly width: number;
   bottom = 0;

@@ -1,6 +1,6 @@
 import { escapeMarkup } from "../support/format.ts";
 import { type Colour, LIGHT, type Palette } from "./palette.ts";
-import type { Paint, Pattern, Scene, Shape } from "./scene.ts";
+import { type Box, type Drawing, type Paint, type Pattern, round, type Shape } from "./scene.ts";
 
 type Attributes = Record<string, string | number | undefined>;
 
@@ -14,8 +14,9 @@ function element(name: string, attributes: Attributes, markup = ""): string {
   return markup === "" ? `${text}/>` : `${text}>${markup}</${name}>`;
 }
 
-function round(value: number): number {
-  return Math.round(value * 100) / 100;
+/** Only these four: a stored box may have any keys, and a key would become an attribute. */
+function placed({ x, y, width, height }: Box): Attributes {
+  return { x, y, width, height };
 }
 
 const PATTERNS: Record<Pattern, { colour: Colour; period: number; line: number; angle: number }> = {
@@ -55,14 +56,18 @@ function painted({ fill, pattern, stroke, strokeWidth, dash }: Paint, palette: P
 function draw(shape: Shape, palette: Palette): string {
   switch (shape.type) {
     case "rect":
-      return element("rect", { ...shape.box, rx: shape.paint.radius, ...painted(shape.paint, palette) });
+      return element("rect", {
+        ...placed(shape.box),
+        rx: shape.paint.radius,
+        ...painted(shape.paint, palette),
+      });
     case "path": {
       const points = shape.points.map(([x, y]) => `${round(x)},${round(y)}`).join(" ");
       return element(shape.closed ? "polygon" : "polyline", { points, ...painted(shape.paint, palette) });
     }
     case "image":
       return element("image", {
-        ...shape.box,
+        ...placed(shape.box),
         preserveAspectRatio: "none",
         "image-rendering": "optimizeSpeed",
         href: `data:image/png;base64,${shape.base64Png}`,
@@ -83,7 +88,7 @@ function draw(shape: Shape, palette: Palette): string {
 }
 
 /** The scene on an opaque card, which keeps it readable on any theme. */
-export function toSvg(scene: Scene, palette: Palette = LIGHT): string {
+export function toSvg(scene: Drawing, palette: Palette = LIGHT): string {
   const width = scene.width;
   const height = Math.ceil(scene.bottom);
   const patterns = (Object.keys(PATTERNS) as Pattern[]).map((pattern) => definePattern(pattern, palette));

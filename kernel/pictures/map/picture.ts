@@ -16,6 +16,6 @@ export function mapPicture(state: MemoryState): Picture {
   return new Picture({
     draw: () => rasterize(drawMap(model).scene, 0.75 * room()),
     text,
-    extras: { [MAP_MEDIA_TYPE]: model },
+    extras: () => ({ [MAP_MEDIA_TYPE]: model }),
   });
 }
