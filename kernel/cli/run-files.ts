@@ -60,7 +60,14 @@ async function execute(
 ): Promise<CellResult[]> {
   if (!server && runnableCells(notebook).some(needsCompiler)) prepareCompiler(flags.device);
   if (!server && runnableCells(notebook).some(needsNvcc)) await prepareNvcc(flags.device, signal);
-  const kernel = await startKernel({ folder: dirname(resolve(file)), device: flags.device, server, signal });
+  const env = { ...process.env, WARPBOOK_NOTEBOOK: resolve(file) };
+  const kernel = await startKernel({
+    folder: dirname(resolve(file)),
+    device: flags.device,
+    server,
+    env,
+    signal,
+  });
   try {
     return await runNotebook(notebook, kernel, {
       allowErrors: flags.allowErrors || flags.check,

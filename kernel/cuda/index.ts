@@ -5,6 +5,16 @@ export { overloadName, prototypeOf } from "./kernels/names.ts";
 export { KernelTemplate } from "./kernels/template.ts";
 export { buildLibrary } from "./library/build.ts";
 export { ownerOf } from "./lifetimes/handle.ts";
+export { holdersOf } from "./lifetimes/holders.ts";
+export {
+  chartOf,
+  plannedSteps,
+  ReleasePicture,
+  type ReleaseStep,
+  reasonOf,
+  stepOf,
+} from "./lifetimes/release-plan.ts";
 export { resourcesIn } from "./lifetimes/walk.ts";
+export { formatChain } from "./lifetimes/why.ts";
 export { structTypes } from "./memory/dtypes.ts";
 export { imageOf } from "./pictures/image.ts";

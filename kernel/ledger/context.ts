@@ -99,7 +99,9 @@ export class ContextResource extends Resource {
   #destroy(): void {
     const { ledger } = this;
     ledger.contexts.forget(this);
-    if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
-    else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    ledger.postponed.endContext(this, () => {
+      if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
+      else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    });
   }
 }

@@ -75,6 +75,7 @@ function whatItIs({ contents, bytes, kind, name, origin }: Resource): string {
 
 const CAUSES: Record<ReleaseCause, (fate: Fate) => string> = {
   dispose: () => "by dispose() or the end of its `using` block",
+  release: () => "by cuda.release()",
   driver: ({ by }) => (by ? `by ${by}` : "through cuda.driver"),
   scope: () => "at the end of its cuda.scope(), which keeps only what its function returns",
   unreachable: () => "because nothing could reach it any more",
@@ -82,6 +83,10 @@ const CAUSES: Record<ReleaseCause, (fate: Fate) => string> = {
   shutdown: () => "at shutdown",
   dependency: (fate) => `together with ${fate.with}`,
 };
+
+export function formatFate(fate: Fate): string {
+  return `It was released${inPlace(fate)}${fate.cell > 0 ? "," : ""} ${CAUSES[fate.cause](fate)}.`;
+}
 
 /** The error for a use of `resource`, or of a view of it that met `fate` alone. */
 export function lifetimeError(
@@ -91,7 +96,7 @@ export function lifetimeError(
 ): LifetimeError {
   const lines = [`${subject} was used after it was released`];
   if (resource.createdIn.count > 0) lines.push(`It was made${inPlace(resource.created)}.`);
-  lines.push(`It was released${inPlace(fate)}${fate.cell > 0 ? "," : ""} ${CAUSES[fate.cause](fate)}.`);
+  lines.push(formatFate(fate));
   lines.push(
     resource.createdIn.count > 0
       ? `Run cell ${resource.createdIn.count} again to make a new one.`

@@ -3,6 +3,7 @@ export { ContextResource } from "./context.ts";
 export {
   describe,
   formatContents,
+  formatFate,
   LifetimeError,
   labelOf,
   lifetimeError,
@@ -16,7 +17,7 @@ export { type CallName, Ledger, type Poison, placeOfBytes } from "./ledger.ts";
 export { pauseAfter, poll, StuckError } from "./polling.ts";
 export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";
 export type * from "./records.ts";
-export { release, releaseOne } from "./release.ts";
+export { type Released, release, releaseOne, releaseOrder } from "./release.ts";
 export { EventResource, Resource } from "./resource.ts";
 export type { FailedCall, LedgerSession } from "./session.ts";
 export {

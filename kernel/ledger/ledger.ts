@@ -5,6 +5,7 @@ import { Contexts } from "./contexts.ts";
 import { describe, type LifetimeError, lifetimeError } from "./describe.ts";
 import { DeviceFacts } from "./device.ts";
 import { AddressIndex, HandleIndex } from "./lookup.ts";
+import { Postponed } from "./postponed.ts";
 import type { UnfinishedWork } from "./queue.ts";
 import type { Fate, Place, ReleaseCause } from "./records.ts";
 import type { Resource } from "./resource.ts";
@@ -44,6 +45,7 @@ export class Ledger {
   readonly memoryLimit: number;
   readonly trace: CallTrace;
   readonly contexts: Contexts = new Contexts(this);
+  readonly postponed: Postponed = new Postponed(this);
   /** Oldest first. */
   readonly live = new Set<Resource>();
   readonly history = new Ring<Resource>(2048);
@@ -84,6 +86,10 @@ export class Ledger {
     this.trace = new CallTrace(session, options.traceFile);
     this.tally = this.beginTally();
     this.call(undefined, "cuInit", 0);
+  }
+
+  get lastId(): number {
+    return this.#lastId;
   }
 
   nextId(): number {

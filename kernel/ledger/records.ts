@@ -25,7 +25,7 @@ export interface Place {
 }
 
 export type ReleaseCause =
-  "dispose" | "driver" | "scope" | "unreachable" | "reset" | "shutdown" | "dependency";
+  "dispose" | "release" | "driver" | "scope" | "unreachable" | "reset" | "shutdown" | "dependency";
 
 export interface Fate extends Place {
   cause: ReleaseCause;

@@ -28,23 +28,44 @@ const ORDER: readonly ResourceKind[] = [
 /** At shutdown, device memory that is still held after this long is left to the end of its context. */
 const SHUTDOWN_FREES_MS = 600;
 
+/** How the release of one resource went. */
+export interface Released {
+  resource: Resource;
+  ms: number;
+  /** There was no time to free it, so it was left to the end of its context. */
+  skipped?: boolean;
+  error?: unknown;
+}
+
+function inOrder(resources: Iterable<Resource>): Resource[] {
+  return [...resources].sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || b.id - a.id);
+}
+
+/** What `release` would release, in its order. */
+export function releaseOrder(resources: Iterable<Resource>): Resource[] {
+  return inOrder(withDependents(resources).keys());
+}
+
 /**
  * Releases resources of one ledger, and first all that depends on them. It waits for their work, where
- * an interrupt can reach. It goes on past a failure, and throws all failures at the end.
+ * an interrupt can reach. It goes on past a failure, and throws all failures at the end. Each step is
+ * added to `log`.
  */
-export function release(resources: Iterable<Resource>, cause: ReleaseCause): void {
+export function release(resources: Iterable<Resource>, cause: ReleaseCause, log?: Released[]): void {
   const releasing = withDependents(resources);
   const [first] = releasing.keys();
   if (!first) return;
   const { ledger } = first;
   const failures: unknown[] = [];
   const wasPoisoned = ledger.poison !== undefined;
-  const attempt = (step: () => void): void => {
+  const attempt = (step: () => void): unknown => {
     try {
       step();
+      return undefined;
     } catch (error) {
       // A fault is news once. After it every call fails, and the memory is lost anyway.
       if (!isSticky(error) || (!wasPoisoned && !failures.some(isSticky))) failures.push(error);
+      return error;
     }
   };
 
@@ -63,18 +84,19 @@ export function release(resources: Iterable<Resource>, cause: ReleaseCause): voi
         cause === "reset" ? ledger.fateNow(cause) : { ...ledger.fateNow("dependency"), with: describe(root) },
       );
   }
-  const inOrder = [...releasing.keys()].sort(
-    (a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind) || b.id - a.id,
-  );
+  const order = inOrder(releasing.keys());
   const hurryAt = performance.now() + SHUTDOWN_FREES_MS;
   critical(() => {
-    for (const resource of inOrder) if (isContext(resource)) attempt(() => resource.stopwatch.collect());
-    for (const resource of inOrder) {
+    for (const resource of order) if (isContext(resource)) attempt(() => resource.stopwatch.collect());
+    for (const resource of order) {
       const fate = fates.get(releasing.get(resource)) as Fate;
       if (!resource.alive) continue;
-      if (cause === "shutdown" && resource.kind === "device" && performance.now() > hurryAt)
-        ledger.retire(resource, fate);
-      else attempt(() => destroy(resource, fate));
+      const start = performance.now();
+      const skipped = cause === "shutdown" && resource.kind === "device" && start > hurryAt;
+      const error = attempt(() => (skipped ? ledger.retire(resource, fate) : destroy(resource, fate)));
+      // At exit no read can be waited for, and nothing else will get the memory.
+      if (cause === "shutdown") ledger.postponed.run(true);
+      log?.push({ resource, ms: performance.now() - start, skipped, error });
     }
   });
   throwAll(failures);
@@ -143,7 +165,9 @@ function awaitWork(ledger: Ledger, resources: Iterable<Resource>): void {
     } else if (resource.kind !== "event" && !leavesWorkToBlock(resource)) blocks = true;
   }
   // Freeing blocks behind any running kernel, and memory may be in use on another device.
-  if (blocks) ledger.drainDevice();
+  if (!blocks) return;
+  ledger.drainDevice();
+  ledger.postponed.run();
 }
 
 function destroy(resource: Resource, fate: Fate): void {

@@ -55,6 +55,8 @@ export class Resource {
   functions: Map<bigint, string> | undefined = undefined;
   /** User code has seen its raw address, so any work may use it and it is never collected. */
   exposed = false;
+  /** Where its `.address` was first read. */
+  addressRead: Place | undefined = undefined;
 
   /**
    * The public object that stands for it. When that is unreachable the resource is released, unless

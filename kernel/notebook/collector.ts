@@ -15,6 +15,25 @@ const garbageCollector = once((): (() => void) => {
   return runInNewContext("gc");
 });
 
+/**
+ * A WeakRef holds its target until the job that made or read it has ended. For V8 that is at any microtask
+ * checkpoint, and a context with a queue of its own has one that runs none of the cell's microtasks.
+ */
+function endJob(): void {
+  runInNewContext("", {}, { microtaskMode: "afterEvaluate" });
+}
+
+/** Releases, in the middle of a cell, what nothing can reach any more, and gives that. */
+export function collectNow(ledger: Ledger): Resource[] {
+  for (const resource of ledger.live) weaken(resource);
+  endJob();
+  garbageCollector()();
+  // One that has no owner yet is still being made.
+  const garbage = unreachable(ledger, (resource) => resource.owner === undefined);
+  release(garbage, "unreachable");
+  return garbage;
+}
+
 /** Releases, at the end of a cell, what nothing can reach any more. */
 export class Collector {
   /** Those that outlived the last collection though no variable was seen to hold them. */
@@ -81,9 +100,11 @@ function weaken(resource: Resource): void {
 }
 
 /** Those whose owner is gone, and that nothing else needs. */
-function unreachable(ledger: Ledger): Resource[] {
+function unreachable(ledger: Ledger, isSpared: (resource: Resource) => boolean = () => false): Resource[] {
   const users = [...ledger.live].filter(isUsers);
-  const kept = new Set(users.filter((resource) => !canBeCollected(resource) || ownerOf(resource)));
+  const kept = new Set(
+    users.filter((resource) => !canBeCollected(resource) || ownerOf(resource) || isSpared(resource)),
+  );
   for (const resource of kept) {
     for (const needed of resource.needs) kept.add(needed);
     // A kernel loads again wherever it is launched, so its module is no reason to keep a context.

@@ -1,16 +1,21 @@
 import { createHash } from "node:crypto";
-import type { Ledger } from "../ledger/index.ts";
+import type { Execution, Ledger } from "../ledger/index.ts";
 import {
+  canCollect,
   recoverFromInterrupt,
   type Session,
   type ShutdownReport,
   session,
   shutDown,
 } from "../runtime/index.ts";
-import { messageOf } from "../support/format.ts";
-import { Collector } from "./collector.ts";
+import { formatBytes, messageOf, plural } from "../support/format.ts";
+import { sumOf } from "../support/lists.ts";
+import { Collector, collectNow } from "./collector.ts";
 import { Exercises } from "./exercises/exercises.ts";
+import { GrowthWatch } from "./growth.ts";
+import { lastError } from "./last-error.ts";
 import { type NameSource, nameResources } from "./names.ts";
+import { ShutdownRecorder } from "./shutdowns/record.ts";
 import { type Before, summarize } from "./summary.ts";
 
 export interface CellStart {
@@ -28,7 +33,12 @@ export interface CellStart {
 export class Notebook {
   readonly session: Session;
   readonly exercises: Exercises;
+  /** Undefined unless the end of this process is to be recorded. */
+  recorder: ShutdownRecorder | undefined;
   readonly #collector = new Collector();
+  readonly #growth = new GrowthWatch();
+  /** The latest execution that was told of a collection in its middle. */
+  #toldOfCollection: Execution | undefined;
   #names: NameSource = () => [];
   #before: Before = { live: [], stack: [] };
 
@@ -37,11 +47,21 @@ export class Notebook {
     this.exercises = new Exercises(session);
   }
 
-  /** Call once, before any cell. From then on signals and exit are the caller's, which must call `shutdown`. */
-  attach(names: NameSource): void {
+  /**
+   * Call once, before any cell. From then on signals and exit are the caller's, which must call `shutdown`. How
+   * that went is written to `shutdownFile`.
+   */
+  attach(names: NameSource, shutdownFile?: string): void {
+    const { settings, hooks } = this.session;
     this.#names = names;
-    this.session.settings.releaseAtExit = false;
-    this.session.hooks.refreshNames = () => void nameResources(names);
+    this.recorder = shutdownFile === undefined ? undefined : new ShutdownRecorder(shutdownFile);
+    settings.releaseAtExit = false;
+    hooks.refreshNames = () => void nameResources(names);
+    hooks.variables = function* () {
+      yield* names();
+      yield ["cuda.lastError", lastError];
+    };
+    hooks.collect = (ledger) => ledger === this.session.ledger && this.#collectNow(ledger);
   }
 
   beginCell({ count, cellId, source = "" }: CellStart): void {
@@ -73,6 +93,7 @@ export class Notebook {
     try {
       if (failed) ledger.contexts.restore(this.#before.stack);
       if (ledger.live.size > 0) await this.#tidy(ledger);
+      this.recorder?.noteAlive(ledger);
     } catch (error) {
       hooks.notice(messageOf(error));
     }
@@ -99,15 +120,31 @@ export class Notebook {
    */
   shutdown(beforeRelease?: () => void): ShutdownReport {
     const { ledger } = this.session;
-    return ledger
-      ? shutDown(ledger, undefined, beforeRelease)
-      : { stuck: false, cutShort: false, failures: [] };
+    if (!ledger) return { stuck: false, cutShort: false, failures: [], released: [] };
+    return this.recorder?.shutDown(ledger, beforeRelease) ?? shutDown(ledger, undefined, beforeRelease);
+  }
+
+  #collectNow(ledger: Ledger): boolean {
+    const garbage = canCollect(this.session) ? collectNow(ledger) : [];
+    if (garbage.length === 0) return false;
+    const { execution, hooks } = this.session;
+    if (this.#toldOfCollection !== execution) {
+      const size = formatBytes(sumOf(garbage, ({ bytes }) => bytes));
+      hooks.notice(
+        `Memory ran out, so Warpbook released ${plural(garbage.length, "resource")} (${size}) that nothing could reach. ` +
+          "In a loop, `using` or cuda.scope() releases as it goes, and is faster.",
+      );
+    }
+    this.#toldOfCollection = execution;
+    return true;
   }
 
   async #tidy(ledger: Ledger): Promise<void> {
     const inSight = nameResources(this.#names);
     for (const context of ledger.contexts.all) context.stopwatch.collect();
     await this.#collector.collect(ledger, inSight, this.#names);
+    const growth = this.#growth.check(ledger);
+    if (growth) this.session.hooks.notice(growth);
   }
 }
 

@@ -17,7 +17,7 @@ const SIGNALS: Partial<Record<NodeJS.Signals, string>> = {
 /** The runner's statuses after it has released everything on a signal. */
 const SIGNAL_STATUSES: Record<number, string> = { 129: "SIGHUP", 143: "SIGTERM" };
 
-function whatHappened({ code, signal, stderr }: Exit): string {
+export function whatHappened({ code, signal, stderr }: Exit): string {
   if (signal && /out of memory|invalid (array|size|table) .*(length|error|size)/i.test(stderr)) {
     return "ran out of memory for JavaScript values. NODE_OPTIONS=--max-old-space-size=MEGABYTES raises the limit";
   }

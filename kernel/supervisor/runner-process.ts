@@ -6,6 +6,7 @@ import type { Event, Order, Request } from "../runner/index.ts";
 import { jsonLineReader } from "../support/lines.ts";
 import { built } from "../support/paths.ts";
 import { EVENT_FD, REQUEST_FD, SHUTDOWN_DEADLINE_MS, WATCHDOG_FD } from "../support/runner-protocol.ts";
+import { closeShutdownFile, newShutdownFile } from "../support/shutdown-files.ts";
 import { outputFifos } from "./fifos.ts";
 import { Merge } from "./merge.ts";
 
@@ -41,13 +42,15 @@ export class RunnerProcess {
   /** Our ends of its pipes, by its descriptor. */
   readonly #pipes: (Socket | null | undefined)[];
   readonly #token = Math.random().toString(36).slice(2).padEnd(12, "-");
+  readonly #shutdownFile = newShutdownFile();
   #stderr = "";
   #isGone = false;
 
   constructor() {
     const fifos = outputFifos();
     const output = fifos?.map(({ write }) => write) ?? (["pipe", "pipe"] as const);
-    this.#child = spawn(process.execPath, [...NODE_FLAGS, built("kernel/runner/main.js"), this.#token], {
+    const args = [...NODE_FLAGS, built("kernel/runner/main.js"), this.#token, this.#shutdownFile];
+    this.#child = spawn(process.execPath, args, {
       stdio: ["ignore", ...output, "pipe", "pipe", "pipe"],
       // In a group of its own, out of reach of the signals that Jupyter sends to the supervisor's.
       detached: true,
@@ -106,6 +109,11 @@ export class RunnerProcess {
     const deadline = setTimeout(() => this.kill(), KILL_AFTER_MS);
     await this.exited;
     clearTimeout(deadline);
+  }
+
+  /** Call once it has exited, for `cuda.lastShutdown()`. `ending` follows "The process that runs cells". */
+  recordEnd(ending: string, orderly: boolean): void {
+    closeShutdownFile(this.#shutdownFile, this.#child.pid ?? 0, ending, orderly);
   }
 
   kill(): void {

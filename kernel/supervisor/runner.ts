@@ -4,7 +4,7 @@ import type { CommRequest, Done, Event, Origin, Question, Request, RunRequest } 
 import type { Failure } from "../support/failure.ts";
 import { messageOf } from "../support/format.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
-import { crashFailure, replacedFailure } from "./losses.ts";
+import { crashFailure, replacedFailure, whatHappened } from "./losses.ts";
 import type { RunnerProcess } from "./runner-process.ts";
 
 /** How long an interrupt has to work before a second one may replace the runner. */
@@ -13,6 +13,11 @@ const GRACE_MS = 1_500;
 const STUCK =
   "The cell has not stopped: it is in a native call, or waits for a kernel that cannot be stopped.\n" +
   "Interrupt again to replace the runner, which loses all variables and device memory.\n";
+
+const ENDINGS = {
+  stopped: "was ended by a shutdown, a restart or %recover",
+  replaced: "would not stop, and was killed by a second interrupt",
+};
 
 export interface RunnerHost {
   text(name: StreamName, text: string): void;
@@ -44,6 +49,7 @@ export class Runner {
   readonly #process: RunnerProcess;
   readonly #host: RunnerHost;
   #lastId = 0;
+  #hasRunCell = false;
   readonly #interrupts = { ordered: 0, acknowledged: 0 };
   /** A request waits here while an earlier interrupt is on its way, whose termination could swallow it. */
   #held: Request | undefined;
@@ -62,6 +68,9 @@ export class Runner {
       const names = [...this.names.values()];
       const failures = { stopped: INTERRUPTED, replaced: replacedFailure(names) };
       this.#exitFailure = this.#ending ? failures[this.#ending] : crashFailure(exit, names);
+      // One that only waited for a cell must not hide how the one before it ended.
+      if (this.#hasRunCell)
+        process.recordEnd(this.#ending ? ENDINGS[this.#ending] : whatHappened(exit), !exit.signal);
       this.alive = false;
       this.#onMagics([]);
       if (this.#ending !== "stopped") host.died(this, this.#pending ? undefined : this.#exitFailure);
@@ -71,6 +80,7 @@ export class Runner {
 
   request(request: Omit<RunRequest, "id"> | Omit<CommRequest, "id">): Promise<Done> {
     if (!this.alive) return Promise.resolve({ type: "done", failure: this.#exitFailure });
+    this.#hasRunCell ||= request.type === "run" && !request.hidden;
     this.#held = { ...request, id: ++this.#lastId };
     if (this.#interrupts.acknowledged >= this.#interrupts.ordered) this.#sendHeld();
     return new Promise((resolve) => {

@@ -22,6 +22,6 @@ function tableOf(info: MemoryInfo, device: string, others: string): string {
 export function memoryInfo(): MemoryInfo {
   const { ledger, device, bookkeeping } = session.context();
   const info = memoryInfoOf(device, ledger.call(bookkeeping, "cuMemGetInfo")[0]);
-  const others = `in ${whoElseTakesMemory(device)}`;
+  const others = `taken by ${whoElseTakesMemory(device)}`;
   return Object.defineProperty(info, inspect.custom, { value: () => tableOf(info, device.name, others) });
 }

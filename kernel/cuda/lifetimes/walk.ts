@@ -7,6 +7,8 @@ export interface Sighting {
   resource: Resource;
   /** How it was reached: `x`, `buffers[3]`, `state.grid`. */
   path: string;
+  /** What is there: its public object, a view, or a typed array over it. */
+  value: object;
 }
 
 /** `[key, value]` for what an object plainly holds. No getter or proxy trap runs. */
@@ -46,7 +48,7 @@ export function* resourcesIn(
 
   for (const [path, value] of roots) {
     const resource = visit(path, value);
-    if (resource) yield { resource, path };
+    if (resource) yield { resource, path, value: value as object };
   }
   for (let depth = 0; depth < limits.depth && level.length > 0; depth++) {
     const containers = level;
@@ -55,7 +57,7 @@ export function* resourcesIn(
       let misses = 0;
       for (const [key, member] of membersOf(container)) {
         const resource = visit(path + key, member);
-        if (resource) yield { resource, path: path + key };
+        if (resource) yield { resource, path: path + key, value: member as object };
         misses = resource ? 0 : misses + 1;
         if (misses > limits.patience) break;
       }

@@ -81,6 +81,7 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
     const region = this.#region;
     region.touch();
     region.resource.exposed = true;
+    region.resource.addressRead ??= region.resource.ledger.here();
     return addressOf(region);
   }
 

@@ -12,6 +12,8 @@ type Library = typeof import("./library.ts");
 /** Gives a cell's abort signal, for as long as the cell runs. */
 type SignalSource = () => AbortSignal | undefined;
 
+const SHUTDOWN_FILE = process.argv[3];
+
 let library: Library | undefined;
 /** The latest cell, of which a library that loads late has yet to be told. */
 let latest:
@@ -27,7 +29,7 @@ function showNotices(): void {
 function adopt(loaded: Library): Library {
   const { notebook } = loaded;
   const { hooks } = notebook.session;
-  notebook.attach(namedValues);
+  notebook.attach(namedValues, SHUTDOWN_FILE);
   hooks.notice = (text) => {
     notices.push(text);
     showNotices();

@@ -1,19 +1,30 @@
 import {
+  blocksOn,
   type DeviceFacts,
+  type DriverAllocation,
   type FailedCall,
   formatContents,
   formatPlace,
   freeBytesOf,
+  isCached,
   isEarlierRun,
   labelOf,
+  type MemoryInfo,
+  memoryInfoOf,
   placeOfBytes,
   type Resource,
 } from "../../ledger/index.ts";
+import { type DriverBlock, wholeBlocks } from "../../support/driver-blocks.ts";
 import { formatBytes, formatCount, plural, stemOf } from "../../support/format.ts";
+import { sumOf } from "../../support/lists.ts";
 import { freeHostBytes } from "../memory/host-room.ts";
 import { CeilingError } from "../memory/limit.ts";
+import type { Session } from "../session/session.ts";
+import { sessionOf } from "../session/session-of.ts";
 
 const MOST_HOLDERS = 5;
+
+type Block = DriverBlock<DriverAllocation>;
 
 function isFromLastRun({ createdIn, ledger }: Resource): boolean {
   return isEarlierRun(createdIn, ledger.session.execution);
@@ -25,7 +36,7 @@ function holderOf(resource: Resource): Resource {
 }
 
 function total(resources: Resource[]): number {
-  return resources.reduce((sum, { bytes }) => sum + bytes, 0);
+  return sumOf(resources, ({ bytes }) => bytes);
 }
 
 /** The largest holders, with those alike as one line: a loop that leaks makes thousands. */
@@ -61,31 +72,89 @@ function holderLines(held: Resource[]): string[] {
 /** What `otherBytes` can be. No other program has a part of a simulated device. */
 export function whoElseTakesMemory({ ledger }: DeviceFacts): string {
   return ledger.driver.simulated
-    ? "the simulator's other uses (`__device__` variables, the device heap, pinned memory)"
-    : "the driver (contexts, code, the device heap, managed memory), libraries and other programs";
+    ? "the simulator (for `__device__` variables, the device heap and pinned memory)"
+    : "the driver (for contexts, code and managed memory), libraries and other programs";
 }
 
-function roomOnDevice({ ledger, error }: FailedCall, wanted: Resource, held: number): string {
-  if (error instanceof CeilingError) {
-    const { usage, memoryLimit } = ledger;
-    return `${formatBytes(usage.device)} held + ${formatBytes(wanted.bytes)} is past the ceiling of ${formatBytes(memoryLimit)} that WARPBOOK_MEMORY_LIMIT sets.`;
-  }
-  const { device } = wanted.context;
-  const free = freeBytesOf(device) ?? 0;
-  const others = Math.max(device.totalBytes - free - held, 0);
+/** Foreign code and a capture have addresses of memory that may look unreachable. */
+export function canCollect({ hooks, lending, ledger }: Session): boolean {
+  const contexts = [...(ledger?.contexts.all ?? [])];
+  return hooks.collect !== undefined && !lending && !contexts.some(({ capturing }) => capturing);
+}
+
+function accountLine(device: DeviceFacts, info: MemoryInfo): string {
+  const parts: [bytes: number, words: string][] = [
+    [info.strandedBytes, "stranded"],
+    [info.cachedBytes, "cached by pools"],
+    [info.ownBytes, "Warpbook's own"],
+    [info.otherBytes, `taken by ${whoElseTakesMemory(device)}`],
+  ];
+  const rest = parts
+    .filter(([bytes]) => bytes > 0)
+    .map(([bytes, words]) => `, ${formatBytes(bytes)} is ${words}`);
   return (
-    `${device.name} has ${formatBytes(free)} free of ${formatBytes(device.totalBytes)}: ${formatBytes(held)} is held here, ` +
-    `and ${formatBytes(others)} by the driver and other programs.`
+    `${device.name} has ${formatBytes(info.freeBytes)} free of ${formatBytes(info.totalBytes)}: ` +
+    `${formatBytes(info.heldBytes)} is held here${rest.join("")}.`
   );
 }
 
-function roomOnHost({ ledger }: FailedCall, wanted: Resource, held: number): string {
+function strandingLine(blocks: Block[], { strandedBytes }: MemoryInfo, missing: number): string[] {
+  const partial = blocks.filter((block) => block.strandedBytes > 0);
+  if (partial.length === 0 || strandedBytes < missing) return [];
+  const arrays = sumOf(partial, ({ pinnedBy }) => pinnedBy.length);
+  return [
+    `Stranded: our own ${plural(arrays, "array")} keep${arrays === 1 ? "s" : ""} ${plural(partial.length, "block")} of the driver's, which takes a block back only when all of it is free.`,
+    "To strand less, make the arrays that you keep before the temporary ones.",
+  ];
+}
+
+/** The few arrays whose release gives back the most: those that keep whole blocks with the least company. */
+function bestReleaseLine(blocks: Block[], missing: number): string[] {
+  const ranked = blocks.toSorted((a, b) => b.bytes / b.pinnedBy.length - a.bytes / a.pinnedBy.length);
+  const chosen: Resource[] = [];
+  let freed = 0;
+  for (const { bytes, pinnedBy } of ranked) {
+    if (freed >= missing) break;
+    if (chosen.length + pinnedBy.length > MOST_HOLDERS) continue;
+    chosen.push(...pinnedBy.map(({ resource }) => holderOf(resource)));
+    freed += bytes;
+  }
+  if (chosen.length === 0) return [];
+  const names = chosen.map((each) =>
+    each.name === undefined ? labelOf(each) : `${labelOf(each)} (#${each.id})`,
+  );
+  const verdict = freed >= missing ? "" : ` of the ${formatBytes(missing)} that is missing`;
+  return [`Releasing ${names.join(", ")} would free the most: ${formatBytes(freed)}${verdict}.`];
+}
+
+/** What to say before the list of holders, and what after it. */
+function roomOnDevice({ ledger, error }: FailedCall, wanted: Resource): [before: string[], after: string[]] {
+  if (error instanceof CeilingError) {
+    const { usage, memoryLimit } = ledger;
+    const sum = `${formatBytes(usage.device)} held + ${formatBytes(wanted.bytes)}`;
+    return [
+      [`${sum} is past the ceiling of ${formatBytes(memoryLimit)} that WARPBOOK_MEMORY_LIMIT sets.`],
+      [],
+    ];
+  }
+  const { device } = wanted.context;
+  const info = memoryInfoOf(device, freeBytesOf(device) ?? 0);
+  const before = [accountLine(device, info), ...(error.log ? [error.log] : [])];
+  const missing = wholeBlocks(wanted.bytes) - info.freeBytes;
+  if (missing <= 0 || wanted.bytes > info.totalBytes) return [before, []];
+  const blocks = blocksOn(device).filter(({ pinnedBy }) =>
+    pinnedBy.every(({ resource }) => !resource.internal && !isCached(resource)),
+  );
+  return [[...before, ...strandingLine(blocks, info, missing)], bestReleaseLine(blocks, missing)];
+}
+
+function roomOnHost({ ledger, error }: FailedCall, wanted: Resource, held: number): string[] {
   const free = freeHostBytes();
   const source =
     ledger.driver.simulated && wanted.bytes <= free
       ? "The simulator takes pinned memory from the same few GiB as device memory"
       : `Pinned memory comes out of the host's RAM, of which ${formatBytes(free)} is free`;
-  return `${source}; ${formatBytes(held)} is pinned here.`;
+  return [`${source}; ${formatBytes(held)} is pinned here.`, ...(error.log ? [error.log] : [])];
 }
 
 function remedy(wanted: Resource, held: Resource[], capacity: number): string {
@@ -97,6 +166,18 @@ function remedy(wanted: Resource, held: Resource[], capacity: number): string {
   if (held.length === 0)
     return `Ask for less${wanted.ledger.driver.simulated ? "" : ", or wait until other programs have finished"}.`;
   return "Call dispose() on what is no longer needed. In a loop, `using` or cuda.scope() releases as it goes.";
+}
+
+/** Whether what nothing can reach is among the holders. Memory of C++ code is never collected, so nothing is said. */
+function collectionLine(wanted: Resource, held: Resource[]): string[] {
+  if (held.map(holderOf).every(({ exposed }) => exposed)) return [];
+  const session = sessionOf(wanted);
+  if (canCollect(session))
+    return [
+      "What nothing could reach has been released. cuda.why(id) says what keeps the rest, and cuda.release(id) frees it.",
+    ];
+  const where = session.hooks.collect ? "during a capture or a library's call" : "outside a notebook";
+  return [`Arrays that nothing can reach any more count too: they are not released ${where}.`];
 }
 
 export function outOfMemory(failure: FailedCall): string[] | undefined {
@@ -114,10 +195,14 @@ export function outOfMemory(failure: FailedCall): string[] | undefined {
     place === "pinned"
       ? Number.POSITIVE_INFINITY
       : Math.min(wanted.context.device.totalBytes, ledger.memoryLimit);
+  const [before, after] =
+    place === "device" ? roomOnDevice(failure, wanted) : [roomOnHost(failure, wanted, total(held)), []];
   return [
     `Out of ${place} memory: ${error.call} cannot give ${formatBytes(wanted.bytes)}${what} (${error.code})`,
-    (place === "device" ? roomOnDevice : roomOnHost)(failure, wanted, total(held)),
+    ...before,
     ...(held.length > 0 ? ["The largest holders:", ...holderLines(held)] : []),
+    ...after,
+    ...(wanted.bytes > capacity ? [] : collectionLine(wanted, held)),
     remedy(wanted, held, capacity),
   ];
 }

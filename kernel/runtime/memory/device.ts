@@ -1,7 +1,8 @@
 import { CudaError } from "../../driver/index.ts";
 import type { ContextResource, Resource } from "../../ledger/index.ts";
+import { sessionOf } from "../session/session-of.ts";
 import { checkHostRoom } from "./host-room.ts";
-import { detachViews } from "./host-views.ts";
+import { freeWithViews } from "./host-views.ts";
 import { Layout } from "./layout.ts";
 import { checkCeiling } from "./limit.ts";
 import type { PoolResource } from "./pool.ts";
@@ -10,19 +11,23 @@ import type { PoolResource } from "./pool.ts";
 export const ALLOCATION_STEP = 512;
 
 export function freeDeviceMemory(resource: Resource): void {
-  detachViews(resource);
-  if (resource.handle !== 0n) resource.ledger.call(resource, "cuMemFree", resource.handle);
+  freeWithViews(resource, "cuMemFree", resource.handle);
 }
 
-/** Tries an allocation again after emptying the pools' caches, if memory ran out. */
-export function makingRoom(context: ContextResource, allocate: () => Resource): Resource {
+function isOutOfMemory(error: unknown): boolean {
+  return error instanceof CudaError && error.code === "CUDA_ERROR_OUT_OF_MEMORY";
+}
+
+/** If memory runs out, tries an allocation again after emptying the pools' caches, and again after a collection. */
+export function makingRoom(context: ContextResource, allocate: () => Resource, collected = false): Resource {
   try {
     return allocate();
   } catch (error) {
-    if (!(error instanceof CudaError) || error.code !== "CUDA_ERROR_OUT_OF_MEMORY") throw error;
+    if (!isOutOfMemory(error)) throw error;
     const trimmed = [...context.ledger.pools].filter((pool) => (pool as PoolResource).trim());
-    if (trimmed.length === 0) throw error;
-    return allocate();
+    if (trimmed.length > 0) return makingRoom(context, allocate, collected);
+    if (collected || !sessionOf(context).hooks.collect?.(context.ledger)) throw error;
+    return makingRoom(context, allocate, true);
   }
 }
 

@@ -1,11 +1,14 @@
 import { types } from "node:util";
 import { detach } from "../../driver/index.ts";
 import type { Resource } from "../../ledger/index.ts";
+import { IoWatch } from "./pending-io.ts";
 
 // Pinned and managed memory as ArrayBuffers. A buffer keeps its array alive, but not the other way
 // round as far as the ledger goes, or nothing that had been looked at could ever be collected.
 
 const owners = new WeakMap<object, { resource: Resource; owner: object }>();
+
+const watches = new WeakMap<Resource, IoWatch>();
 
 /** These would give the memory a second ArrayBuffer, which could not be detached before the free. */
 const TRANSFERS = ["transfer", "transferToFixedLength"].filter((method) => method in ArrayBuffer.prototype);
@@ -24,6 +27,7 @@ export function bufferOf(resource: Resource, owner: object): ArrayBuffer {
     Object.defineProperty(buffer, method, { value: refuseTransfer, configurable: true });
   owners.set(buffer, { resource, owner });
   resource.buffer = new WeakRef(buffer);
+  if (!watches.has(resource)) watches.set(resource, new IoWatch());
   return buffer;
 }
 
@@ -33,6 +37,37 @@ export function detachViews(resource: Resource): void {
   if (!buffer) return;
   for (const method of TRANSFERS) Reflect.deleteProperty(buffer, method);
   detach(buffer);
+}
+
+/**
+ * Empties the typed arrays over an allocation, and frees it. While a read or a write that may have been given one
+ * is under way, the free waits, so that the bytes cannot land in the next allocation.
+ */
+export function freeWithViews(
+  resource: Resource,
+  call: "cuMemFree" | "cuMemFreeHost",
+  pointer: bigint,
+): void {
+  const { ledger, context } = resource;
+  detachViews(resource);
+  if (pointer === 0n) return;
+  const hasEnded = !ledger.poison && watches.get(resource)?.underWay();
+  if (!hasEnded) {
+    ledger.call(resource, call, pointer);
+    return;
+  }
+  const identity = (): bigint => ledger.callAbout(context.bookkeeping, "cuCtxGetId", context.handle);
+  const before = identity();
+  ledger.postponed.add(context, hasEnded, () => {
+    // A reset of the device has freed it already, and the address may be another's by now.
+    if (identity() !== before) return;
+    ledger.callAbout(context.bookkeeping, "cuCtxPushCurrent", context.handle);
+    try {
+      ledger.callAbout(resource, call, pointer);
+    } finally {
+      ledger.callAbout(context.bookkeeping, "cuCtxPopCurrent");
+    }
+  });
 }
 
 /** The allocation, live or not, that a typed array or an ArrayBuffer is a view of. */

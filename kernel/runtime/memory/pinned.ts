@@ -2,8 +2,9 @@ import { types } from "node:util";
 import { CU, CudaError, type HostMemory } from "../../driver/index.ts";
 import { type ContextResource, describe, type MemoryTrait, type Resource } from "../../ledger/index.ts";
 import { show } from "../../support/validate.ts";
+import { makingRoom } from "./device.ts";
 import { checkHostRoom } from "./host-room.ts";
-import { bytesOf, detachViews, requireAttached } from "./host-views.ts";
+import { bytesOf, freeWithViews, requireAttached } from "./host-views.ts";
 import type { Layout } from "./layout.ts";
 
 /** `cuMemHostRegister` gives the first two the same bits. */
@@ -33,8 +34,7 @@ function map(resource: Resource, host: HostMemory): bigint {
 }
 
 function freePinned(resource: Resource): void {
-  detachViews(resource);
-  if (resource.hostAddress !== 0n) resource.ledger.call(resource, "cuMemFreeHost", resource.hostAddress);
+  freeWithViews(resource, "cuMemFreeHost", resource.hostAddress);
 }
 
 export function allocatePinned(
@@ -44,14 +44,21 @@ export function allocatePinned(
   name?: string,
 ): Resource {
   const bytes = contents.byteLength;
-  return context.acquire(
-    { kind: "pinned", name, bytes, contents, traits: traitsOf(flags), destroy: freePinned },
-    (resource) => {
+  const spec = {
+    kind: "pinned",
+    name,
+    bytes,
+    contents,
+    traits: traitsOf(flags),
+    destroy: freePinned,
+  } as const;
+  return makingRoom(context, () =>
+    context.acquire(spec, (resource) => {
       if (bytes === 0) return 0n;
       checkHostRoom(resource, "cuMemHostAlloc");
       resource.hostAddress = resource.ledger.call(resource, "cuMemHostAlloc", bytes, flags);
       return map(resource, resource.hostAddress);
-    },
+    }),
   );
 }
 

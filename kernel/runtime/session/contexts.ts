@@ -1,5 +1,11 @@
 import { CudaError } from "../../driver/index.ts";
-import { type ContextResource, type Ledger, type Queue, releaseOne } from "../../ledger/index.ts";
+import {
+  type ContextResource,
+  type Ledger,
+  type Queue,
+  type ReleaseCause,
+  releaseOne,
+} from "../../ledger/index.ts";
 import { plural } from "../../support/format.ts";
 import { abortCapture } from "../streams/capture.ts";
 
@@ -21,13 +27,13 @@ export function synchronizeContext(context: ContextResource): void {
 }
 
 /** Waits for a context's work, releases all that was made in it, and ends it. */
-export function destroyContext(context: ContextResource): void {
+export function destroyContext(context: ContextResource, cause: ReleaseCause = "dispose"): void {
   if (!context.alive) return;
   abortCapture(context);
   try {
     context.wait();
   } finally {
-    releaseOne(context, "dispose");
+    releaseOne(context, cause);
   }
 }
 

@@ -35,6 +35,10 @@ export interface Hooks {
   notice(text: string): void;
   /** Gives resources the names of the variables that hold them. */
   refreshNames?(): void;
+  /** The notebook's top-level names, with their values as they are now. */
+  variables?(): Iterable<readonly [name: string, value: unknown]>;
+  /** Releases what nothing can reach, because memory has run out. Says whether there was any. */
+  collect?(ledger: Ledger): boolean;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
   /** Aborts when the user interrupts what is running now. */

@@ -1,5 +1,13 @@
 import { performance } from "node:perf_hooks";
-import { type Ledger, release, StuckError, TraceFile } from "../../ledger/index.ts";
+import {
+  type Ledger,
+  type Released,
+  type Resource,
+  release,
+  releaseOrder,
+  StuckError,
+  TraceFile,
+} from "../../ledger/index.ts";
 import { critical } from "../../support/critical.ts";
 import { messageOf } from "../../support/format.ts";
 import { Monitor } from "../checks/monitor.ts";
@@ -73,6 +81,13 @@ export interface ShutdownReport {
   cutShort: boolean;
   /** Faults that no wait had reported, and releases that failed. */
   failures: unknown[];
+  /** Each release, in order. */
+  released: Released[];
+}
+
+/** What `shutDown` would release now, in its order. */
+export function shutdownOrder(ledger: Ledger): Resource[] {
+  return releaseOrder(ledger.contexts.all);
 }
 
 /** Ends all work and releases everything, children before their contexts. It never throws. */
@@ -93,11 +108,13 @@ export function shutDown(
   const cutShort = !drainWithin(ledger, graceMs, failures);
   if (cutShort && !stopWork(ledger, STOP_MS, failures, false)) {
     TraceFile.fromEnvironment()?.appendStuck();
-    return { stuck: true, cutShort, failures };
+    return { stuck: true, cutShort, failures, released: [] };
   }
   beforeRelease?.();
   for (const context of ledger.contexts.all) attempt(() => context.report());
   attempt(() => ledger.contexts.restore([]));
-  attempt(() => release(ledger.contexts.all, "shutdown"));
-  return { stuck: false, cutShort, failures };
+  attempt(() => ledger.postponed.run(true));
+  const released: Released[] = [];
+  attempt(() => release(ledger.contexts.all, "shutdown", released));
+  return { stuck: false, cutShort, failures, released };
 }

@@ -12,6 +12,10 @@ export class Arena {
     this.alignment = alignment;
   }
 
+  get largestHole(): number {
+    return this.holes.reduce((largest, { start, end }) => Math.max(largest, end - start), 0);
+  }
+
   allocate(bytes: number): number | undefined {
     const size = alignUp(Math.max(bytes, 1), this.alignment);
     const index = this.holes.findIndex((hole) => hole.end - hole.start >= size);

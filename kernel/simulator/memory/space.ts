@@ -1,5 +1,5 @@
 import { alignUp } from "../../ptx/index.ts";
-import { messageOf } from "../../support/format.ts";
+import { formatBytes, messageOf } from "../../support/format.ts";
 import { Arena } from "../engine/arena.ts";
 import { type DeviceMemory, MEMORY_END, MEMORY_START } from "../engine/index.ts";
 import type { Context } from "../objects.ts";
@@ -162,7 +162,11 @@ export class AddressSpace {
       if (this.hostPointers.enabled && hasHostPointers(block)) this.mapForHost(block);
       return [block, offset];
     }
-    refuse("CUDA_ERROR_OUT_OF_MEMORY");
+    refuse(
+      "CUDA_ERROR_OUT_OF_MEMORY",
+      "This is a limit of the simulator, which a GPU does not have: an allocation must fit in one hole between " +
+        `the others, and the largest hole is ${formatBytes(this.rest.largestHole)}.`,
+    );
   }
 
   private mapForHost(block: Block): void {
