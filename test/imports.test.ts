@@ -6,7 +6,18 @@ import { packageRoot } from "../kernel/support/paths.ts";
 // What each folder of kernel/ may import directly, besides support. "index.ts" is the public API.
 const BELOW = {
   "index.ts": ["notebook", "cuda", "cudart", "runtime", "ledger", "driver", "compiler", "pictures"],
-  cli: ["supervisor", "teaching", "client", "toolchain", "runner", "cudart", "runtime", "compiler"],
+  cli: [
+    "supervisor",
+    "teaching",
+    "client",
+    "toolchain",
+    "runner",
+    "cudart",
+    "runtime",
+    "ledger",
+    "compiler",
+    "pictures",
+  ],
   teaching: ["client", "protocol", "language"],
   supervisor: ["protocol", "language"],
   client: ["protocol"],

@@ -7,11 +7,13 @@ import { addGradeCommand } from "./grade.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { addLabCommand } from "./lab.ts";
 import { addRunCommand } from "./run.ts";
+import { addTraceCommand } from "./trace.ts";
 
 const COMMANDS = [
   addLabCommand,
   addRunCommand,
   addExecCommand,
+  addTraceCommand,
   addAssignCommand,
   addGradeCommand,
   addInstallCommand,

@@ -8,10 +8,11 @@ const NUMBER = String.raw`(?:NaN|Infinity|-?nan|-?inf|\d[\d,]*(?:\.\d+)?(?:e[+-]
 const TIME_UNIT = "(?:[nµμum]?s|(?:milli|micro|nano)?sec(?:ond)?s?|min|[KMGT]i?B/s|[KMGT]?FLOP(?:S|/s))";
 
 /** These list what is alive, and what nothing can reach is released only on a best effort. */
-const LISTS_RESOURCES = /\.resources\(|\.trace\([^)]*\)\.calls|\bcuMemGetInfo\(/;
-const DRAWS_RESOURCES = /\.(memoryMap|timeline|trace)\(/;
+const LISTS_RESOURCES =
+  /\.resources\(|\.trace\([^)]*\)\.calls|\bcuMemGetInfo\(|\bcuda\.(memoryInfo|why|lastShutdown)\(|\.releasePlan\(\)\.steps/;
+const DRAWS_RESOURCES = /\.(memoryMap|timeline|trace|releasePlan)\(/;
 /** How the text of those pictures begins, for a cell that draws one through a function of its own. */
-const RESOURCE_PICTURE = /^(Driver calls|Timeline|.* used here\b)/;
+const RESOURCE_PICTURE = /^(Driver calls|Timeline|Release plan|Last shutdown|.* used here\b)/;
 const TIMING_COLUMN = /Ms$|^(ms|runs|simulated)$/;
 const READS_TIME = /elapsedMs|medianMs|minMs|performance\.now|Date\.now|hrtime/;
 

@@ -119,6 +119,10 @@ function renderCell(cell: Cell, folder: string): string {
 
 /** `folder` is where the notebook's images are. */
 export function renderHtml(notebook: Notebook, title: string, folder: string): string {
+  return htmlPage(title, notebook.cells.map((cell) => renderCell(cell, folder)).join("\n"));
+}
+
+export function htmlPage(title: string, body: string): string {
   return `<!doctype html>
 <html>
 <head>
@@ -129,7 +133,7 @@ export function renderHtml(notebook: Notebook, title: string, folder: string): s
 <style>${STYLE}</style>
 </head>
 <body>
-${notebook.cells.map((cell) => renderCell(cell, folder)).join("\n")}
+${body}
 </body>
 </html>
 `;

@@ -38,10 +38,16 @@ const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, 
     if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
 };
 
+const isAddress = (key: AnyNode): boolean => key.type === "Identifier" && key.name === "address";
+
 const VISITORS: Visitors = {
   CallExpression: noteCall,
   NewExpression: noteCall,
   TaggedTemplateExpression: noteCall,
+  // Reading an array's address keeps it alive, and `cuda.why` names the line.
+  MemberExpression(node, ...rest) {
+    if (!node.computed && isAddress(node.property)) noteCall(node, ...rest);
+  },
   ImportExpression(node, _path, { text }) {
     text.prependRight(node.start, `${HOST}.`);
   },
@@ -62,7 +68,11 @@ const VISITORS: Visitors = {
     identifiers.add(node);
   },
   ObjectExpression: noteShorthands,
-  ObjectPattern: noteShorthands,
+  ObjectPattern(node, ...rest) {
+    noteShorthands(node, ...rest);
+    if (node.properties.some((part) => part.type === "Property" && isAddress(part.key)))
+      noteCall(node, ...rest);
+  },
 };
 
 export function instrument(rewrite: Rewrite): Survey {

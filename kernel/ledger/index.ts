@@ -30,4 +30,4 @@ export {
 } from "./snapshot.ts";
 export { isExplicit, isUsers } from "./tally.ts";
 export { formatAddress, formatArgument, SUCCESS } from "./trace.ts";
-export { TraceFile } from "./trace-file.ts";
+export { TRACE_FORMAT, TraceFile } from "./trace-file.ts";

@@ -1,7 +1,7 @@
 import { openSync, writeSync } from "node:fs";
 import { messageOf } from "../support/format.ts";
 
-const FORMAT_VERSION = 1;
+export const TRACE_FORMAT = 1;
 
 /** `WARPBOOK_TRACE`: JSON lines, written as they happen so that a crash loses none. */
 export class TraceFile {
@@ -27,7 +27,7 @@ export class TraceFile {
     if (this.#broken) return;
     try {
       this.#descriptor ??= openSync(this.#path, "a");
-      const line = { ...entry, pid: process.pid, version: FORMAT_VERSION };
+      const line = { ...entry, pid: process.pid, version: TRACE_FORMAT };
       writeSync(this.#descriptor, `${JSON.stringify(line)}\n`);
     } catch (error) {
       // The call has been made and must be recorded in the ledger, so this cannot throw.

@@ -1,19 +1,13 @@
 import { setImmediate } from "node:timers/promises";
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { getHeapStatistics } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { ownerOf } from "../cuda/index.ts";
 import { isUsers, type Ledger, type Resource, release } from "../ledger/index.ts";
-import { once } from "../support/once.ts";
+import { collectGarbage } from "../support/garbage.ts";
 import type { NameSource } from "./names.ts";
 
 /** Up to this, a collection takes a few milliseconds. */
 const SMALL_HEAP_BYTES = 48 * 2 ** 20;
-
-const garbageCollector = once((): (() => void) => {
-  if (globalThis.gc) return globalThis.gc;
-  setFlagsFromString("--expose-gc");
-  return runInNewContext("gc");
-});
 
 /**
  * A WeakRef holds its target until the job that made or read it has ended. For V8 that is at any microtask
@@ -27,7 +21,7 @@ function endJob(): void {
 export function collectNow(ledger: Ledger): Resource[] {
   for (const resource of ledger.live) weaken(resource);
   endJob();
-  garbageCollector()();
+  collectGarbage();
   // One that has no owner yet is still being made.
   const garbage = unreachable(ledger, (resource) => resource.owner === undefined);
   release(garbage, "unreachable");
@@ -53,7 +47,7 @@ export class Collector {
       for (const resource of ledger.live) weaken(resource);
       // A WeakRef holds its target until the job that made or read it has ended.
       await setImmediate();
-      garbageCollector()();
+      collectGarbage();
     }
     // A release would wait for work that would not stop, or that a timer has just queued.
     if ([...ledger.contexts.all].some((context) => context.busy)) this.#hidden.clear();

@@ -19,6 +19,7 @@ export type {
   Overrun,
   TraceState,
 } from "./models.ts";
+export { DARK } from "./palette.ts";
 export type { PanelState } from "./panel.ts";
 export { Picture, sourceOf } from "./picture.ts";
 export { type Chart, chartText, type Series } from "./plot/chart.ts";
@@ -26,6 +27,7 @@ export { drawChart } from "./plot/draw.ts";
 export { type ReleaseChart, type ReleaseItem, releaseChart } from "./release/chart.ts";
 export { drawRelease } from "./release/draw.ts";
 export { formatMs, type ReleaseStory, releaseText } from "./release/words.ts";
+export { toSvg } from "./svg.ts";
 export { dotted, printable, shorten, table } from "./text.ts";
 export { drawTimeline } from "./timeline/draw.ts";
 export { timelineText } from "./timeline/words.ts";

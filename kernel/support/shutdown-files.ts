@@ -42,7 +42,7 @@ function isSibling(path: string, file: string): boolean {
 
 /** The files of the same notebook's other runners, newest first. */
 export function earlierShutdownFiles(file: string): string[] {
-  if (!statSync(dirname(file), { throwIfNoEntry: false })) return [];
+  if (!statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory()) return [];
   return newestFirst(dirname(file)).filter((path) => path !== file && isSibling(path, file));
 }
 

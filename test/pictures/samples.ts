@@ -4,6 +4,7 @@ import { drawHeatmap, reduceMatrix } from "../../kernel/pictures/heatmap.ts";
 import { drawChart } from "../../kernel/pictures/plot/draw.ts";
 import { drawTimeline } from "../../kernel/pictures/timeline/draw.ts";
 import { drawTrace } from "../../kernel/pictures/trace/draw.ts";
+import { RELEASE_SAMPLES } from "./release-samples.ts";
 import { ODD_NAMES } from "./states.ts";
 
 const MiB = 2 ** 20;
@@ -126,6 +127,7 @@ export const ACCESSES = {
 };
 
 export const SAMPLES = {
+  ...RELEASE_SAMPLES,
   timeline: () => drawTimeline(SHORT_HISTORY),
   longTimeline: () => drawTimeline(LONG_HISTORY),
   traceInSteps: () => drawTrace(trace("step", [1, 1, 1])),

@@ -1,7 +1,8 @@
 import { getHeapStatistics } from "node:v8";
-import { inPlace, isUsers, labelOf, type Resource } from "../../ledger/index.ts";
+import { inPlace, isUsers, labelOf, NOUNS, type Resource } from "../../ledger/index.ts";
 import { resourceBehind, sessionOf } from "../../runtime/index.ts";
 import { formatBytes, plural } from "../../support/format.ts";
+import { collectGarbage } from "../../support/garbage.ts";
 import { groupBy } from "../../support/lists.ts";
 import { once } from "../../support/once.ts";
 import { ownerOf } from "./handle.ts";
@@ -81,6 +82,8 @@ export function holdersOf(resource: Resource): Chain[] {
   const sightings = groupBy(resourcesIn(variables, LIMITS), (sighting) => sighting.resource);
 
   const searchHeap = once((): ((wanted: Resource) => Chain[]) => {
+    // An earlier search leaves much garbage.
+    if (getHeapStatistics().used_heap_size > LARGEST_HEAP_BYTES) collectGarbage();
     const heapBytes = getHeapStatistics().used_heap_size;
     if (heapBytes > LARGEST_HEAP_BYTES) {
       const size = formatBytes(heapBytes);
@@ -105,7 +108,7 @@ export function holdersOf(resource: Resource): Chain[] {
       ...more(seen.length, "variable"),
       ...ledgerHolders(held),
       ...keepers.slice(0, MOST_FOLLOWED).flatMap((keeper) => {
-        const link = `${labelOf(keeper)}, which ${role}`;
+        const link = `${NOUNS[keeper.kind]} #${keeper.id}, which ${role}`;
         return source
           ? holders(keeper)
               .slice(0, 1)

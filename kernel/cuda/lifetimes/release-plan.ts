@@ -75,7 +75,7 @@ function itemOf({ resource, ms, skipped, error }: Partial<Released> & { resource
 
 /** `steps` have happened, or are only resources in the order in which they would. */
 export function chartOf(steps: (Partial<Released> & { resource: Resource })[]): ReleaseChart {
-  const contexts = [...new Set(steps.map(({ resource }) => resource.context))].sort((a, b) => a.id - b.id);
+  const contexts = [...new Set(steps.map(({ resource }) => resource.context))];
   return releaseChart(
     steps.map(itemOf),
     contexts.map((each) => ({

@@ -59,7 +59,10 @@ export function why(resourceOrId: { readonly id: number } | number): Retention {
     return retention(
       id,
       [],
-      [`Nothing can reach ${subject}. A cell's end releases it.`, ...remedy(resource)],
+      [
+        `Nothing holds ${subject}, unless the running code does. The end of the cell releases it if nothing does then.`,
+        ...remedy(resource),
+      ],
     );
   const lines = chains.map((chain) => `  ${formatChain(chain)}`);
   return retention(id, chains, [`What keeps ${subject} alive:`, ...lines, ...remedy(resource)]);

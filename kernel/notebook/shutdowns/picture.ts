@@ -19,7 +19,7 @@ const UNRELEASED = {
 };
 
 function notesOf(record: ShutdownRecord): ReleaseStory["notes"] {
-  const { state, chart, ending, cutShort, failures = [] } = record;
+  const { state, chart, ending, cutShort, poisonedIn, failures = [] } = record;
   const unexplained =
     state === "released" ? "was shut down" : "ended without warning, together with the Jupyter kernel";
   const notes = [
@@ -30,6 +30,8 @@ function notesOf(record: ShutdownRecord): ReleaseStory["notes"] {
     add(state === "released" ? "Nothing was alive." : "No cell that finished had left anything alive.");
   else if (state !== "released") add(UNRELEASED[state][0]);
   if (cutShort && state === "released") add("Work that was still running was stopped.");
+  if (poisonedIn !== undefined)
+    add(`A kernel's fault had poisoned the process in cell ${poisonedIn}. ${DRIVER}`, true);
   for (const failure of failures) add(failure, true);
   return notes;
 }

@@ -28,6 +28,8 @@ export interface ShutdownRecord extends ShutdownHeader {
   ms?: number;
   /** Running work had to be stopped. */
   cutShort?: boolean;
+  /** The cell in which a kernel's fault had ruined the process, so that the driver refused to release. */
+  poisonedIn?: number;
   /** The first line of each fault that no wait had reported, and of each failure to release. */
   failures?: string[];
 }
@@ -77,6 +79,7 @@ export class ShutdownRecorder {
       endedAt: new Date().toISOString(),
       ms: performance.now() - start,
       cutShort,
+      poisonedIn: ledger.poison?.cell,
       failures: failures.slice(0, MOST_FAILURES).map((each) => shorten(messageOf(each).split("\n")[0], 300)),
       chart: chartOf(stuck ? plannedSteps() : released),
       steps: kept.map(storedStep),

@@ -103,8 +103,8 @@ export function releaseChart(
   });
   return {
     simulated,
-    contexts: contexts
-      .filter(({ id }) => rows.some(({ context }) => context === id))
+    contexts: [...new Set(rows.map(({ context }) => context))]
+      .flatMap((id) => contexts.filter((context) => context.id === id))
       .map((context) => ({ ...context, label: shorten(context.label, LONGEST_NAME) })),
     rows,
     count: items.length,

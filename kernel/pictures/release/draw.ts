@@ -20,6 +20,8 @@ const LANE = 7;
 const MOST_LANES = 5;
 const NUMBER = { size: 10.5, bold: true };
 const RIGHT = WIDTH - MARGIN - 12;
+/** Where the name and the size end, and the note starts. */
+const COLUMNS = { name: 470, size: 540, note: 556 };
 const STEM: Paint = { stroke: "faint", strokeWidth: 1.5 };
 const ARROW: Paint = { stroke: "purple", strokeWidth: 1.3 };
 
@@ -42,11 +44,11 @@ function drawRow(
   scene.text(x + width / 2, y + 4, numbersOf(row), { ...NUMBER, anchor: "middle", colour });
   const left = x + width + 10;
   scene.text(left, y + 4, kind, { ...BODY, colour: "muted", maxWidth: 140 });
-  scene.text(left + 146, y + 4, name, { ...LABEL, maxWidth: 450 - left - 146 + 20 });
-  scene.text(540, y + 4, size, { ...BODY, anchor: "end" });
+  scene.text(left + 146, y + 4, name, { ...LABEL, maxWidth: COLUMNS.name - left - 146 });
+  scene.text(COLUMNS.size, y + 4, size, { ...BODY, anchor: "end" });
   const taken = scene.text(RIGHT, y + 4, time, { ...SMALL, anchor: "end" });
-  const style = { ...SMALL, maxWidth: RIGHT - taken - 8 - 556 };
-  scene.text(556, y + 4, note, row.failed ? { ...style, colour: "fault" } : style);
+  const style = { ...SMALL, maxWidth: RIGHT - taken - 8 - COLUMNS.note };
+  scene.text(COLUMNS.note, y + 4, note, row.failed ? { ...style, colour: "fault" } : style);
 }
 
 /** A card in which the context's resources hang on a line that ends in the context itself. */
@@ -69,8 +71,10 @@ function drawContext(scene: Scene, chart: ReleaseChart, context: ReleaseContext,
   const needed = rows.filter(({ first }) => rows.some(({ needs }) => needs.includes(first)));
   for (const [lane, target] of needed.slice(0, MOST_LANES).entries()) {
     const [bend, end] = [x - 12 - lane * LANE, yOf(target) - 2];
-    for (const row of rows.filter(({ needs }) => needs.includes(target.first)))
+    for (const row of rows.filter(({ needs }) => needs.includes(target.first))) {
       scene.line(ARROW, [x, yOf(row) + 3], [bend, yOf(row) + 3], [bend, end], [x - 4, end]);
+      scene.dot([bend, yOf(row) + 3], 2.2, { fill: "purple" });
+    }
     scene.arrowhead([x, end], 1, 3.5, "purple");
   }
   for (const row of rows) drawRow(scene, chart, row, { x, y: yOf(row), width });

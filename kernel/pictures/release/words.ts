@@ -40,7 +40,7 @@ export function columnsOf(
 
 export function omissionOf({ rows, count }: ReleaseChart): string | undefined {
   const left = count - sumOf(rows, (row) => row.count);
-  return left > 0 ? `Not shown: ${plural(left, "resource")} of later contexts.` : undefined;
+  return left > 0 ? `Not shown: ${plural(left, "resource")} of other contexts.` : undefined;
 }
 
 export function releaseText({ title, details, notes, chart }: ReleaseStory): string {

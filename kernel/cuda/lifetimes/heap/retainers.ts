@@ -4,7 +4,6 @@ import { randomUUID } from "node:crypto";
 import { type Edge, HeapGraph } from "./graph.ts";
 import { type Chain, chainOf, LIBRARY_CLASSES } from "./words.ts";
 
-const RUNNING_CODE = "the code that is running now";
 const STACK_ROOTS = /^\((Stack roots|Handle scope)\)$/;
 const WEAK_MAP_ENTRY = /part of key \(.*? @(\d+)\) -> value/;
 
@@ -43,8 +42,8 @@ function retains(graph: HeapGraph, { from, to, type, name }: Edge): boolean {
 }
 
 /**
- * For each target, the shortest chain to it from a variable, and the shortest from anything else. One that has
- * neither may still have one from the code that is running.
+ * For each target, the shortest chain to it from a variable, and the shortest from anything else. The running code's
+ * stack does not count, since this search has the targets on it.
  */
 export function retainersOf(targets: object[], variables: (readonly [string, unknown])[]): Chain[][] {
   const holders = variables.filter(([, value]) => Object(value) === value && value !== globalThis);
@@ -85,14 +84,13 @@ export function retainersOf(targets: object[], variables: (readonly [string, unk
   };
 
   // Every function leads to the global object, and so to everything. So what the variables do not hold goes first.
-  const [fromElsewhere, fromVariables, fromStack] = [[0], [...values.keys()], stack].map(search);
+  const [fromElsewhere, fromVariables] = [[0], [...values.keys()]].map(search);
   const chains = targets.map((): Chain[] => []);
   for (const [node, index] of wanted) {
     for (const path of [fromVariables.get(node), fromElsewhere.get(node)]) {
       if (path)
         chains[index].push(chainOf(graph, path, holders[values.get(path[0].from) ?? -1]?.[0], prototypes));
     }
-    if (chains[index].length === 0 && fromStack.has(node)) chains[index].push([RUNNING_CODE]);
   }
   return chains;
 }

@@ -10,6 +10,7 @@ import type { Edge, HeapGraph } from "./graph.ts";
 /** What keeps a resource alive, from the outermost holder inwards. */
 export type Chain = string[];
 
+const A_TIMER = "a timer (setTimeout or setInterval)";
 export const A_VIEW = "a view of it";
 export const A_TYPED_ARRAY = "a typed array over it";
 
@@ -30,6 +31,10 @@ function isUsersFunction(graph: HeapGraph, closure: number | undefined): boolean
   return script !== undefined && !NOT_THE_USERS.test(graph.name(script));
 }
 
+function isScope(graph: HeapGraph, node: number): boolean {
+  return graph.name(node).startsWith("system / Context");
+}
+
 function named(noun: string, name: string): string {
   return name === "" ? `an unnamed ${noun}` : `${noun} \`${name}\``;
 }
@@ -40,11 +45,10 @@ function holderOf(
   { from, name }: Edge,
   prototypes: Map<number, number>,
 ): string | undefined {
+  if (name.includes(" pair in WeakMap")) return "its entry in a WeakMap";
+  if (/^(bindings|bound_)/.test(name) && graph.type(from) === "closure") return "a value that bind() gave it";
   if (graph.type(from) !== "object") return undefined;
-  if (name === "_onTimeout" || name === "_timerArgs") {
-    const repeat = graph.follow(from, "_repeat");
-    return `a timer, from ${repeat !== undefined && graph.name(repeat) === "null" ? "setTimeout" : "setInterval"}`;
-  }
+  if (name === "_onTimeout" || name === "_timerArgs") return A_TIMER;
   if (name === "_events") return "an event listener";
   if (/^<symbol (error_)?stack/.test(name) || name === "<symbol>") return "the stack trace of a stored error";
   if (name === "reactions_or_result") return "a promise";
@@ -95,14 +99,21 @@ export function chainOf(
     const holder = holderOf(graph, edge, prototypes);
     if (holder) {
       close(holder);
+      // A timer needs nothing to hold it.
+      if (holder === A_TIMER && variable === undefined) links.splice(0, links.length - 1);
       if (LIBRARY_CLASSES.some(([, words]) => words === holder) || holder === A_TYPED_ARRAY) break;
       inUsersScope = name === "context";
     } else if (graph.type(from) === "closure" && name === "context" && type === "internal") {
       inUsersScope = isUsersFunction(graph, from);
+      // Node's own globals, such as clearInterval, lead to its lists of timers and the like.
+      if (!inUsersScope && open?.expression.startsWith("globalThis.")) open = undefined;
       close(inUsersScope ? named("closure", graph.name(from)) : undefined);
     } else if (type === "context") {
       close();
       if (inUsersScope) open = { noun: "captured variable", expression: name };
+    } else if (inUsersScope && isScope(graph, from) && !isScope(graph, edge.to)) {
+      // V8 does not name the variables of a block.
+      close("a variable of the block around it");
     } else if (type === "property" && /^global\b/.test(graph.name(from))) {
       open = { noun: "variable", expression: `globalThis.${name}` };
     } else if (open) open.expression += accessorOf(graph, edge);
