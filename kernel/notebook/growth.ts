@@ -12,6 +12,8 @@ import { groupBy, sumOf } from "../support/lists.ts";
 
 /** Two runs' results may be kept on purpose, to compare them. */
 const RUNS_THAT_SHOW_GROWTH = 3;
+/** Nobody asked for this search, so it must be short. */
+const LARGEST_HEAP_BYTES = 32 * 2 ** 20;
 
 /** A scratch cell may make something new with each edit. Only the same thing, again and again, is growth. */
 function likenessOf({ name, createdIn, createdAt, kind, bytes }: Resource, running: Execution): string[] {
@@ -45,7 +47,7 @@ export class GrowthWatch {
 
     this.#told.push(execution);
     const [oldest] = pile;
-    const [chain] = holdersOf(oldest);
+    const [chain] = holdersOf(oldest, LARGEST_HEAP_BYTES);
     // Its release is only late.
     if (!chain) return undefined;
     const size = bytesOf(pile) > 0 ? ` (${formatBytes(bytesOf(pile))})` : "";

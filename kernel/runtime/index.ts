@@ -15,6 +15,7 @@ export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";
 export { LoadedKernel } from "./launch/loaded-kernel.ts";
 export { type Bounds, ParameterBlock, type Reference, UNBOUNDED } from "./launch/parameters.ts";
 export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";
+export { freeHostBytes } from "./memory/host-room.ts";
 export { bufferOf, bytesOf, requireAttached, resourceBehind } from "./memory/host-views.ts";
 export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";
 export { allocatePinned, HOST_FLAGS, HOST_TRAITS, registerBytes, registrable } from "./memory/pinned.ts";

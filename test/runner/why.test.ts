@@ -98,6 +98,14 @@ describe("cuda.why", () => {
     expect(await kernel.json("cuda.resources().some((each) => each.id === id)")).toBe(false);
   });
 
+  test("says so when the heap is too large to search", async () => {
+    await kernel.ok(`let bulk = Array(2e7).fill(0.5); const reader = ((array) => () => array)(${ARRAY})`);
+    expect(await kernel.value(`cuda.why(${ID})`)).toMatch(
+      /perhaps a closure.*too large to search\ncuda.release/,
+    );
+    await kernel.ok("bulk = null");
+  });
+
   test("bad ids are refused, and release nothing", async () => {
     await kernel.ok(`const pooled = cuda.empty("int8", 8, { pool: cuda.createPool() })`);
     const block = 'cuda.resources({ internal: true }).find(({ kind }) => kind === "block").id';

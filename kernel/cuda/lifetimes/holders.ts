@@ -1,6 +1,6 @@
 import { getHeapStatistics } from "node:v8";
 import { inPlace, isUsers, labelOf, NOUNS, type Resource } from "../../ledger/index.ts";
-import { resourceBehind, sessionOf } from "../../runtime/index.ts";
+import { freeHostBytes, resourceBehind, sessionOf } from "../../runtime/index.ts";
 import { formatBytes, plural } from "../../support/format.ts";
 import { collectGarbage } from "../../support/garbage.ts";
 import { groupBy } from "../../support/lists.ts";
@@ -10,8 +10,9 @@ import { retainersOf } from "./heap/retainers.ts";
 import { A_TYPED_ARRAY, A_VIEW, type Chain } from "./heap/words.ts";
 import { resourcesIn, type Sighting } from "./walk.ts";
 
-/** A snapshot cannot be interrupted, and takes several times the heap's size. */
-const LARGEST_HEAP_BYTES = 128 * 2 ** 20;
+/** A snapshot cannot be interrupted, and takes seconds and up to twenty times the heap's size. */
+const LARGEST_HEAP_BYTES = 96 * 2 ** 20;
+const SNAPSHOT_BYTES_PER_BYTE = 20;
 const LIMITS = { depth: 6, patience: 100 };
 const MOST_FOLLOWED = 3;
 
@@ -76,20 +77,21 @@ function withKeepers(resource: Resource): Resource[] {
 }
 
 /** The chains that keep a live resource alive. There is none if nothing can reach it. */
-export function holdersOf(resource: Resource): Chain[] {
+export function holdersOf(resource: Resource, largestHeap: number = LARGEST_HEAP_BYTES): Chain[] {
   const source = sessionOf(resource).hooks.variables;
   const variables = [...(source?.() ?? [])];
   const sightings = groupBy(resourcesIn(variables, LIMITS), (sighting) => sighting.resource);
 
   const searchHeap = once((): ((wanted: Resource) => Chain[]) => {
+    const limit = Math.min(largestHeap, freeHostBytes() / SNAPSHOT_BYTES_PER_BYTE);
     // An earlier search leaves much garbage.
-    if (getHeapStatistics().used_heap_size > LARGEST_HEAP_BYTES) collectGarbage();
+    if (getHeapStatistics().used_heap_size > limit) collectGarbage();
     const heapBytes = getHeapStatistics().used_heap_size;
-    if (heapBytes > LARGEST_HEAP_BYTES) {
+    if (heapBytes > limit) {
       const size = formatBytes(heapBytes);
       return () => [
         [
-          `perhaps a closure, a timer or a stored error: the JavaScript heap (${size}) is too large to search`,
+          `perhaps a closure, a timer or a stored error: the JavaScript heap (${size}) was too large to search`,
         ],
       ];
     }

@@ -103,7 +103,7 @@ function strandingLine(blocks: Block[], { strandedBytes }: MemoryInfo, missing: 
   if (partial.length === 0 || strandedBytes < missing) return [];
   const arrays = sumOf(partial, ({ pinnedBy }) => pinnedBy.length);
   return [
-    `Stranded: our own ${plural(arrays, "array")} keep${arrays === 1 ? "s" : ""} ${plural(partial.length, "block")} of the driver's, which takes a block back only when all of it is free.`,
+    `Stranded memory: our own ${plural(arrays, "array")} keep${arrays === 1 ? "s" : ""} ${plural(partial.length, "block")}, and the driver takes a block back only when all of it is free.`,
     "To strand less, make the arrays that you keep before the temporary ones.",
   ];
 }

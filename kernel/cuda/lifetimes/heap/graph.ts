@@ -1,13 +1,44 @@
 import { getHeapSnapshot } from "node:v8";
 
+interface Header {
+  meta: { node_fields: string[]; node_types: [string[]]; edge_fields: string[]; edge_types: [string[]] };
+  node_count: number;
+  edge_count: number;
+}
+
 /** V8's format: nodes and edges are rows of numbers in two flat lists, and each node's edges follow the last one's. */
 interface Snapshot {
-  snapshot: {
-    meta: { node_fields: string[]; node_types: [string[]]; edge_fields: string[]; edge_types: [string[]] };
-  };
-  nodes: number[];
-  edges: number[];
+  snapshot: Header;
+  nodes: Uint32Array;
+  edges: Uint32Array;
   strings: string[];
+}
+
+const [ZERO, COMMA] = Buffer.from("0,");
+
+/** `JSON.parse` would need many times the memory for these lists. */
+function numbersAt(json: Buffer, key: string, count: number): Uint32Array {
+  const numbers = new Uint32Array(count);
+  const start = json.indexOf("[", json.indexOf(`"${key}":`)) + 1;
+  for (let at = start, end = json.indexOf("]", start), index = 0; at < end; at++) {
+    if (json[at] === COMMA) index++;
+    else if (json[at] >= ZERO) numbers[index] = numbers[index] * 10 + json[at] - ZERO;
+  }
+  return numbers;
+}
+
+function takeSnapshot(): Snapshot {
+  const stream = getHeapSnapshot();
+  // The first read makes V8 write all of it.
+  const json: Buffer = stream.read();
+  stream.destroy();
+  const snapshot: Header = JSON.parse(`${json.subarray(0, json.indexOf('"nodes":'))} "nodes": []}`).snapshot;
+  return {
+    snapshot,
+    nodes: numbersAt(json, "nodes", snapshot.node_count * snapshot.meta.node_fields.length),
+    edges: numbersAt(json, "edges", snapshot.edge_count * snapshot.meta.edge_fields.length),
+    strings: JSON.parse(`{${json.subarray(json.indexOf('"strings":'))}`).strings,
+  };
 }
 
 /** A reference from one node of the heap to another. Nodes are numbered from the root, which is 0. */
@@ -26,13 +57,8 @@ export class HeapGraph {
   readonly #firstEdge: Uint32Array;
 
   constructor() {
-    const stream = getHeapSnapshot();
-    const chunks: Buffer[] = [];
-    // The first read makes V8 write all of it.
-    for (let chunk = stream.read(); chunk !== null; chunk = stream.read()) chunks.push(chunk);
-    stream.destroy();
-    this.#data = JSON.parse(Buffer.concat(chunks).toString());
-    this.size = this.#data.nodes.length / this.#data.snapshot.meta.node_fields.length;
+    this.#data = takeSnapshot();
+    this.size = this.#data.snapshot.node_count;
     this.#firstEdge = new Uint32Array(this.size + 1);
     for (let node = 0; node < this.size; node++)
       this.#firstEdge[node + 1] = this.#firstEdge[node] + this.#field(node, "edge_count");
