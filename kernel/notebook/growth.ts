@@ -13,7 +13,7 @@ import { groupBy, sumOf } from "../support/lists.ts";
 /** Two runs' results may be kept on purpose, to compare them. */
 const RUNS_THAT_SHOW_GROWTH = 3;
 /** Nobody asked for this search, so it must be short. */
-const LARGEST_HEAP_BYTES = 32 * 2 ** 20;
+const LARGEST_HEAP_BYTES = 24 * 2 ** 20;
 
 /** A scratch cell may make something new with each edit. Only the same thing, again and again, is growth. */
 function likenessOf({ name, createdIn, createdAt, kind, bytes }: Resource, running: Execution): string[] {

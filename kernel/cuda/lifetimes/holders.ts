@@ -10,9 +10,9 @@ import { retainersOf } from "./heap/retainers.ts";
 import { A_TYPED_ARRAY, A_VIEW, type Chain } from "./heap/words.ts";
 import { resourcesIn, type Sighting } from "./walk.ts";
 
-/** A snapshot cannot be interrupted, and takes seconds and up to twenty times the heap's size. */
-const LARGEST_HEAP_BYTES = 96 * 2 ** 20;
-const SNAPSHOT_BYTES_PER_BYTE = 20;
+/** A snapshot cannot be interrupted, and V8 can need forty times the heap's size for it. */
+const LARGEST_HEAP_BYTES = 64 * 2 ** 20;
+const SNAPSHOT_BYTES_PER_BYTE = 40;
 const LIMITS = { depth: 6, patience: 100 };
 const MOST_FOLLOWED = 3;
 
