@@ -9,8 +9,8 @@ const TIME_UNIT = "(?:[nµμum]?s|(?:milli|micro|nano)?sec(?:ond)?s?|min|[KMGT]i
 
 /** These list what is alive, and what nothing can reach is released only on a best effort. */
 const LISTS_RESOURCES =
-  /\.resources\(|\.trace\([^)]*\)\.calls|\bcuMemGetInfo\(|\bcuda\.(memoryInfo|why|lastShutdown)\(|\.releasePlan\(\)\.steps/;
-const DRAWS_RESOURCES = /\.(memoryMap|timeline|trace|releasePlan)\(/;
+  /\.resources\(|\.trace\([^)]*\)\.calls|\bcuMemGetInfo\(|\bcuda\.(memoryInfo|why|lastShutdown|releasePlan)\(/;
+const DRAWS_RESOURCES = /\.(memoryMap|timeline|trace)\(/;
 /** How the text of those pictures begins, for a cell that draws one through a function of its own. */
 const RESOURCE_PICTURE = /^(Driver calls|Timeline|Release plan|Last shutdown|.* used here\b)/;
 const TIMING_COLUMN = /Ms$|^(ms|runs|simulated)$/;
