@@ -39,6 +39,7 @@ export class TracedProcess {
   readonly pid: number | undefined;
   calls = 0;
   failures = 0;
+  simulated = false;
   start: number | undefined;
   end = 0;
   /** The result of a shutdown that gave up. */
@@ -70,6 +71,7 @@ export class TracedProcess {
       return;
     }
     this.calls++;
+    if (line.call === "cuDeviceGetName") this.simulated = line.returned?.endsWith("(simulated)") === true;
     if (hasFailed(line)) this.failures++;
     if (!line.internal) this.#follow(line);
     if (!line.internal || this.#listsInternal || hasFailed(line)) this.#list(line);

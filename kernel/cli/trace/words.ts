@@ -10,7 +10,7 @@ import {
 import { formatCount, plural } from "../../support/format.ts";
 import { type CallRun, hasFailed, type TracedProcess, type TracedResource } from "./process.ts";
 
-export const COLUMNS = ["ms", "where", "call", "about", "arguments", "result"];
+export const COLUMNS = ["ms", "where", "call", "about", "arguments", "error"];
 
 const GAVE_UP: Record<string, string> = {
   WORK_DID_NOT_STOP: "Running work would not stop, so the process ended without releasing.",
@@ -67,7 +67,7 @@ function itemOf({ line, bytes }: TracedResource, released: boolean): ReleaseItem
 }
 
 /** The last releases in their order, and then what was never released. */
-export function endingOf({ finalReleases, live, gaveUp }: TracedProcess): ReleaseStory {
+export function endingOf({ finalReleases, live, gaveUp, simulated }: TracedProcess): ReleaseStory {
   const items = [
     ...finalReleases.map((each) => itemOf(each, true)),
     ...[...live.values()].reverse().map((each) => itemOf(each, false)),
@@ -77,7 +77,7 @@ export function endingOf({ finalReleases, live, gaveUp }: TracedProcess): Releas
     label: items.find((item) => item.id === id)?.name ?? `context #${id}`,
     device: "",
   }));
-  const chart = releaseChart(items, contexts, false);
+  const chart = releaseChart(items, contexts, simulated);
   const notes = [
     gaveUp !== undefined &&
       (Object.hasOwn(GAVE_UP, gaveUp) ? GAVE_UP[gaveUp] : `The shutdown gave up: ${gaveUp}.`),
