@@ -38,15 +38,16 @@ const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, 
     if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
 };
 
-const isAddress = (key: AnyNode): boolean => key.type === "Identifier" && key.name === "address";
+const isTracked = (key: AnyNode): boolean =>
+  key.type === "Identifier" && ["data", "address"].includes(key.name);
 
 const VISITORS: Visitors = {
   CallExpression: noteCall,
   NewExpression: noteCall,
   TaggedTemplateExpression: noteCall,
-  // Reading an array's address keeps it alive, and `cuda.why` names the line.
+  // Taking an array's `.data` may race with queued work, and reading its `.address` keeps it alive.
   MemberExpression(node, ...rest) {
-    if (!node.computed && isAddress(node.property)) noteCall(node, ...rest);
+    if (isTracked(node.property)) noteCall(node, ...rest);
   },
   ImportExpression(node, _path, { text }) {
     text.prependRight(node.start, `${HOST}.`);
@@ -70,7 +71,7 @@ const VISITORS: Visitors = {
   ObjectExpression: noteShorthands,
   ObjectPattern(node, ...rest) {
     noteShorthands(node, ...rest);
-    if (node.properties.some((part) => part.type === "Property" && isAddress(part.key)))
+    if (node.properties.some((part) => part.type === "Property" && isTracked(part.key)))
       noteCall(node, ...rest);
   },
 };
