@@ -38,15 +38,16 @@ const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, 
     if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
 };
 
-const isData = (key: AnyNode): boolean => key.type === "Identifier" && key.name === "data";
+const isTracked = (key: AnyNode): boolean =>
+  key.type === "Identifier" && ["data", "address"].includes(key.name);
 
 const VISITORS: Visitors = {
   CallExpression: noteCall,
   NewExpression: noteCall,
   TaggedTemplateExpression: noteCall,
-  // Taking an array's `.data` may race with queued work.
+  // Taking an array's `.data` may race with queued work, and reading its `.address` keeps it alive.
   MemberExpression(node, ...rest) {
-    if (isData(node.property)) noteCall(node, ...rest);
+    if (isTracked(node.property)) noteCall(node, ...rest);
   },
   ImportExpression(node, _path, { text }) {
     text.prependRight(node.start, `${HOST}.`);
@@ -70,7 +71,8 @@ const VISITORS: Visitors = {
   ObjectExpression: noteShorthands,
   ObjectPattern(node, ...rest) {
     noteShorthands(node, ...rest);
-    if (node.properties.some((part) => part.type === "Property" && isData(part.key))) noteCall(node, ...rest);
+    if (node.properties.some((part) => part.type === "Property" && isTracked(part.key)))
+      noteCall(node, ...rest);
   },
 };
 

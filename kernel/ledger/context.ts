@@ -103,7 +103,9 @@ export class ContextResource extends Resource {
     const { ledger } = this;
     for (const step of this.beforeDestroy) step();
     ledger.contexts.forget(this);
-    if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
-    else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    ledger.postponed.endContext(this, () => {
+      if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
+      else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    });
   }
 }

@@ -57,6 +57,8 @@ export class Resource {
   exposed = false;
   /** A kernel or a library may have left its address in memory. */
   stored = false;
+  /** Where its `.address` was first read. */
+  addressRead: Place | undefined = undefined;
 
   /**
    * The public object that stands for it. When that is unreachable the resource is released, unless

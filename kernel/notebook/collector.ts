@@ -1,19 +1,32 @@
 import { setImmediate } from "node:timers/promises";
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { getHeapStatistics } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { ownerOf } from "../cuda/index.ts";
 import { isUsers, type Ledger, type Resource, release } from "../ledger/index.ts";
-import { once } from "../support/once.ts";
+import { collectGarbage } from "../support/garbage.ts";
 import type { NameSource } from "./names.ts";
 
 /** Up to this, a collection takes a few milliseconds. */
 const SMALL_HEAP_BYTES = 48 * 2 ** 20;
 
-const garbageCollector = once((): (() => void) => {
-  if (globalThis.gc) return globalThis.gc;
-  setFlagsFromString("--expose-gc");
-  return runInNewContext("gc");
-});
+/**
+ * A WeakRef holds its target until the job that made or read it has ended. For V8 that is at any microtask
+ * checkpoint, and a context with a queue of its own has one that runs none of the cell's microtasks.
+ */
+function endJob(): void {
+  runInNewContext("", {}, { microtaskMode: "afterEvaluate" });
+}
+
+/** Releases, in the middle of a cell, what nothing can reach any more, and gives that. */
+export function collectNow(ledger: Ledger): Resource[] {
+  for (const resource of ledger.live) weaken(resource);
+  endJob();
+  collectGarbage();
+  // One that has no owner yet is still being made.
+  const garbage = unreachable(ledger, (resource) => resource.owner === undefined);
+  release(garbage, "unreachable");
+  return garbage;
+}
 
 /** Releases, at the end of a cell, what nothing can reach any more. */
 export class Collector {
@@ -34,7 +47,7 @@ export class Collector {
       for (const resource of ledger.live) weaken(resource);
       // A WeakRef holds its target until the job that made or read it has ended.
       await setImmediate();
-      garbageCollector()();
+      collectGarbage();
     }
     // A release would wait for work that would not stop, or that a timer has just queued.
     if ([...ledger.contexts.all].some((context) => context.busy)) this.#hidden.clear();
@@ -81,9 +94,11 @@ function weaken(resource: Resource): void {
 }
 
 /** Those whose owner is gone, and that nothing else needs. */
-function unreachable(ledger: Ledger): Resource[] {
+function unreachable(ledger: Ledger, isSpared: (resource: Resource) => boolean = () => false): Resource[] {
   const users = [...ledger.live].filter(isUsers);
-  const kept = new Set(users.filter((resource) => !canBeCollected(resource) || ownerOf(resource)));
+  const kept = new Set(
+    users.filter((resource) => !canBeCollected(resource) || ownerOf(resource) || isSpared(resource)),
+  );
   for (const resource of kept) {
     for (const needed of resource.needs) kept.add(needed);
     // A kernel loads again wherever it is launched, so its module is no reason to keep a context.

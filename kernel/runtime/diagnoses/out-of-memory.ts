@@ -2,15 +2,18 @@ import {
   type FailedCall,
   formatContents,
   formatPlace,
-  freeBytesOf,
   isEarlierRun,
   labelOf,
   placeOfBytes,
   type Resource,
 } from "../../ledger/index.ts";
 import { formatBytes, formatCount, plural, stemOf } from "../../support/format.ts";
+import { sumOf } from "../../support/lists.ts";
 import { freeHostBytes } from "../memory/host-room.ts";
 import { CeilingError } from "../memory/limit.ts";
+import type { Session } from "../session/session.ts";
+import { sessionOf } from "../session/session-of.ts";
+import { holderOf, roomOnDevice } from "./device-room.ts";
 
 const MOST_HOLDERS = 5;
 
@@ -18,13 +21,8 @@ function isFromLastRun({ createdIn, ledger }: Resource): boolean {
   return isEarlierRun(createdIn, ledger.session.execution);
 }
 
-/** A pool's block is known by the array that has it. */
-function holderOf(resource: Resource): Resource {
-  return resource.kind === "block" ? ([...(resource.dependents ?? [])][0] ?? resource.needs[0]) : resource;
-}
-
 function total(resources: Resource[]): number {
-  return resources.reduce((sum, { bytes }) => sum + bytes, 0);
+  return sumOf(resources, ({ bytes }) => bytes);
 }
 
 /** The largest holders, with those alike as one line: a loop that leaks makes thousands. */
@@ -57,27 +55,19 @@ function holderLines(held: Resource[]): string[] {
     : [...lines, `${formatBytes(total(rest)).padStart(11)}  ${plural(rest.length, "other")}`];
 }
 
-function roomOnDevice({ ledger, error }: FailedCall, wanted: Resource, held: number): string {
-  if (error instanceof CeilingError) {
-    const { usage, memoryLimit } = ledger;
-    return `${formatBytes(usage.device)} held + ${formatBytes(wanted.bytes)} is past the ceiling of ${formatBytes(memoryLimit)} that WARPBOOK_MEMORY_LIMIT sets.`;
-  }
-  const { device } = wanted.context;
-  const free = freeBytesOf(device) ?? 0;
-  const others = Math.max(device.totalBytes - free - held, 0);
-  return (
-    `${device.name} has ${formatBytes(free)} free of ${formatBytes(device.totalBytes)}: ${formatBytes(held)} is held here, ` +
-    `and ${formatBytes(others)} by the driver and other programs.`
-  );
+/** Foreign code and a capture have addresses of memory that may look unreachable. */
+export function canCollect({ hooks, lending, ledger }: Session): boolean {
+  const contexts = [...(ledger?.contexts.all ?? [])];
+  return hooks.collect !== undefined && !lending && !contexts.some(({ capturing }) => capturing);
 }
 
-function roomOnHost({ ledger }: FailedCall, wanted: Resource, held: number): string {
+function roomOnHost({ ledger, error }: FailedCall, wanted: Resource, held: number): string[] {
   const free = freeHostBytes();
   const source =
     ledger.driver.simulated && wanted.bytes <= free
       ? "The simulator takes pinned memory from the same few GiB as device memory"
       : `Pinned memory comes out of the host's RAM, of which ${formatBytes(free)} is free`;
-  return `${source}; ${formatBytes(held)} is pinned here.`;
+  return [`${source}; ${formatBytes(held)} is pinned here.`, ...(error.log ? [error.log] : [])];
 }
 
 function remedy(wanted: Resource, held: Resource[], capacity: number): string {
@@ -89,6 +79,18 @@ function remedy(wanted: Resource, held: Resource[], capacity: number): string {
   if (held.length === 0)
     return `Ask for less${wanted.ledger.driver.simulated ? "" : ", or wait until other programs have finished"}.`;
   return "Call dispose() on what is no longer needed. In a loop, `using` or cuda.scope() releases as it goes.";
+}
+
+/** Whether what nothing can reach is among the holders. Memory of C++ code is never collected, so nothing is said. */
+function collectionLine(wanted: Resource, held: Resource[]): string[] {
+  if (held.map(holderOf).every(({ exposed }) => exposed)) return [];
+  const session = sessionOf(wanted);
+  if (canCollect(session))
+    return [
+      "What nothing could reach has been released. cuda.why(id) says what keeps the rest, and cuda.release(id) frees it.",
+    ];
+  const where = session.hooks.collect ? "during a capture or a library's call" : "outside a notebook";
+  return [`Arrays that nothing can reach any more count too: they are not released ${where}.`];
 }
 
 export function outOfMemory(failure: FailedCall): string[] | undefined {
@@ -106,10 +108,14 @@ export function outOfMemory(failure: FailedCall): string[] | undefined {
     place === "pinned"
       ? Number.POSITIVE_INFINITY
       : Math.min(wanted.context.device.totalBytes, ledger.memoryLimit);
+  const [before, after] =
+    place === "device" ? roomOnDevice(failure, wanted) : [roomOnHost(failure, wanted, total(held)), []];
   return [
     `Out of ${place} memory: ${error.call} cannot give ${formatBytes(wanted.bytes)}${what} (${error.code})`,
-    (place === "device" ? roomOnDevice : roomOnHost)(failure, wanted, total(held)),
+    ...before,
     ...(held.length > 0 ? ["The largest holders:", ...holderLines(held)] : []),
+    ...after,
+    ...(wanted.bytes > capacity ? [] : collectionLine(wanted, held)),
     remedy(wanted, held, capacity),
   ];
 }
