@@ -65,4 +65,5 @@ export { lastError } from "./notebook/last-error.ts";
 export type { DriverCall } from "./pictures/models.ts";
 export type { Picture } from "./pictures/picture.ts";
 export { type Fault, type FaultKind, KernelFault } from "./runtime/checks/fault.ts";
+export type { MemoryMapOptions } from "./runtime/views/memory-map.ts";
 export type { Trace, TraceOptions } from "./runtime/views/trace.ts";

@@ -20,7 +20,9 @@ const SOURCES = [
   "src",
   "style",
   "../../kernel/pictures",
+  "../../kernel/support/driver-blocks.ts",
   "../../kernel/support/format.ts",
+  "../../kernel/support/lists.ts",
 ];
 
 function filesIn(path) {

@@ -42,8 +42,8 @@ export function isCached({ kind, dependents }: Resource): boolean {
   return kind === "block" && !dependents?.size;
 }
 
-function allocationsOn(device: DeviceFacts): Resource[] {
-  return [...device.ledger.live].filter((each) => each.context.device === device && takesDeviceMemory(each));
+function allocationsOn(device: DeviceFacts, among: Iterable<Resource> = device.ledger.live): Resource[] {
+  return [...among].filter((each) => each.context.device === device && takesDeviceMemory(each));
 }
 
 function blocksOf(resources: Resource[]): DriverBlock<DriverAllocation>[] {
@@ -55,14 +55,14 @@ function blocksOf(resources: Resource[]): DriverBlock<DriverAllocation>[] {
 }
 
 /** The driver's blocks that this ledger keeps on a device. CUDA arrays are not among them. */
-export function blocksOn(device: DeviceFacts): DriverBlock<DriverAllocation>[] {
-  return blocksOf(allocationsOn(device));
+export function blocksOn(device: DeviceFacts, among?: Resource[]): DriverBlock<DriverAllocation>[] {
+  return blocksOf(allocationsOn(device, among));
 }
 
 /** Accounts for a device's memory, given the driver's count of what is free. */
-export function memoryInfoOf(device: DeviceFacts, freeBytes: number): MemoryInfo {
+export function memoryInfoOf(device: DeviceFacts, freeBytes: number, among?: Resource[]): MemoryInfo {
   const { totalBytes } = device;
-  const resources = allocationsOn(device);
+  const resources = allocationsOn(device, among);
   const bytesIn = (wanted: (resource: Resource) => boolean): number =>
     sumOf(resources.filter(wanted), ({ bytes }) => bytes);
   const blocks = blocksOf(resources);

@@ -15,6 +15,7 @@ export { infoOf, type ResourceInfo } from "./info.ts";
 export { type CallName, Ledger, type Poison, placeOfBytes } from "./ledger.ts";
 export { pauseAfter, poll, StuckError } from "./polling.ts";
 export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";
+export type { Period } from "./recent.ts";
 export type * from "./records.ts";
 export { release, releaseOne } from "./release.ts";
 export { EventResource, Resource } from "./resource.ts";
@@ -23,6 +24,8 @@ export {
   CONTEXT_FLAGS,
   type ContextFlag,
   contextFlagNames,
+  contextLabel,
+  deviceRecordOf,
   freeBytesOf,
   snapshotOf,
   traceSnapshotOf,

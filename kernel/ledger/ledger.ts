@@ -6,6 +6,7 @@ import { describe, type LifetimeError, lifetimeError } from "./describe.ts";
 import { DeviceFacts } from "./device.ts";
 import { AddressIndex, HandleIndex } from "./lookup.ts";
 import type { UnfinishedWork } from "./queue.ts";
+import { RecentPast } from "./recent.ts";
 import type { Fate, Place, ReleaseCause } from "./records.ts";
 import type { Resource } from "./resource.ts";
 import { Ring } from "./ring.ts";
@@ -56,6 +57,7 @@ export class Ledger {
   readonly pools = new Set<Resource>();
   readonly registrations = new Set<Resource>();
   readonly tallies = new Ring<Tally>(1024);
+  readonly recent = new RecentPast();
   readonly laps = new Ring<Lap>(1024);
   readonly usage: Usage = { device: 0, pinned: 0 };
   readonly devices = new Map<number, DeviceFacts>();
@@ -105,6 +107,7 @@ export class Ledger {
   beginTally(): Tally {
     this.tally = new Tally(this.session.execution, this.usage);
     this.tallies.add(this.tally);
+    this.recent.begin(this.tally, this.#lastId + 1);
     return this.tally;
   }
 
@@ -227,6 +230,7 @@ export class Ledger {
     for (const needed of resource.needs) needed.dependents?.delete(resource);
     this.#count(resource, -1);
     this.tally.noteReleased(resource);
+    this.recent.current.noteReleased(resource, this.#lastId);
     const forgotten = resource.internal ? undefined : this.history.add(resource);
     if (forgotten)
       for (const index of [this.addresses, this.hostAddresses, this.handles]) index.delete(forgotten);

@@ -56,9 +56,14 @@ export function recordOf(resource: Resource): ResourceRecord {
   };
 }
 
+/** `primary context` or `context second`, for text that is not Markdown. */
+export function contextLabel(context: ContextResource): string {
+  return labelOf(context).replaceAll("`", "");
+}
+
 function contextRecordOf(context: ContextResource): ContextRecord {
   const { id, primary, flags, device } = context;
-  const label = labelOf(context).replaceAll("`", "");
+  const label = contextLabel(context);
   return { id, label, device: device.ordinal, primary, flags: contextFlagNames(flags) };
 }
 
@@ -73,7 +78,7 @@ export function freeBytesOf(device: DeviceFacts): number | undefined {
   );
 }
 
-function deviceRecordOf(device: DeviceFacts): DeviceRecord {
+export function deviceRecordOf(device: DeviceFacts): DeviceRecord {
   const { ordinal, name, totalBytes } = device;
   const taken = [...device.takenByLibraries].filter(([, bytes]) => bytes > 0);
   const libraries = taken.length > 0 ? Object.fromEntries(taken) : undefined;

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Ledger } from "../ledger/index.ts";
+import type { Ledger, Resource } from "../ledger/index.ts";
 import {
   recoverFromInterrupt,
   type Session,
@@ -10,8 +10,9 @@ import {
 import { messageOf } from "../support/format.ts";
 import { Collector } from "./collector.ts";
 import { Exercises } from "./exercises/exercises.ts";
+import { leaving } from "./leaving.ts";
 import { type NameSource, nameResources } from "./names.ts";
-import { type Before, summarize } from "./summary.ts";
+import { type Before, stateBefore, summarize } from "./summary.ts";
 
 export interface CellStart {
   /** The execution count. */
@@ -30,7 +31,8 @@ export class Notebook {
   readonly exercises: Exercises;
   readonly #collector = new Collector();
   #names: NameSource = () => [];
-  #before: Before = { live: [], stack: [] };
+  #before: Before = stateBefore(undefined);
+  #inSight: ReadonlySet<Resource> = new Set();
 
   constructor(session: Session) {
     this.session = session;
@@ -42,6 +44,7 @@ export class Notebook {
     this.#names = names;
     this.session.settings.releaseAtExit = false;
     this.session.hooks.refreshNames = () => void nameResources(names);
+    this.session.hooks.leaving = () => leaving(this.#inSight, nameResources(names));
   }
 
   beginCell({ count, cellId, source = "" }: CellStart): void {
@@ -49,7 +52,7 @@ export class Notebook {
     this.session.execution = { count, digest, cellId, cursor: { line: 0 } };
     const { ledger } = this.session;
     ledger?.beginTally();
-    this.#before = { live: [...(ledger?.live ?? [])], stack: [...(ledger?.contexts.stack ?? [])] };
+    this.#before = stateBefore(ledger);
   }
 
   /** Gives the object whose `line` the running cell keeps up to date. */
@@ -106,6 +109,7 @@ export class Notebook {
 
   async #tidy(ledger: Ledger): Promise<void> {
     const inSight = nameResources(this.#names);
+    this.#inSight = inSight;
     for (const context of ledger.contexts.all) context.stopwatch.collect();
     await this.#collector.collect(ledger, inSight, this.#names);
   }

@@ -4,13 +4,18 @@ export { drawHeatmap, heatmapText, reduceMatrix } from "./heatmap.ts";
 export { decodeImage } from "./images/decode.ts";
 export { type Channels, MAX_PIXELS, withChannels } from "./images/pixels.ts";
 export { encodePng } from "./images/png.ts";
-export { buildMap } from "./map/build.ts";
+export { byAddress, byName } from "./map/bound.ts";
+export { wholeMap } from "./map/build.ts";
+export { blockUsageOf } from "./map/driver-blocks.ts";
+export { countAllocations, type MapModel } from "./map/model.ts";
+export { narrow } from "./map/narrow.ts";
 export { mapPicture } from "./map/picture.ts";
 export type {
   AccessPattern,
   AccessSite,
   Allocation,
   ContextSummary,
+  DeviceUsage,
   DriverCall,
   History,
   Life,
@@ -19,10 +24,11 @@ export type {
   Overrun,
   TraceState,
 } from "./models.ts";
-export type { PanelState } from "./panel.ts";
+export type { MapAnswer, MapQuestion, PanelState } from "./panel.ts";
 export { Picture, sourceOf } from "./picture.ts";
 export { type Chart, chartText, type Series } from "./plot/chart.ts";
 export { drawChart } from "./plot/draw.ts";
+export { DRAWING_MEDIA_TYPE } from "./scene.ts";
 export { dotted, shorten } from "./text.ts";
 export { drawTimeline } from "./timeline/draw.ts";
 export { timelineText } from "./timeline/words.ts";

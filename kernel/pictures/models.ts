@@ -1,13 +1,52 @@
 // What the pictures draw: plain data that survives JSON. Addresses are numbers, since none needs
 // more than 53 bits. A `cell` is an execution count, and is absent outside a notebook.
 
+/** The first few of many things, by name, and their total. */
+export interface Roll {
+  count: number;
+  bytes: number;
+  names: string[];
+  /** How many the names leave out. Without this, a name stands for one. */
+  unlisted?: number;
+}
+
+/** As `cuda.memoryInfo()` has them. */
+export interface Accounts {
+  heldBytes: number;
+  strandedBytes: number;
+  cachedBytes: number;
+  ownBytes: number;
+}
+
+/** One of the driver's blocks, which it takes back only when every allocation in it has gone. */
+export interface KeptBlock {
+  address: number;
+  bytes: number;
+  strandedBytes: number;
+  pinnedBy: Roll;
+  /** The parts in use, as fractions of the block. */
+  used: [from: number, to: number][];
+}
+
+/** The driver's blocks on one device. */
+export interface BlockUsage {
+  count: number;
+  bytes: number;
+  /** Those that strand the most, in address order. */
+  emptiest: KeptBlock[];
+  /** Allocations that keep blocks to themselves, and leave them mostly empty. */
+  keepers: { pinnedBy: Roll; blocks: number; bytes: number }[];
+}
+
 export interface DeviceUsage {
   ordinal: number;
   name: string;
   simulated: boolean;
   totalBytes: number;
-  /** Absent when the driver cannot be asked: without a context, or after a fault. */
+  /** Absent when the driver cannot be asked: without a context, after a fault, or about the past. */
   freeBytes?: number;
+  accounts?: Accounts;
+  driverBlocks?: BlockUsage;
   /** The memory that loaded libraries took, by file name. */
   libraries?: Record<string, number>;
 }
@@ -43,6 +82,8 @@ export interface Allocation {
   pool?: string;
   /** A pool's block that no array is using. */
   idle?: boolean;
+  /** The running cell has taken its variable from it, so it goes when the cell ends. */
+  leaving?: boolean;
   /** Where kernels see mapped host memory. */
   deviceAddress?: number;
 }
@@ -60,7 +101,18 @@ export interface Overrun {
   to: number;
 }
 
+/** When memory was looked at. */
+export interface Moment {
+  cell: number;
+  ended: boolean;
+  /** The names of the pushed contexts, outermost first. */
+  stack: string[];
+}
+
 export interface MemoryState {
+  moment?: Moment;
+  /** The front end's id for the cell behind each execution count, where it is known. */
+  cellIds?: Record<number, string>;
   devices: DeviceUsage[];
   contexts: ContextSummary[];
   allocations: Allocation[];
@@ -70,10 +122,15 @@ export interface MemoryState {
   overruns: Overrun[];
 }
 
-/** A context or an allocation, from the execution that made it to the one that released it. */
+/** A context, or allocations that are alike, from the execution that made them to the one that released them. */
 export interface Life {
   name: string;
-  kind: MemoryKind | "context";
+  /** A `pool` stands for the blocks that a pool took from the driver. */
+  kind: MemoryKind | "context" | "pool";
+  /** How many, if more than one. `bytes` is their sum. */
+  count?: number;
+  /** They were not all alive at once. */
+  inTurn?: boolean;
   /** The id of its context; for a context, its own. */
   context: number;
   bytes: number;
@@ -98,8 +155,10 @@ export interface History {
   unit?: "line";
   executions: Execution[];
   lives: Life[];
-  /** Released resources that are no longer remembered. */
+  /** Resources that there was no room for. */
   forgotten: number;
+  /** Executions before these. */
+  earlier?: number;
 }
 
 /** A copy or a kernel on a stream. */

@@ -46,7 +46,15 @@ export {
   textureOverCopy,
 } from "./textures/objects.ts";
 export { requireTexels, TEXEL_FORMATS, type Texels, textureRefusal } from "./textures/texels.ts";
-export { mapOfState, memoryMapOf, memoryOf, stateOfMap } from "./views/memory-map.ts";
-export { memoryKindOf } from "./views/memory-state.ts";
+export { memoryKindOf } from "./views/allocations.ts";
+export {
+  keptMaps,
+  keyOfLedger,
+  type MemoryMapOptions,
+  mapOfState,
+  memoryMapOf,
+  stateOfMap,
+} from "./views/memory-map.ts";
+export { memoryOf } from "./views/memory-state.ts";
 export { timelineOf, timelineOfHistory } from "./views/timeline.ts";
 export { Trace, type TraceOptions, traceOf } from "./views/trace.ts";

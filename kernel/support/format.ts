@@ -53,6 +53,16 @@ export function stemOf(name: string): string {
   return name.replace(/(\[|\.get\().*/, "[…]");
 }
 
+/** `a, b and c`. */
+export function joined(items: string[]): string {
+  return items.length <= 1 ? items.join("") : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
+}
+
+/** `x`, or `tiles[…] × 150`. */
+export function countedName(name: string, count: number): string {
+  return count > 1 ? `${name} × ${formatCount(count)}` : name;
+}
+
 const MOST_LISTED = 24;
 
 /** Names with commas between, cut short if there are many. */

@@ -1,24 +1,25 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { accessText } from "../../kernel/pictures/access/words.ts";
-import { buildMap } from "../../kernel/pictures/map/build.ts";
+import { byAddress } from "../../kernel/pictures/map/bound.ts";
+import { wholeMap } from "../../kernel/pictures/map/build.ts";
 import { drawMap } from "../../kernel/pictures/map/draw.ts";
-import { MAP_MEDIA_TYPE } from "../../kernel/pictures/map/model.ts";
-import { countAllocations, narrow } from "../../kernel/pictures/map/narrow.ts";
+import { countAllocations, MAP_MEDIA_TYPE } from "../../kernel/pictures/map/model.ts";
 import { mapPicture } from "../../kernel/pictures/map/picture.ts";
 import { DARK, LIGHT } from "../../kernel/pictures/palette.ts";
 import { parseSvg } from "../../kernel/pictures/rasterize.ts";
-import { Scene } from "../../kernel/pictures/scene.ts";
+import { Scene, storedForm } from "../../kernel/pictures/scene.ts";
 import { toSvg } from "../../kernel/pictures/svg.ts";
 import { textWidth } from "../../kernel/pictures/text.ts";
 import { linearTicks } from "../../kernel/pictures/ticks.ts";
 import { displaySymbol } from "../../kernel/support/mime.ts";
+import savedDrawing from "../fixtures/drawing-v1.json" with { type: "json" };
 import savedMap from "../fixtures/map-v1.json" with { type: "json" };
 import { ACCESSES, SAMPLES } from "./samples.ts";
-import { BASE, many, ODD_NAMES, overrun, packed, STATES, state } from "./states.ts";
+import { many, ODD_NAMES, overrun, packed, STATES, state } from "./states.ts";
 
 const crowd = many(100_000);
-const draw = (memory, width?) => drawMap(buildMap(memory), width);
+const draw = (memory, width?) => drawMap(byAddress(wholeMap(memory)), width);
 const texts = (scene) => scene.shapes.filter((shape) => shape.type === "text");
 const words = (scene) => texts(scene).map((shape) => shape.text);
 const blocks = (tiles) => tiles.filter(({ tile }) => tile.block);
@@ -60,6 +61,27 @@ describe("every picture", () => {
     expect(svg.match(/<svg/g)).toHaveLength(1);
     expect(svg.replace(/href="[^"]*"/g, "")).not.toMatch(/="[^"]*(NaN|Infinity|undefined)|(width|height)="-/);
     expect(parseSvg(svg).width).toBe(scene.width);
+  });
+
+  test.each(Object.keys(SAMPLES))("is drawn from its stored form as from itself (%s)", (name) => {
+    const scene = SAMPLES[name]();
+    expect(toSvg(storedForm(scene), DARK)).toBe(toSvg(scene, DARK));
+  });
+
+  test("that was stored in format 1 still draws, in either palette", () => {
+    for (const palette of [LIGHT, DARK]) {
+      expect(toSvg(savedDrawing, palette)).toContain(`fill="${palette.ink}">values</text>`);
+      expect(toSvg(savedDrawing, palette)).toContain(`fill="#ffffff">0</text>`);
+    }
+  });
+
+  test("that was edited gets no attribute of its own into the page", () => {
+    const box = { x: '"><script>', y: 0, width: 1, height: 1, onclick: "alert(1)" };
+    const shapes = [
+      { type: "rect", box, paint: {} },
+      { type: "image", box, base64Png: '" onload="alert(1)' },
+    ];
+    expect(toSvg({ width: 9, bottom: 9, shapes })).not.toMatch(/<script|onclick|" onload/);
   });
 
   test("is laid out with widths that the real font stays within", () => {
@@ -194,35 +216,52 @@ describe("the map", () => {
       maxLength: 90,
       size: "max",
     });
-    const property = fc.property(specs, fc.constantFrom(600, 880), fc.boolean(), (spec, width, faulted) => {
-      const allocations = packed(spec);
-      const overruns = faulted ? [overrun(allocations[0], -4, 2 ** 22)] : [];
-      const { scene, tiles } = draw(state(allocations.toReversed(), { overruns }), width);
-      expect(labelProblems(scene)).toEqual([]);
-      const sum = (items) => items.reduce((total, item) => total + item.bytes, 0);
-      expect(sum(blocks(tiles).map(({ tile }) => tile.block))).toBe(sum(allocations));
-      expect(tiles.slice(1).map(({ tile }) => tile.start)).toEqual(
-        tiles.slice(0, -1).map(({ tile }) => tile.end),
-      );
-      expect(Math.max(...tiles.map(({ bar }) => bar.x + bar.width))).toBeLessThan(width);
-      const scales = tiles.flatMap(({ tile }) =>
-        tile.scale === "true" ? [tile.width / (tile.end - tile.start)] : [],
-      );
-      expect(Math.max(...scales) / Math.min(...scales)).toBeCloseTo(1, 6);
-    });
+    const property = fc.property(
+      specs,
+      fc.constantFrom(440, 600, 880),
+      fc.boolean(),
+      (spec, width, faulted) => {
+        const allocations = packed(spec);
+        const overruns = faulted ? [overrun(allocations[0], -4, 2 ** 22)] : [];
+        const { scene, tiles } = draw(state(allocations.toReversed(), { overruns }), width);
+        expect(labelProblems(scene)).toEqual([]);
+        const sum = (items) => items.reduce((total, item) => total + item.bytes, 0);
+        expect(sum(blocks(tiles).map(({ tile }) => tile.block))).toBe(sum(allocations));
+        expect(tiles.slice(1).map(({ tile }) => tile.start)).toEqual(
+          tiles.slice(0, -1).map(({ tile }) => tile.end),
+        );
+        expect(Math.max(...tiles.map(({ bar }) => bar.x + bar.width))).toBeLessThan(width);
+        const scales = tiles.flatMap(({ tile }) =>
+          tile.scale === "true" ? [tile.width / (tile.end - tile.start)] : [],
+        );
+        expect(Math.max(...scales) / Math.min(...scales)).toBeCloseTo(1, 6);
+      },
+    );
     fc.assert(property, { seed: 7, numRuns: 60 });
   });
 
-  test("narrows to a name, a cell or a range of addresses", () => {
-    const model = buildMap(STATES.mixed);
-    const names = (narrowed) =>
-      narrowed.contexts.flatMap(({ lanes }) => lanes.flatMap((lane) => lane.blocks.map((b) => b.name)));
-    expect(names(narrow(model, " STAG "))).toEqual(["staging"]);
-    expect(names(narrow(model, "cell 4"))).toEqual(["a", ""]);
-    expect(
-      names(narrow(model, "", { context: 1, space: "device", start: BASE, end: BASE + 5 * 2 ** 20 })),
-    ).toEqual(["image", "old"]);
-    expect(words(drawMap(narrow(model, "nobody")).scene)).toContain("Nothing matches.");
+  test.each(Object.keys(STATES))("keeps its labels apart at its narrowest (%s)", (name) => {
+    expect(labelProblems(draw(STATES[name], 440).scene)).toEqual([]);
+  });
+
+  test("has one banner for the lines of a kernel that overrun one array", () => {
+    const [, flow] = STATES.erosion.allocations;
+    const overruns = [260, 1280, 512].map((to) => overrun(flow, 256, to));
+    expect(words(draw({ ...STATES.erosion, overruns }).scene).filter((text) => /wrote/.test(text))).toEqual([
+      "update_flow wrote up to 1 KiB past the end of sediment",
+    ]);
+  });
+
+  test("draws the driver's blocks, and says what keeps them", () => {
+    const { scene, driverBlocks } = draw(STATES.stranded);
+    expect(driverBlocks.map(({ block }) => block.used)).toEqual(Array(12).fill([[0, 1 / 8]]));
+    expect(words(scene)).toEqual(
+      expect.arrayContaining([
+        "52.5 MiB stranded in driver blocks",
+        "kept[11]",
+        "Releasing kept[…] × 30 (7.5 MiB) would free 30 blocks (60 MiB).",
+      ]),
+    );
   });
 
   test("that was saved in format 1 still draws", () => {

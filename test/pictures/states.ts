@@ -1,5 +1,7 @@
 // Memory in the states that the map must draw well.
+import { blockUsageOf } from "../../kernel/pictures/map/driver-blocks.ts";
 import type { Allocation, MemoryState } from "../../kernel/pictures/models.ts";
+import { driverBlocks } from "../../kernel/support/driver-blocks.ts";
 
 export const BASE = 0x7f00_0000_0000;
 const HOST = 0x7e00_0000_0000;
@@ -99,6 +101,16 @@ const mixed = packed([
   ["shared", 4 * MiB, { cell: 5, kind: "managed", gap: 3 * GiB }],
 ]);
 
+function stranded(): MemoryState {
+  const kept = packed(
+    Array.from({ length: 30 }, (_, index) => [`kept[${index}]`, 256 * KiB, { gap: index && 1792 * KiB }]),
+  );
+  const memory = state(kept, { moment: { cell: 9, ended: true, stack: ODD_NAMES } });
+  const accounts = { heldBytes: 7.5 * MiB, strandedBytes: 52.5 * MiB, cachedBytes: 0, ownBytes: 2 * MiB };
+  Object.assign(memory.devices[0], { accounts, driverBlocks: blockUsageOf(driverBlocks(kept)) });
+  return memory;
+}
+
 export const STATES: Record<string, MemoryState> = {
   empty: state([], {
     contexts: [],
@@ -109,6 +121,14 @@ export const STATES: Record<string, MemoryState> = {
   offByOne: state(erosion.slice(0, 3), {
     overruns: [overrun(erosion[1], 256, 260), overrun(erosion[0], -8, -4)],
   }),
+  stranded: stranded(),
+  rerun: state(
+    packed([
+      ["x", MiB, { cell: 2, leaving: true }],
+      ["x", MiB],
+    ]),
+    { changedBy: 3 },
+  ),
   extremes: state(
     packed([
       ["counter", 64, { cell: 2 }],

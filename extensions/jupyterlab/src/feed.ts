@@ -1,123 +1,50 @@
-import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
-import type { Kernel } from "@jupyterlab/services";
+import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Signal } from "@lumino/signaling";
-import { PANEL_TARGET, type PanelState } from "../../../kernel/pictures/panel.ts";
+import { type CellMark, goToCell, type Host, hostsIn, isHost } from "./host.ts";
+import { Link } from "./link.ts";
 
-/** What the active notebook's Jupyter kernel holds, over a comm that is opened again whenever it is lost. */
+/** Follows the notebook or console in front. While an editor or a terminal is, it stays with the last. */
 export class Feed {
+  /** Another one is in front, or some link has news. */
   readonly changed = new Signal<Feed, void>(this);
-  notebook: NotebookPanel | null = null;
-  /** Whether that notebook runs on Warpbook. */
-  active = false;
-  /** Absent until the first message, which has to wait for a running cell. */
-  state: PanelState | undefined;
-  /** A notebook keeps its link while another is in front, so that coming back needs no idle kernel. */
-  readonly #links = new WeakMap<NotebookPanel, Link>();
+  #front: Link | undefined;
+  readonly #shell: JupyterFrontEnd.IShell;
+  /** A link lasts while another is in front, so that coming back needs no idle kernel. */
+  readonly #links = new WeakMap<Host, Link>();
 
-  constructor(tracker: INotebookTracker) {
-    tracker.currentChanged.connect((_, notebook) => this.#follow(notebook));
-    this.#follow(tracker.currentWidget);
+  constructor(shell: JupyterFrontEnd.IShell) {
+    this.#shell = shell;
+    shell.currentChanged?.connect(() => this.follow());
   }
 
-  #follow(notebook: NotebookPanel | null): void {
-    this.notebook = notebook;
-    if (notebook && !this.#links.has(notebook)) {
-      this.#links.set(notebook, new Link(notebook, () => this.#publish()));
-    }
-    this.#publish();
+  get front(): Link | undefined {
+    return this.#front?.host.isDisposed ? undefined : this.#front;
   }
 
-  #publish(): void {
-    const link = this.notebook ? this.#links.get(this.notebook) : undefined;
-    const [active, state] = [link?.active ?? false, link?.state];
-    if (active === this.active && state === this.state) return;
-    this.active = active;
-    this.state = state;
+  follow(): void {
+    const widget = this.#shell.currentWidget;
+    if (!isHost(widget)) return;
+    this.#front = this.#linkOf(widget);
     this.changed.emit();
   }
-}
 
-const LOST: Kernel.Status[] = ["restarting", "autorestarting", "terminating", "dead"];
-
-class Link {
-  active = false;
-  state: PanelState | undefined;
-  #comm: Kernel.IComm | undefined;
-  readonly #notebook: NotebookPanel;
-  readonly #notify: () => void;
-
-  constructor(notebook: NotebookPanel, notify: () => void) {
-    this.#notebook = notebook;
-    this.#notify = notify;
-    const session = notebook.sessionContext;
-    session.kernelChanged.connect(this.#identify, this);
-    session.statusChanged.connect(this.#onStatus, this);
-    session.connectionStatusChanged.connect(this.#open, this);
-    const close = (): void => this.#close();
-    window.addEventListener("pagehide", close);
-    notebook.disposed.connect(() => {
-      close();
-      window.removeEventListener("pagehide", close);
-      Signal.clearData(this);
-    });
-    this.#identify();
+  /** The link of the notebook or console that shows an output. A view of one, in a tab of its own, gets the front. */
+  around(node: Node): Link | undefined {
+    const host = hostsIn(this.#shell).find((each) => each.node.contains(node));
+    return host ? this.#linkOf(host) : this.front;
   }
 
-  get #kernel(): Kernel.IKernelConnection | undefined {
-    return this.#notebook.sessionContext.session?.kernel ?? undefined;
+  async goTo(link: Link | undefined, cell: CellMark): Promise<boolean> {
+    return link !== undefined && cell.count !== undefined && goToCell(this.#shell, link.host, cell);
   }
 
-  #identify(): void {
-    this.active = false;
-    this.#forget();
-    const kernel = this.#kernel;
-    // A kernelspec can have any name, so ask the kernel itself. One that dies first is simply not ours.
-    kernel?.info.then(
-      ({ implementation }) => {
-        if (kernel !== this.#kernel) return;
-        this.active = implementation === "warpbook" && kernel.handleComms;
-        this.#notify();
-        this.#open();
-      },
-      () => {},
-    );
-  }
-
-  #onStatus(_: unknown, status: Kernel.Status): void {
-    if (LOST.includes(status)) this.#forget();
-    else if (status === "idle") this.#open();
-  }
-
-  #open(): void {
-    const kernel = this.#kernel;
-    if (!this.active || (this.#comm && !this.#comm.isDisposed)) return;
-    if (kernel?.connectionStatus !== "connected" || LOST.includes(kernel.status)) return;
-    const comm = kernel.createComm(PANEL_TARGET);
-    this.#comm = comm;
-    comm.onMsg = ({ content }) => {
-      const state = content.data as unknown as PanelState;
-      if (comm !== this.#comm || state.version !== 1) return;
-      this.state = state;
-      this.#notify();
-    };
-    comm.onClose = () => {
-      if (comm !== this.#comm) return;
-      // A comm that never spoke was refused, and would be again. Any other went with its runner.
-      if (!this.state) this.active = false;
-      this.#forget();
-    };
-    comm.open();
-  }
-
-  #forget(): void {
-    this.#comm = undefined;
-    this.state = undefined;
-    this.#notify();
-  }
-
-  #close(): void {
-    const kernel = this.#kernel;
-    if (this.#comm?.isDisposed === false && kernel?.connectionStatus === "connected") this.#comm.close();
-    this.#comm = undefined;
+  #linkOf(host: Host): Link {
+    let link = this.#links.get(host);
+    if (!link) {
+      link = new Link(host);
+      link.changed.connect(() => this.changed.emit());
+      this.#links.set(host, link);
+    }
+    return link;
   }
 }

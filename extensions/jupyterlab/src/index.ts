@@ -1,27 +1,29 @@
 import { ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { EditorExtensionRegistry, IEditorExtensionRegistry } from "@jupyterlab/codemirror";
-import { INotebookTracker } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { Feed } from "./feed.ts";
 import { cudaHighlighting } from "./highlight.ts";
 import { MemoryPanel } from "./panel.ts";
-import { mapRendererFactory } from "./renderer.ts";
+import { pictureRendererFactory } from "./renderer.ts";
 import { DeviceStatus } from "./status.ts";
 
-const panelPlugin: JupyterFrontEndPlugin<void> = {
+const memoryPlugin: JupyterFrontEndPlugin<void> = {
   id: "warpbook-jupyterlab:panel",
-  description: "Shows the active notebook's device, contexts and allocations.",
+  description:
+    "Shows the device, contexts and allocations of the notebook or console in front, and draws pictures.",
   autoStart: true,
-  requires: [INotebookTracker],
+  requires: [IRenderMimeRegistry],
   optional: [IStatusBar, ILayoutRestorer],
   activate(
     app: JupyterFrontEnd,
-    tracker: INotebookTracker,
+    registry: IRenderMimeRegistry,
     statusBar: IStatusBar | null,
     restorer: ILayoutRestorer | null,
   ): void {
-    const feed = new Feed(tracker);
+    const feed = new Feed(app.shell);
+    void app.restored.then(() => feed.follow());
+    registry.addFactory(pictureRendererFactory(feed));
     const panel = new MemoryPanel(feed);
     app.shell.add(panel, "right", { rank: 50 });
     restorer?.add(panel, panel.id);
@@ -31,19 +33,9 @@ const panelPlugin: JupyterFrontEndPlugin<void> = {
       rank: 2,
       // It stays when the bar is narrow: nobody should take a simulated device for a real one.
       priority: 10,
-      isActive: () => feed.state !== undefined,
+      isActive: () => feed.front?.state !== undefined,
       activeStateChanged: feed.changed,
     });
-  },
-};
-
-const mapPlugin: JupyterFrontEndPlugin<void> = {
-  id: "warpbook-jupyterlab:map",
-  description: "Makes memory maps interactive.",
-  autoStart: true,
-  requires: [IRenderMimeRegistry],
-  activate(_: JupyterFrontEnd, registry: IRenderMimeRegistry): void {
-    registry.addFactory(mapRendererFactory);
   },
 };
 
@@ -63,4 +55,4 @@ const highlightPlugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [panelPlugin, mapPlugin, highlightPlugin];
+export default [memoryPlugin, highlightPlugin];

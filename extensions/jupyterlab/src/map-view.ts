@@ -1,45 +1,57 @@
-import { type DrawnMap, drawMap } from "../../../kernel/pictures/map/draw.ts";
-import type { MapModel } from "../../../kernel/pictures/map/model.ts";
-import { countAllocations, narrow, type Zoom } from "../../../kernel/pictures/map/narrow.ts";
-import { blockFacts } from "../../../kernel/pictures/map/words.ts";
-import { DARK, LIGHT } from "../../../kernel/pictures/palette.ts";
-import { toSvg } from "../../../kernel/pictures/svg.ts";
-import { hex } from "../../../kernel/pictures/text.ts";
-import { formatBytes, formatCount, plural } from "../../../kernel/support/format.ts";
-import { button, element } from "./dom.ts";
+import type { StoredMap } from "../../../kernel/pictures/map/inventory.ts";
+import { countAllocations, type MapModel } from "../../../kernel/pictures/map/model.ts";
+import type { Zoom } from "../../../kernel/pictures/map/narrow.ts";
+import { narrowedSummary } from "../../../kernel/pictures/map/words.ts";
+import { Asker, CellSlider, searchBox, WAITING } from "./controls.ts";
+import { button, element, withOwnKeys } from "./dom.ts";
+import type { Feed } from "./feed.ts";
+import { type CellMark, NO_SUCH_CELL } from "./host.ts";
+import { MapCanvas } from "./map-canvas.ts";
+import { MapSearch } from "./map-search.ts";
 
-const WIDTHS = { least: 600, most: 1000 };
+const WIDTHS = { least: 440, most: 1000 };
 
-type DrawnTile = DrawnMap["tiles"][number];
+const HINT = "Click a group to zoom in, or an array to go to its cell.";
+const INCOMPLETE =
+  "This saved map holds some allocations only as groups, so it cannot search them all. Run its cell again.";
 
-function factsOf({ tile }: DrawnTile): string[] {
-  if (tile.block) return blockFacts(tile.block);
-  return [`Gap of ${formatBytes(tile.end - tile.start)}`, `${hex(tile.start)} to ${hex(tile.end)}`];
-}
-
-/** A map that answers to hover, zoom and a filter. It is drawn by the code that draws the PNG. */
+/** A map with a search box, a zoom and a slider through recent executions. */
 export class MapView {
   readonly node: HTMLElement;
-  readonly #model: MapModel;
+  readonly #feed: Feed;
+  readonly #search: MapSearch;
   readonly #zooms: Zoom[] = [];
-  readonly #filter = element("input", "wb-filter");
-  readonly #zoomOut = button("wb-zoom-out", () => this.#zoomTo(undefined), "Zoom out");
-  readonly #count = element("span", "wb-count");
-  readonly #canvas = element("div", "wb-canvas");
-  readonly #tooltip = element("div", "wb-tooltip");
+  /** The execution that is shown in place of the map's own. */
+  #cell: number | undefined;
+  #shown: MapModel;
   #width = 880;
+  // A search is through everything, not through what was zoomed into before it.
+  readonly #filter = searchBox(() => this.#zoomOutBy(this.#zooms.length));
+  readonly #zoomOut = button("wb-button", () => this.#zoomOutBy(1), "Zoom out");
+  readonly #slider = new CellSlider((cell) => {
+    this.#cell = cell === this.#search.stored.moment?.cell ? undefined : cell;
+    this.#refresh();
+  });
+  readonly #status = element("span", "wb-count");
+  readonly #tools = element("div", "wb-tools", this.#filter, this.#zoomOut, this.#slider.node, this.#status);
+  readonly #asker = new Asker<MapModel | undefined>(() => {
+    this.#status.textContent = WAITING;
+  });
+  readonly #canvas = new MapCanvas({
+    zoomIn: (zoom) => this.#zoomIn(zoom),
+    goTo: (cell) => this.#goTo(cell),
+  });
 
-  /** Throws if the model cannot be drawn. */
-  constructor(model: MapModel) {
-    this.#model = model;
-    Object.assign(this.#filter, { type: "search", placeholder: "Filter by name, type or cell 3" });
-    this.#filter.ariaLabel = "Filter allocations";
-    this.#filter.addEventListener("input", () => this.draw());
-    this.#tooltip.role = "tooltip";
-    const tools = element("div", "wb-tools", this.#filter, this.#zoomOut, this.#count);
-    tools.hidden = countAllocations(model) === 0;
-    this.node = element("div", "wb-map", this.#canvas, tools, this.#tooltip);
-    this.draw();
+  /** Throws if the map cannot be drawn. */
+  constructor(stored: StoredMap, feed: Feed) {
+    this.#feed = feed;
+    this.#search = new MapSearch(stored);
+    this.#shown = stored;
+    this.#filter.value = this.#search.filter;
+    this.#status.role = "status";
+    this.node = withOwnKeys(element("div", "wb-map", this.#tools, this.#canvas.node));
+    this.#canvas.node.addEventListener("keydown", ({ key }) => key === "Escape" && this.#zoomOutBy(1));
+    this.#refresh();
   }
 
   fitTo(available: number): void {
@@ -50,55 +62,63 @@ export class MapView {
   }
 
   draw(): void {
-    const shown = narrow(this.#model, this.#filter.value, this.#zooms.at(-1));
-    const { scene, tiles } = drawMap(shown, this.#width);
-    const palette = document.body.dataset.jpThemeLight === "false" ? DARK : LIGHT;
-    const svg = new DOMParser().parseFromString(toSvg(scene, palette), "image/svg+xml").documentElement;
-    this.#canvas.replaceChildren(svg, ...tiles.map((tile) => this.#target(tile)));
-    this.#tooltip.hidden = true;
-    this.#zoomOut.disabled = this.#zooms.length === 0;
-    const all = plural(countAllocations(this.#model), "allocation");
-    const hiding = this.#filter.value.trim() === "" ? "" : "; the others count as gaps";
-    this.#count.textContent = shown.narrowed
-      ? `${formatCount(countAllocations(shown))} of ${all}${hiding}`
-      : "Click a block to zoom in";
+    this.#canvas.draw(this.#shown, this.#width);
   }
 
-  /** A button over a tile, so that the keyboard reaches it too. */
-  #target(drawn: DrawnTile): HTMLElement {
-    const { tile, bar, context, lane } = drawn;
-    const zoom = { context: context.id, space: lane.space, start: tile.start, end: tile.end };
-    const target = tile.block ? button("wb-tile", () => this.#zoomTo(zoom)) : element("span", "wb-gap");
-    const box = { left: bar.x, top: bar.y, width: bar.width, height: bar.height };
-    for (const [side, value] of Object.entries(box)) target.style.setProperty(side, `${value}px`);
-    const facts = factsOf(drawn);
-    target.ariaLabel = facts.join(", ");
-    for (const type of ["pointerenter", "focus"])
-      target.addEventListener(type, () => this.#showTip(facts, target));
-    for (const type of ["pointerleave", "blur"]) {
-      target.addEventListener(type, () => {
-        this.#tooltip.hidden = true;
-      });
+  /** Call when the runner has news. */
+  offerCells(): void {
+    const { stored } = this.#search;
+    const cells = this.#search.cells(this.#feed.around(this.node));
+    const isLost = this.#cell !== undefined && !cells.includes(this.#cell);
+    if (isLost) this.#cell = undefined;
+    this.#slider.offer(cells, this.#cell ?? stored.moment?.cell);
+    this.#tools.hidden = cells.length < 2 && !stored.narrowed && countAllocations(stored) === 0;
+    if (isLost) this.#refresh();
+  }
+
+  #refresh(): void {
+    const [query, cell] = [{ filter: this.#filter.value.trim(), zoom: this.#zooms.at(-1) }, this.#cell];
+    const link = () => this.#feed.around(this.node);
+    const found = cell === undefined ? this.#search.find(query) : undefined;
+    if (found) {
+      this.#asker.cancel();
+      this.#show(found);
+    } else if (cell === undefined) {
+      void this.#asker.want(
+        () => this.#search.ask(link(), query),
+        (map) => (map ? this.#show(map) : this.#show(this.#search.guess(query), INCOMPLETE)),
+      );
+    } else {
+      void this.#asker.want(
+        async () => link()?.ask({ by: "address", cell, ...query }),
+        (map) =>
+          this.#show(map ?? this.#shown, map ? undefined : `The map of cell ${cell} is no longer kept.`),
+      );
     }
-    return target;
   }
 
-  /** Above the tile, where there is always room, and inside the output, which clips. */
-  #showTip([title, ...details]: string[], target: HTMLElement): void {
-    const tip = this.#tooltip;
-    tip.replaceChildren(element("strong", "", title), ...details.map((line) => element("div", "", line)));
-    tip.style.left = "0";
-    tip.hidden = false;
-    const left = target.offsetLeft - this.#canvas.scrollLeft;
-    tip.style.left = `${Math.max(0, Math.min(left, this.node.clientWidth - tip.offsetWidth - 4))}px`;
-    tip.style.top = `${Math.max(0, target.offsetTop - tip.offsetHeight - 22)}px`;
-  }
-
-  /** One step in, or with `undefined` one step out. */
-  #zoomTo(zoom: Zoom | undefined): void {
-    if (zoom && JSON.stringify(zoom) === JSON.stringify(this.#zooms.at(-1))) return;
-    if (zoom) this.#zooms.push(zoom);
-    else this.#zooms.pop();
+  #show(map: MapModel, problem?: string): void {
+    this.#shown = map;
     this.draw();
+    this.#status.textContent = problem ?? (narrowedSummary(map) || HINT);
+    const zoomed = this.#zooms.length > 0;
+    if (!zoomed && document.activeElement === this.#zoomOut) this.#canvas.focus();
+    this.#zoomOut.disabled = !zoomed;
+  }
+
+  #zoomIn(zoom: Zoom): void {
+    if (JSON.stringify(zoom) === JSON.stringify(this.#zooms.at(-1))) return;
+    this.#zooms.push(zoom);
+    this.#refresh();
+  }
+
+  #zoomOutBy(steps: number): void {
+    this.#zooms.splice(this.#zooms.length - steps);
+    this.#refresh();
+  }
+
+  async #goTo(cell: CellMark): Promise<void> {
+    if (await this.#feed.goTo(this.#feed.around(this.node), cell)) return;
+    this.#status.textContent = cell.count === undefined ? "No cell made it." : NO_SUCH_CELL;
   }
 }

@@ -1,14 +1,15 @@
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
-import type { Block, Lane, MapContext, MapDevice, MapModel } from "../../../kernel/pictures/map/model.ts";
-import { isHeld } from "../../../kernel/pictures/map/model.ts";
-import * as words from "../../../kernel/pictures/map/words.ts";
-import { MEMORY_STYLE } from "../../../kernel/pictures/memory-style.ts";
-import { LIGHT } from "../../../kernel/pictures/palette.ts";
-import { formatBytes } from "../../../kernel/support/format.ts";
-import { button, element, simulatedTag } from "./dom.ts";
+import type { MapModel } from "../../../kernel/pictures/map/model.ts";
+import { narrowedSummary, stackSummary } from "../../../kernel/pictures/map/words.ts";
+import type { PanelState } from "../../../kernel/pictures/panel.ts";
+import { Asker, CellSlider, searchBox, WAITING } from "./controls.ts";
+import { element, moveByArrows, replaceKeepingFocus } from "./dom.ts";
 import type { Feed } from "./feed.ts";
-import { goToCell } from "./go-to-cell.ts";
+import { NO_SUCH_CELL } from "./host.ts";
+import type { Link } from "./link.ts";
+import { listing, note } from "./listing.ts";
+import { themeChanged } from "./theme.ts";
 
 const icon = new LabIcon({
   name: "warpbook:memory",
@@ -16,28 +17,31 @@ const icon = new LabIcon({
     d="M2 4h8v4H2zm10 0h10v4H12zM2 10h14v4H2zm16 0h4v4h-4zM2 16h5v4H2zm7 0h8v4H9z"/></svg>`,
 });
 
-const note = (text: string): HTMLElement => element("p", "wb-note", text);
-
-function deviceView(device: MapDevice, model: MapModel): HTMLElement {
-  const shares = words.sharesOf(device);
-  const bar = element("div", "wb-usage");
-  for (const { owner, bytes } of shares.filter((share) => share.owner !== "free" && share.bytes > 0)) {
-    const part = bar.appendChild(element("span", `wb-${owner}`));
-    part.style.width = `${(100 * bytes) / device.totalBytes}%`;
-  }
-  const title = element("h3", "", element("span", "wb-name", words.deviceTitle(device, model)));
-  if (device.simulated) title.append(simulatedTag());
-  const keys = shares.map(({ owner, label }) =>
-    element("li", "", element("span", `wb-swatch wb-${owner}`), label),
-  );
-  return element("section", "wb-device", title, bar, element("ul", "wb-shares", ...keys));
+function whyEmpty(link: Link | undefined): string {
+  if (!link || link.kind === "other")
+    return "Open a notebook or a console that runs on Warpbook to see its memory.";
+  return link.state ? "No cell has used the device yet." : WAITING;
 }
 
-/** The side panel: the active notebook's contexts and allocations. Clicking one goes to its cell. */
+/** The side panel: the contexts and allocations of the notebook or console in front. Clicking one goes to its cell. */
 export class MemoryPanel extends Widget {
   readonly #feed: Feed;
+  /** What is listed, or being asked about. */
+  #link: Link | undefined;
+  #state: PanelState | undefined;
+  /** The execution that is shown in place of the present. */
+  #cell: number | undefined;
+  #asker = this.#newAsker();
+  readonly #owner = element("span", "wb-name wb-owner");
+  readonly #filter = searchBox(() => this.update());
+  readonly #slider = new CellSlider((cell, isLast) => {
+    this.#cell = isLast ? undefined : cell;
+    this.update();
+  });
+  readonly #stack = element("div", "wb-stack");
+  readonly #status = element("div", "wb-count");
+  readonly #tools = element("div", "wb-tools", this.#filter, this.#slider.node, this.#stack, this.#status);
   readonly #body = element("div", "wb-panel-body");
-  readonly #message = element("p", "wb-note");
 
   constructor(feed: Feed) {
     super();
@@ -46,79 +50,75 @@ export class MemoryPanel extends Widget {
     this.title.icon = icon;
     this.title.caption = "CUDA memory";
     this.addClass("wb-panel");
-    this.#message.role = "status";
-    this.node.append(element("h2", "", "CUDA memory"), this.#body, this.#message);
-    feed.changed.connect(() => this.update());
+    this.#status.role = "status";
+    moveByArrows(this.#body);
+    this.node.append(element("h2", "", "CUDA memory", this.#owner), this.#tools, this.#body);
+    feed.changed.connect(() => {
+      const { front } = feed;
+      if (!front?.state || front !== this.#link || front.state !== this.#state) this.update();
+      else this.#name(front);
+    });
+    themeChanged.connect(() => this.update());
   }
 
   protected override onAfterShow(): void {
     this.update();
   }
 
+  protected override onActivateRequest(): void {
+    this.#filter.focus();
+  }
+
   protected override onUpdateRequest(): void {
     if (!this.isVisible) return;
-    this.#message.textContent = "";
-    this.#body.replaceChildren(...this.#content());
+    const link = this.#feed.front;
+    const state = link?.state;
+    const isAnother = link !== this.#link || state?.ledger !== this.#state?.ledger;
+    [this.#link, this.#state] = [link, state];
+    this.#asker.cancel();
+    if (isAnother) {
+      // A question to a busy kernel must not hold up those to another.
+      this.#asker = this.#newAsker();
+      this.#filter.value = "";
+    }
+    if (isAnother || !state?.cells.includes(this.#cell ?? 0)) this.#cell = undefined;
+    this.#name(link);
+    this.#tools.hidden = !state?.map;
+    if (link && state?.map) this.#look(link, state.map, state.cells);
+    else replaceKeepingFocus(this.#body, [note(whyEmpty(link))]);
   }
 
-  #content(): HTMLElement[] {
-    const { active, state } = this.#feed;
-    if (!active) return [note("Open a notebook that runs on Warpbook to see its memory.")];
-    if (!state) return [note("Waiting for the notebook…")];
-    const { map } = state;
-    if (!map) return [note("No cell has used the device yet.")];
-    const notes = [
-      state.poisoned && "A fault has ruined this process's use of the device. Run %recover.",
-      map.contexts.every((context) => context.lanes.length === 0) && words.NOTHING_ALLOCATED,
-      words.omittedSummary(map),
-    ];
-    return [
-      ...map.devices.map((device) => deviceView(device, map)),
-      ...map.contexts.map((context) => this.#contextView(context, map)),
-      ...notes.flatMap((text) => (text ? [note(text)] : [])),
-    ];
+  #look(link: Link, present: MapModel, cells: number[]): void {
+    const [filter, cell] = [this.#filter.value.trim(), this.#cell];
+    this.#slider.offer(cells, cell);
+    if (filter === "" && cell === undefined) this.#list(present);
+    else
+      void this.#asker.want(
+        () => link.ask({ by: "name", filter, cell }),
+        (map) => map && this.#list(map),
+      );
   }
 
-  #contextView(context: MapContext, model: MapModel): HTMLElement {
-    const heading = button(
-      "wb-context",
-      () => this.#goTo(context.cell),
-      element("span", "wb-name", context.name),
-      element("span", "wb-detail", words.contextDetails(context, model)),
-    );
-    return element("section", "", heading, ...context.lanes.flatMap((lane) => this.#laneView(lane)));
+  #newAsker(): Asker<MapModel | undefined> {
+    return new Asker(() => {
+      this.#status.textContent = WAITING;
+    });
   }
 
-  #laneView(lane: Lane): HTMLElement[] {
-    const blocks = lane.blocks.filter(isHeld);
-    if (blocks.length === 0) return [];
-    const largest = Math.max(...blocks.map((block) => block.bytes));
-    return [
-      element("h4", "", words.SPACE_TITLE[lane.space], element("span", "", formatBytes(lane.bytes))),
-      ...blocks.map((block) => this.#blockView(block, largest)),
-    ];
+  #name(link: Link | undefined): void {
+    this.#owner.textContent = link && link.kind !== "other" ? link.host.title.label : "";
   }
 
-  #blockView(block: Block, largest: number): HTMLElement {
-    const bar = element("span", "wb-size-bar");
-    bar.style.width = `${(100 * block.bytes) / largest}%`;
-    bar.style.background = LIGHT[MEMORY_STYLE[block.kind].strong];
-    const row = button(
-      `wb-allocation${block.added > 0 ? " wb-new" : ""}`,
-      () => this.#goTo(block.firstCell),
-      element("span", "wb-name", words.blockTitle(block)),
-      element("span", "wb-size", formatBytes(block.bytes)),
-      element("span", "wb-detail", block.type ?? words.blockNotes(block)),
-      element("span", "wb-detail wb-cell", words.cellsOf(block)),
-      bar,
-    );
-    row.title = words.blockFacts(block).join("\n");
-    return row;
-  }
-
-  async #goTo(count: number | undefined): Promise<void> {
-    const { notebook, state } = this.#feed;
-    const found = notebook && count !== undefined && (await goToCell(notebook, count, state?.cellIds[count]));
-    this.#message.textContent = found ? "" : "The cell that made it is not in this notebook.";
+  #list(map: MapModel): void {
+    this.#stack.textContent = map.moment ? stackSummary(map.moment) : "";
+    this.#status.textContent = narrowedSummary(map);
+    const goTo = async (count: number | undefined): Promise<void> => {
+      const found = await this.#feed.goTo(this.#link, { count, id: map.cellIds?.[count ?? 0] });
+      this.#status.textContent = found ? narrowedSummary(map) : NO_SUCH_CELL;
+    };
+    const ruined = this.#state?.poisoned
+      ? [note("A fault has ruined this process's use of the device. Run %recover.")]
+      : [];
+    replaceKeepingFocus(this.#body, [...ruined, ...listing(map, goTo)]);
   }
 }

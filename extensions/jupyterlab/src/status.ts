@@ -8,15 +8,19 @@ export class DeviceStatus extends Widget {
   constructor(feed: Feed, showPanel: () => void) {
     super();
     this.addClass("wb-status");
+    const item = button("jp-StatusBar-TextItem", showPanel);
+    this.node.append(item);
     feed.changed.connect(() => {
-      const { state } = feed;
-      if (!state) return this.node.replaceChildren();
-      const simulated = state.device?.simulated ?? state.choice.startsWith("sim");
-      const name = state.device ? bareName(state.device) : `${state.choice}, not opened yet`;
-      const label = `CUDA: ${name}${state.poisoned ? " (lost)" : ""}`;
-      const item = button("jp-StatusBar-TextItem", showPanel, label, simulated && simulatedTag());
-      item.title = "Show CUDA memory";
-      this.node.replaceChildren(item);
+      const { front } = feed;
+      if (!front?.state) return item.replaceChildren();
+      const { device, choice, poisoned } = front.state;
+      const simulated = device?.simulated ?? choice.startsWith("sim");
+      const name = device ? bareName(device) : `${choice}, not opened yet`;
+      item.replaceChildren(
+        `CUDA: ${name}${poisoned ? " (lost)" : ""}`,
+        ...(simulated ? [simulatedTag()] : []),
+      );
+      item.title = `Show the CUDA memory of ${front.host.title.label}`;
     });
   }
 }

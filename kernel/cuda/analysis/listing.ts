@@ -1,8 +1,7 @@
 import { MAIN_FILE } from "../../compiler/index.ts";
-import type { Picture } from "../../pictures/index.ts";
 import type { KernelFault } from "../../runtime/index.ts";
 import { escapeMarkup, formatCount, plural } from "../../support/format.ts";
-import { displaySymbol, metadataSymbol } from "../../support/mime.ts";
+import { type MimeBundle, metadataSymbol } from "../../support/mime.ts";
 import type { AccessCounts, LineAnalysis } from "./report.ts";
 import { linesAround, sourceAt } from "./source.ts";
 
@@ -109,7 +108,7 @@ function element(name: string, style: string, text: string): string {
   return `<${name} style="${style}">${escapeMarkup(text)}</${name}>`;
 }
 
-export function asHtml({ title, headings, rows, faults }: Listing, picture: Picture): string {
+export function asHtml({ title, headings, rows, faults }: Listing, bundle: MimeBundle): string {
   const head = [...headings, "line", ""].map((heading) => element("th", NUMBER_STYLE, heading));
   const body = rows.map(({ cells, label, source }) => [
     ...cells.map(({ text, costly }) =>
@@ -120,7 +119,6 @@ export function asHtml({ title, headings, rows, faults }: Listing, picture: Pict
   ]);
   const table = [head, ...body].map((cells) => `<tr>${cells.join("")}</tr>`).join("");
   // An HTML entry hides a PNG beside it, so the picture goes inside.
-  const bundle = picture[displaySymbol]();
   const { width } = (bundle[metadataSymbol]?.["image/png"] ?? {}) as { width?: number };
   return [
     element("p", "font-weight:bold", title),

@@ -1,7 +1,14 @@
 import { inspect } from "node:util";
 import { MAIN_FILE } from "../../compiler/index.ts";
 import type { LineCounts } from "../../driver/index.ts";
-import { type AccessPattern, accessText, drawAccess, Picture, sourceOf } from "../../pictures/index.ts";
+import {
+  type AccessPattern,
+  accessText,
+  DRAWING_MEDIA_TYPE,
+  drawAccess,
+  Picture,
+  sourceOf,
+} from "../../pictures/index.ts";
 import type { Fault, KernelFault } from "../../runtime/index.ts";
 import { sumOf } from "../../support/lists.ts";
 import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
@@ -97,6 +104,12 @@ export class KernelAnalysis implements Displayable {
   }
 
   [displaySymbol](): MimeBundle {
-    return { "text/plain": this.toString(), "text/html": asHtml(this.#listing, this.picture) };
+    const picture = this.picture[displaySymbol]();
+    const html = asHtml(this.#listing, picture);
+    return {
+      "text/plain": this.toString(),
+      "text/html": html,
+      [DRAWING_MEDIA_TYPE]: picture[DRAWING_MEDIA_TYPE],
+    };
   }
 }

@@ -1,6 +1,7 @@
-import { infoOf, isUsers, type ResourceInfo, snapshotOf, traceSnapshotOf } from "../../ledger/index.ts";
+import { infoOf, isUsers, type ResourceInfo, traceSnapshotOf } from "../../ledger/index.ts";
 import type { Picture } from "../../pictures/index.ts";
 import {
+  type MemoryMapOptions,
   memoryMapOf,
   session,
   type Trace,
@@ -21,13 +22,13 @@ export function resources(options?: { internal?: boolean }): ResourceInfo[] {
  * A picture of every context's device and pinned memory, in address order, with names, sizes and
  * the cells that made them. What the latest cell changed stands out.
  */
-export function memoryMap(): Picture {
-  return memoryMapOf(session.open());
+export function memoryMap(options?: MemoryMapOptions): Picture {
+  return memoryMapOf(session.open(), options);
 }
 
 /** A picture of each context's and allocation's life across cells, with launches, faults and bytes held. */
 export function timeline(): Picture {
-  return timelineOf(snapshotOf(session.open()));
+  return timelineOf(session.open());
 }
 
 /** The recent driver calls, and finished copies and kernels per stream. It does not wait for work. */

@@ -1,26 +1,21 @@
-import { sumOf } from "../../support/lists.ts";
+import { groupBy, sumOf } from "../../support/lists.ts";
 import type { Allocation, ContextSummary, MemoryKind, MemoryState, Overrun } from "../models.ts";
 import { shorten } from "../text.ts";
-import { condense } from "./condense.ts";
+import { MAX_NAME } from "./bound.ts";
 import {
   type Block,
   isSource,
   isVictim,
-  type Lane,
+  lanesOf,
   type MapContext,
   type MapModel,
   type Reach,
-  type Roll,
   type Space,
   totalOf,
 } from "./model.ts";
+import { rollOf } from "./roll.ts";
 
-/** Lanes in a whole map. A context without any counts as one. */
-const MAX_LANES = 9;
 const MAX_OVERRUNS = 3;
-/** Blocks in a whole map: what the extension can zoom into. */
-const MAX_BLOCKS = 400;
-const MAX_NAME = 48;
 
 const SPACE_OF: Record<MemoryKind, Space> = {
   device: "device",
@@ -33,9 +28,9 @@ const SPACE_OF: Record<MemoryKind, Space> = {
 type Spaces = Record<Space, Block[]>;
 
 function toBlock(allocation: Allocation, state: Block["state"], start: number, added = false): Block {
-  const { name, kind, bytes, reserved, cell, line, type, pool } = allocation;
+  const { name, kind, bytes, reserved, cell, line, type, pool, leaving } = allocation;
   return {
-    name: shorten(name, MAX_NAME),
+    name,
     kind,
     state,
     start,
@@ -46,14 +41,15 @@ function toBlock(allocation: Allocation, state: Block["state"], start: number, a
     firstCell: cell,
     lastCell: cell,
     line,
-    type: type && shorten(type, MAX_NAME),
-    pool: pool && shorten(pool, MAX_NAME),
+    type,
+    pool,
     link: undefined,
+    leaving,
   };
 }
 
 function isNew(allocation: Allocation, state: MemoryState): boolean {
-  return state.changedBy !== undefined && allocation.cell === state.changedBy && !allocation.idle;
+  return state.changedBy !== undefined && allocation.cell === state.changedBy;
 }
 
 /** Every context's blocks, by address space, in no order yet. */
@@ -94,12 +90,16 @@ function arrange(blocks: Block[]): Block[] {
   return kept;
 }
 
-function rollOf(items: { name: string; bytes: number }[]): Roll {
-  return {
-    count: items.length,
-    bytes: sumOf(items, ({ bytes }) => bytes),
-    names: items.slice(0, 4).map((item) => shorten(item.name, 24)),
-  };
+/** Lines of a kernel that overrun one array in the same way are one overrun, as far as the farthest. */
+function distinct(overruns: Overrun[]): Overrun[] {
+  const alike = groupBy(overruns, (each) =>
+    [each.kernel, each.access, each.arrayStart, each.arrayEnd].join(),
+  );
+  return [...alike.values()].map((group) => ({
+    ...group[0],
+    from: Math.min(...group.map(({ from }) => from)),
+    to: Math.max(...group.map(({ to }) => to)),
+  }));
 }
 
 function reachOf(overrun: Overrun, blocks: Block[]): Reach {
@@ -114,29 +114,11 @@ function reachOf(overrun: Overrun, blocks: Block[]): Reach {
   return { ...overrun, kernel: shorten(overrun.kernel, MAX_NAME), array, victims: rollOf(victims) };
 }
 
-function bytesOf(context: MapContext): number {
-  return sumOf(context.lanes, ({ bytes }) => bytes);
-}
-
-/** The contexts to draw, in their own order: that of a fault, the current one, then the fullest. */
-function chooseContexts(contexts: MapContext[], state: MemoryState): MapContext[] {
-  const faulted = ({ lanes }: MapContext): boolean =>
-    state.overruns.some((overrun) => lanes.some((lane) => lane.blocks.some((b) => isSource(b, overrun))));
-  const rank = (context: MapContext): number => 2 * Number(faulted(context)) + Number(context.current);
-  const ranked = contexts.toSorted((a, b) => rank(b) - rank(a) || bytesOf(b) - bytesOf(a));
-  let room = MAX_LANES;
-  const fitting = ranked.filter(({ lanes }) => {
-    room -= Math.max(1, lanes.length);
-    return room >= 0;
-  });
-  return fitting.sort((a, b) => a.id - b.id);
-}
-
 function withLanes(context: ContextSummary, spaces: Spaces): MapContext {
   const lanes = Object.entries(spaces)
     .filter(([, blocks]) => blocks.length > 0)
     .map(([space, blocks]) => ({ space: space as Space, ...totalOf(blocks), blocks: arrange(blocks) }));
-  return { ...context, name: shorten(context.name, MAX_NAME), lanes };
+  return { ...context, lanes };
 }
 
 /** What a device's memory holds for us. Managed memory is left out: it may be on the host. */
@@ -147,25 +129,30 @@ function ownBytes(state: MemoryState, ordinal: number): number {
   return sumOf(state.allocations.filter(isOwn), ({ reserved }) => reserved);
 }
 
-/** A map of bounded size, however much is allocated. It takes one sort and a few passes. */
-export function buildMap(state: MemoryState): MapModel {
+/** A pool's idle block has no name of its own. */
+function named({ name, idle, pool, bytes }: Allocation): { name: string; bytes: number } {
+  return { name: idle ? `block of ${pool}` : name, bytes };
+}
+
+/** A map with a block for every allocation. It takes one sort and a few passes. */
+export function wholeMap(state: MemoryState): MapModel {
   const spaces = gather(state);
-  const all = state.contexts.map((context) => withLanes(context, spaces.get(context.id) as Spaces));
-  const contexts = chooseContexts(all, state);
-  const lanes: Lane[] = contexts.flatMap((context) => context.lanes);
-  const addressable = lanes.filter((lane) => lane.space === "device").flatMap((lane) => lane.blocks);
-  const reaches = state.overruns.slice(0, MAX_OVERRUNS).map((overrun) => reachOf(overrun, addressable));
-  const limit = Math.floor(MAX_BLOCKS / lanes.length);
-  for (const lane of lanes) lane.blocks = condense(lane.blocks, { limit, least: limit }, reaches);
-  const omitted = all.filter((context) => !contexts.includes(context));
+  const contexts = state.contexts.map((context) => withLanes(context, spaces.get(context.id) as Spaces));
+  const addressable = lanesOf({ contexts }).flatMap((lane) => (lane.space === "device" ? lane.blocks : []));
+  const leaving = state.allocations.filter((allocation) => allocation.leaving);
   return {
     version: 1,
     devices: state.devices.map((device) => ({ ...device, ownBytes: ownBytes(state, device.ordinal) })),
     contexts,
-    omitted: { count: omitted.length, bytes: sumOf(omitted, bytesOf) },
+    omitted: { count: 0, bytes: 0 },
     changedBy: state.changedBy,
-    added: rollOf(state.allocations.filter((allocation) => isNew(allocation, state))),
-    released: rollOf(state.released),
-    reaches,
+    added: rollOf(state.allocations.filter((allocation) => isNew(allocation, state)).map(named)),
+    released: rollOf(state.released.map(named)),
+    leaving: leaving.length > 0 ? rollOf(leaving) : undefined,
+    reaches: distinct(state.overruns)
+      .slice(0, MAX_OVERRUNS)
+      .map((overrun) => reachOf(overrun, addressable)),
+    moment: state.moment,
+    cellIds: state.cellIds,
   };
 }

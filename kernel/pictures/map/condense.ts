@@ -1,3 +1,4 @@
+import { stemOf } from "../../support/format.ts";
 import type { Overrun } from "../models.ts";
 import { type Block, isHeld, isSource, isVictim } from "./model.ts";
 
@@ -40,15 +41,20 @@ function standouts(blocks: Block[], limit: number, overruns: Overrun[]): number[
 }
 
 /** How much is lost by merging the block at `index` with the one before; zero when they are alike. */
-function contrast(blocks: Block[], index: number, notableGap: number, few: boolean): number {
+function contrast(blocks: Block[], names: string[], index: number, notableGap: number, few: boolean): number {
   const [left, right] = [blocks[index - 1], blocks[index]];
   const gap = right.start - left.end;
-  const endsRun = left.name === blocks[index - 2]?.name || right.name === blocks[index + 1]?.name;
+  const endsRun = names[index - 1] === names[index - 2] || names[index] === names[index + 1];
   return (
     (left.lastCell !== right.firstCell ? 128 : 0) +
-    (left.state !== right.state || left.kind !== right.kind || left.pool !== right.pool ? 64 : 0) +
+    (left.state !== right.state ||
+    left.leaving !== right.leaving ||
+    left.kind !== right.kind ||
+    left.pool !== right.pool
+      ? 64
+      : 0) +
     (gap >= notableGap ? Math.log2(gap + 1) : 0) +
-    (left.name !== right.name ? 2 * Number(endsRun) + Number(few) : 0)
+    (names[index - 1] !== names[index] ? 2 * Number(endsRun) + Number(few) : 0)
   );
 }
 
@@ -66,9 +72,10 @@ function chooseCuts(blocks: Block[], { limit, least = 4 }: Budget, overruns: Ove
   const stride = Math.ceil(blocks.length / limit) * 2;
   const notableGap = blocks.reduce((sum, block) => sum + block.end - block.start, 0) / (4 * limit);
   // While there are few names, each is worth a tile. Among thousands, the first few tell nothing.
-  const few = blocks.filter((block, index) => block.name !== blocks[index - 1]?.name).length <= 4 * limit;
+  const names = blocks.map(({ name }) => stemOf(name));
+  const few = names.filter((name, index) => name !== names[index - 1]).length <= 4 * limit;
   const scores = blocks.map((_, index) => {
-    const score = cuts.has(index) ? 0 : contrast(blocks, index, notableGap, few);
+    const score = cuts.has(index) ? 0 : contrast(blocks, names, index, notableGap, few);
     return score > 0 && index % stride === 0 ? score + 0.001 : score;
   });
   for (const index of highest(scores, Math.ceil((limit - cuts.size) / (few ? 1 : 2)))) cut(index);
@@ -77,17 +84,21 @@ function chooseCuts(blocks: Block[], { limit, least = 4 }: Budget, overruns: Ove
   return [...cuts].sort((a, b) => a - b);
 }
 
-function merge(group: Block[]): Block {
+/** One block for several, which are in address order. */
+export function merge(group: Block[]): Block {
+  if (group.length === 1) return group[0];
   const held = group.filter(isHeld);
   const parts = held.length > 0 ? held : group;
   const { link: _link, ...first } = parts[0];
   const merged: Block = { ...first, start: group[0].start, bytes: 0, count: 0, added: 0 };
+  const stem = stemOf(first.name);
   for (const block of group) merged.end = Math.max(merged.end, block.end);
   for (const block of parts) {
     merged.bytes += block.bytes;
     merged.count += block.count;
     merged.added += block.added;
-    if (block.name !== merged.name) merged.name = "";
+    if (block.name !== merged.name) merged.name = stemOf(block.name) === stem ? merged.name && stem : "";
+    if (!block.leaving) merged.leaving = undefined;
     if (block.type !== merged.type) merged.type = undefined;
     if (block.pool !== merged.pool) merged.pool = undefined;
     if (block.line !== merged.line || block.firstCell !== first.firstCell) merged.line = undefined;
@@ -103,8 +114,5 @@ function merge(group: Block[]): Block {
 export function condense(blocks: Block[], budget: Budget, overruns: Overrun[]): Block[] {
   if (blocks.length <= budget.limit) return blocks;
   const cuts = chooseCuts(blocks, budget, overruns);
-  return cuts.map((from, index) => {
-    const group = blocks.slice(from, cuts[index + 1]);
-    return group.length === 1 ? group[0] : merge(group);
-  });
+  return cuts.map((from, index) => merge(blocks.slice(from, cuts[index + 1])));
 }

@@ -12,22 +12,26 @@ import {
   swatch,
   WIDTH,
 } from "../frame.ts";
-import type { Paint, Scene } from "../scene.ts";
+import { SHARE_PAINT } from "../memory-style.ts";
+import type { Scene } from "../scene.ts";
 import { wrap } from "../text.ts";
 import { condense } from "./condense.ts";
+import { drawDriverBlocks, type PlacedBlock } from "./driver-blocks.ts";
 import { drawLane } from "./lane.ts";
 import type { PlacedTile } from "./layout.ts";
-import type { Lane, MapContext, MapDevice, MapModel, Reach } from "./model.ts";
+import { type Lane, lanesOf, type MapContext, type MapDevice, type MapModel, type Reach } from "./model.ts";
 import { REACH_LEGEND } from "./reach.ts";
-import { TILE_LEGEND } from "./tiles.ts";
+import { gapEntry, TILE_LEGEND } from "./tiles.ts";
 import {
+  blocksWorthShowing,
   changeSummary,
   contextDetails,
   deviceTitle,
-  NOTHING_ALLOCATED,
+  emptySummary,
+  momentSummary,
   omittedSummary,
   reachSummary,
-  type Share,
+  remarksOf,
   sharesOf,
 } from "./words.ts";
 
@@ -35,15 +39,10 @@ import {
 const TILES = { all: 48, most: 32, least: 4 };
 const INSET = 14;
 
-const SHARE_PAINT: Record<Share["owner"], Paint> = {
-  own: { fill: "blue" },
-  others: { fill: "faint" },
-  free: { fill: "panel", stroke: "rule" },
-};
-
 export interface DrawnMap {
   scene: Scene;
   tiles: (PlacedTile & { context: MapContext; lane: Lane })[];
+  driverBlocks: PlacedBlock[];
 }
 
 function drawAlert(scene: Scene, reach: Reach): void {
@@ -61,7 +60,7 @@ function drawAlert(scene: Scene, reach: Reach): void {
   scene.bottom += box.height + 8;
 }
 
-function drawDevice(scene: Scene, device: MapDevice, model: MapModel): void {
+function drawDevice(scene: Scene, device: MapDevice, model: MapModel): PlacedBlock[] {
   const width = scene.width - 2 * MARGIN;
   const title: [string, string] = [deviceTitle(device, model), formatBytes(device.totalBytes)];
   headline(scene, { x: MARGIN, y: scene.bottom + 14, width }, title);
@@ -79,6 +78,8 @@ function drawDevice(scene: Scene, device: MapDevice, model: MapModel): void {
   const entries = shares.map(({ owner, label }) => swatch(label, SHARE_PAINT[owner]));
   legend(scene, entries);
   scene.bottom += 8;
+  const usage = blocksWorthShowing(device, model);
+  return usage ? drawDriverBlocks(scene, usage) : [];
 }
 
 function drawContext(scene: Scene, context: MapContext, model: MapModel, limit: number): DrawnMap["tiles"] {
@@ -91,7 +92,9 @@ function drawContext(scene: Scene, context: MapContext, model: MapModel, limit: 
   scene.bottom = top + outer.height + (context.lanes.length > 0 ? 4 : 0);
   const tiles = context.lanes.flatMap((lane) => {
     const reaches = lane.space === "device" ? model.reaches : [];
-    let blocks = condense(lane.blocks, { limit }, reaches);
+    // Whoever zooms in wants to get to single arrays in a few steps.
+    const least = model.narrowed?.zoomed ? limit / 2 : undefined;
+    let blocks = condense(lane.blocks, { limit, least }, reaches);
     // After a fault, the array at fault stands out instead of what is new.
     if (model.reaches.length > 0) blocks = blocks.map((block) => ({ ...block, added: 0 }));
     const placed = drawLane(scene, { ...lane, blocks }, reaches, x, width);
@@ -105,27 +108,31 @@ function drawContext(scene: Scene, context: MapContext, model: MapModel, limit: 
 function legendOf(model: MapModel, tiles: PlacedTile[]): LegendEntry[] {
   const live = tiles.flatMap(({ tile }) => (tile.block?.state === "live" ? [tile.block] : []));
   const added = live.some((block) => block.added > 0);
-  const older = added && live.some((block) => block.added === 0);
+  const older = added && live.some((block) => block.added === 0 && !block.leaving);
   return [
     ...(model.reaches.length > 0 ? REACH_LEGEND : []),
     ...(added ? [swatch(`+ new in cell ${model.changedBy}`, { fill: "blue" })] : []),
     ...(older ? [swatch("older", { fill: "paleBlue", stroke: "blue" })] : []),
+    ...(tiles.some(({ tile }) => !tile.block) ? [gapEntry(Boolean(model.narrowed?.filter))] : []),
     ...TILE_LEGEND.flatMap(([shows, entry]) => (tiles.some(({ tile }) => shows(tile)) ? [entry] : [])),
   ];
 }
 
 export function drawMap(model: MapModel, width: number = WIDTH): DrawnMap {
   const simulated = model.devices.some((device) => device.simulated);
-  const details = model.reaches.length > 0 ? "" : changeSummary(model);
-  const scene = startScene("Memory map", details, { width, simulated });
+  const scene = startScene("Memory map", momentSummary(model), { width, simulated });
+  const remarks = [model.reaches.length > 0 ? "" : changeSummary(model), ...remarksOf(model)].filter(Boolean);
+  scene.bottom -= remarks.length > 0 ? 6 : 0;
+  for (const remark of remarks) paragraph(scene, remark);
+  scene.bottom += remarks.length > 0 ? 8 : 0;
   for (const reach of model.reaches) drawAlert(scene, reach);
-  for (const device of model.devices) drawDevice(scene, device, model);
+  const driverBlocks = model.devices.flatMap((device) => drawDevice(scene, device, model));
 
-  const lanes = model.contexts.flatMap((context) => context.lanes);
+  const lanes = lanesOf(model);
   const crowded = lanes.filter((lane) => lane.blocks.length > TILES.least).length;
   const limit = Math.max(TILES.least, Math.min(TILES.most, Math.floor(TILES.all / crowded)));
   const tiles = model.contexts.flatMap((context) => drawContext(scene, context, model, limit));
-  if (lanes.length === 0) paragraph(scene, model.narrowed ? "Nothing matches." : NOTHING_ALLOCATED);
+  if (lanes.length === 0) paragraph(scene, emptySummary(model));
   if (model.omitted.count > 0) paragraph(scene, omittedSummary(model));
-  return { scene: endScene(scene, legendOf(model, tiles)), tiles };
+  return { scene: endScene(scene, legendOf(model, tiles)), tiles, driverBlocks };
 }

@@ -5,7 +5,7 @@ import { LABEL, SMALL } from "../frame.ts";
 import type { Box } from "../scene.ts";
 import { dotted, textWidth } from "../text.ts";
 import type { Block } from "./model.ts";
-import { blockTitle, cellsOf, lineOf } from "./words.ts";
+import { blockTitle, cellsOf, lineOf, signOf } from "./words.ts";
 
 /** A range of addresses: a block, or the gap between two. */
 export interface Span {
@@ -42,8 +42,9 @@ const MIN_CUT = 200;
 
 export function tileLabels({ start, end, block }: Span): [above: string, below: string] {
   if (!block) return ["", formatBytes(end - start)];
-  const sign = block.state === "released" ? "− " : block.added > 0 ? "+ " : "";
-  return [sign + blockTitle(block), dotted(formatBytes(block.bytes), cellsOf(block) ?? lineOf(block))];
+  const title = `${signOf(block)} ${blockTitle(block)}`.trimStart();
+  const when = block.leaving ? "about to go" : (cellsOf(block) ?? lineOf(block));
+  return [title, dotted(formatBytes(block.bytes), when)];
 }
 
 interface Need extends Span {

@@ -1,12 +1,12 @@
-// The map in a bounded form. It is stored in notebooks for the extension to draw, hence the version.
+// The map as data. Its bounded form is stored in notebooks for the extension to draw, hence the version.
 import { sumOf } from "../../support/lists.ts";
-import type { ContextSummary, DeviceUsage, MemoryKind, Overrun } from "../models.ts";
+import type { ContextSummary, DeviceUsage, MemoryKind, Moment, Overrun, Roll } from "../models.ts";
 
 export const MAP_MEDIA_TYPE = "application/vnd.warpbook.map+json";
 
 /** One allocation, or several neighbours merged. */
 export interface Block {
-  /** Empty when the merged allocations have different names. */
+  /** What merged allocations' names share, such as `tiles[…]`; empty if nothing. */
   name: string;
   kind: MemoryKind;
   /** A `window` is where kernels see mapped host memory. */
@@ -24,16 +24,13 @@ export interface Block {
   pool?: string;
   /** Shared by mapped host memory and its window. */
   link?: number;
+  /** It goes when the running cell ends. */
+  leaving?: boolean;
 }
 
 export interface Total {
   count: number;
   bytes: number;
-}
-
-/** A total with the first few names in it. */
-export interface Roll extends Total {
-  names: string[];
 }
 
 /** An address space. CUDA arrays have none, and are laid end to end. */
@@ -49,6 +46,7 @@ export interface MapContext extends ContextSummary {
 }
 
 export interface MapDevice extends DeviceUsage {
+  /** All that the allocations take. Maps without `accounts` have only this. */
   ownBytes: number;
 }
 
@@ -66,8 +64,19 @@ export interface MapModel {
   added: Roll;
   released: Roll;
   reaches: Reach[];
-  /** Whether a zoom or a filter has left blocks out. */
-  narrowed?: boolean;
+  leaving?: Roll;
+  moment?: Moment;
+  cellIds?: Record<number, string>;
+  /** If a filter or a zoom has left allocations out: how many it `found`, and `of` how many. */
+  narrowed?: { filter: string; zoomed: boolean; found: number; of: number };
+}
+
+export function lanesOf(model: Pick<MapModel, "contexts">): Lane[] {
+  return model.contexts.flatMap((context) => context.lanes);
+}
+
+export function countAllocations(model: Pick<MapModel, "contexts">): number {
+  return sumOf(lanesOf(model), ({ count }) => count);
 }
 
 /** Whether a block is memory held in this lane, rather than a trace or a view of memory. */

@@ -1,20 +1,35 @@
 import { formatBytes } from "../../support/format.ts";
 import { dotted, hex, printable, table } from "../text.ts";
 import { condense } from "./condense.ts";
-import { type Block, isSource, isVictim, type Lane, type MapModel } from "./model.ts";
+import {
+  type Block,
+  isSource,
+  isVictim,
+  type Lane,
+  lanesOf,
+  type MapDevice,
+  type MapModel,
+} from "./model.ts";
 import {
   blockNotes,
   blockOrigin,
+  blocksWorthShowing,
   blockTitle,
+  blockUsageDetails,
   changeSummary,
   contextDetails,
   deviceTitle,
+  emptySummary,
+  keeperSummaries,
+  keptBlockFacts,
   laneDetails,
-  NOTHING_ALLOCATED,
+  momentSummary,
   omittedSummary,
   reachSummary,
+  remarksOf,
   SPACE_TITLE,
   sharesOf,
+  signOf,
 } from "./words.ts";
 
 /** Rows in a whole map, and in one lane. */
@@ -25,12 +40,11 @@ function markOf(block: Block, lane: Lane, model: MapModel): string {
     if (model.reaches.some((reach) => isSource(block, reach))) return ">";
     if (model.reaches.some((reach) => isVictim(block, reach))) return "!";
   }
-  if (block.state === "released") return "−";
-  return block.added > 0 ? "+" : " ";
+  return signOf(block);
 }
 
 function laneLines(lane: Lane, model: MapModel): string[] {
-  const lanes = model.contexts.flatMap((context) => context.lanes).length;
+  const lanes = lanesOf(model).length;
   const limit = Math.min(ROWS.most, Math.floor(ROWS.all / lanes));
   const blocks = condense(lane.blocks, { limit }, model.reaches);
   const rows = blocks.flatMap((block, index) => {
@@ -43,7 +57,7 @@ function laneLines(lane: Lane, model: MapModel): string[] {
       blockOrigin(block),
       blockNotes(block),
     ];
-    return gap > 0 ? [["", "(gap)", formatBytes(gap)], row] : [row];
+    return gap > 0 ? [["", model.narrowed ? "(left out)" : "(gap)", formatBytes(gap)], row] : [row];
   });
   return [
     `  ${SPACE_TITLE[lane.space]}: ${laneDetails(lane)}`,
@@ -51,21 +65,29 @@ function laneLines(lane: Lane, model: MapModel): string[] {
   ];
 }
 
+function deviceLines(device: MapDevice, model: MapModel): string[] {
+  const title = deviceTitle(device, model) + (device.simulated ? " (simulated)" : "");
+  const shares = sharesOf(device).map((share) => share.label);
+  const usage = blocksWorthShowing(device, model);
+  const blocks = usage && [
+    `  Driver blocks: ${blockUsageDetails(usage)}`,
+    ...[...table(usage.emptiest.map(keptBlockFacts)), ...keeperSummaries(usage)].map((line) => `    ${line}`),
+  ];
+  return [`${title}: ${dotted(formatBytes(device.totalBytes), ...shares)}`, ...(blocks ?? [])];
+}
+
 export function mapText(model: MapModel): string {
-  const devices = model.devices.map((device) => {
-    const title = deviceTitle(device, model) + (device.simulated ? " (simulated)" : "");
-    const shares = sharesOf(device).map((share) => share.label);
-    return `${title}: ${dotted(formatBytes(device.totalBytes), ...shares)}`;
-  });
   const contexts = model.contexts.flatMap((context) => [
     dotted(context.name, contextDetails(context, model)),
     ...context.lanes.flatMap((lane) => laneLines(lane, model)),
   ]);
   return [
     ...model.reaches.map((reach) => reachSummary(reach).join(". ")),
-    ...devices,
+    model.moment ? `Memory ${momentSummary(model)}` : "",
+    ...remarksOf(model),
+    ...model.devices.flatMap((device) => deviceLines(device, model)),
     ...contexts,
-    model.contexts.some((context) => context.lanes.length > 0) ? "" : NOTHING_ALLOCATED,
+    emptySummary(model),
     omittedSummary(model),
     changeSummary(model),
   ]

@@ -6,6 +6,7 @@ import { filledWidth, LABEL_GAP, LENS_ROOM, type Tile, tileLabels } from "./layo
 import type { Block } from "./model.ts";
 
 const GAP: Paint = { stroke: "faint", dash: "2 3" };
+const LEAVING: Paint = { stroke: "blue", dash: "5 3" };
 const PADDING: Paint = { fill: "shade", radius: 2 };
 
 function drawBreak(scene: Scene, { x, y, width, height }: Box): void {
@@ -31,8 +32,9 @@ function drawLink(scene: Scene, [x, y]: Point, label: string): void {
   scene.text(x + 5, y + 3.6, label, { ...font, colour: "green" });
 }
 
-function bodyOf({ kind, state, added }: Block): [fill: Paint, outline: Paint] {
+function bodyOf({ kind, state, added, leaving }: Block): [fill: Paint, outline: Paint] {
   const { strong, pale } = MEMORY_STYLE[kind];
+  if (leaving) return [{ fill: "shade" }, { ...LEAVING, stroke: strong }];
   const bodies: Record<Block["state"], [Paint, Paint]> = {
     live: [{ fill: added > 0 ? strong : pale }, { stroke: strong }],
     idle: [{ fill: "paper" }, { stroke: strong }],
@@ -71,16 +73,24 @@ export function drawMarks(scene: Scene, tile: Tile, bar: Box, faulted: boolean):
   }
   if (tile.scale === "cut") drawBreak(scene, bar);
   if (block.link !== undefined) drawLink(scene, [bar.x + 4, centre(bar)[1]], `⇄${block.link}`);
-  const colour = faulted ? "fault" : block.state === "live" ? "ink" : "muted";
+  const stays = block.state === "live" && !block.leaving;
+  const colour = faulted ? "fault" : stays ? "ink" : "muted";
   const maxWidth = tile.width - LABEL_GAP - (tile.scale === "enlarged" ? LENS_ROOM : 0);
   const used = scene.text(bar.x, bar.y - 6, above, {
     ...LABEL,
-    bold: block.state === "live",
+    bold: stays,
     colour,
     maxWidth,
   });
   if (tile.scale === "enlarged") drawLens(scene, [bar.x + used + LENS_ROOM - 5, bar.y - 10]);
   scene.text(bar.x, baseline, below, SMALL);
+}
+
+export function gapEntry(filtered: boolean): LegendEntry {
+  return {
+    label: filtered ? "gap, or what does not match" : "gap",
+    sample: (scene, box) => scene.horizontal(box.x, box.x + box.width, centre(box)[1], GAP),
+  };
 }
 
 /** Each entry appears in the legend if some tile passes its test. */
@@ -91,10 +101,7 @@ export const TILE_LEGEND: [shows: (tile: Tile) => boolean, entry: LegendEntry][]
     swatch("several allocations", { fill: "paleBlue" }, { pattern: "many" }, { stroke: "blue" }),
   ],
   [(tile) => tile.block?.state === "live" && filledWidth(tile) < tile.width - 1, swatch("padding", PADDING)],
-  [
-    ({ block }) => !block,
-    { label: "gap", sample: (scene, box) => scene.horizontal(box.x, box.x + box.width, centre(box)[1], GAP) },
-  ],
+  [({ block }) => block?.leaving === true, swatch("~ about to go", { fill: "shade" }, LEAVING)],
   [({ block }) => block?.state === "released", swatch("released", { stroke: "muted", dash: "5 3" })],
   [({ block }) => block?.state === "idle", swatch("kept by a pool", { stroke: "blue" })],
   [

@@ -1,9 +1,20 @@
 // What the map says, shared by its picture, its text form and the extension's tooltips.
-import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { DRIVER_BLOCK_BYTES } from "../../support/driver-blocks.ts";
+import { formatBytes, formatCount, joined, plural } from "../../support/format.ts";
+import { sumOf } from "../../support/lists.ts";
 import { MEMORY_STYLE } from "../memory-style.ts";
-import type { Overrun } from "../models.ts";
-import { dotted, hex } from "../text.ts";
-import type { Block, Lane, MapContext, MapDevice, MapModel, Reach, Roll, Space } from "./model.ts";
+import type { BlockUsage, KeptBlock, Moment, Overrun, Roll } from "../models.ts";
+import { dotted, hex, shorten } from "../text.ts";
+import {
+  type Block,
+  type Lane,
+  lanesOf,
+  type MapContext,
+  type MapDevice,
+  type MapModel,
+  type Reach,
+  type Space,
+} from "./model.ts";
 
 export const SPACE_TITLE: Record<Space, string> = {
   device: "Device memory",
@@ -15,6 +26,12 @@ export function blockTitle({ name, count, state }: Block): string {
   if (state === "idle") return count === 1 ? "idle" : `${formatCount(count)} idle`;
   if (count === 1) return name || "unnamed";
   return name === "" ? plural(count, "array") : `${formatCount(count)} × ${name}`;
+}
+
+/** Whether it came, went or is about to go; a space if none of these. */
+export function signOf({ state, leaving, added }: Block): string {
+  if (state === "released") return "−";
+  return leaving ? "~" : added > 0 ? "+" : " ";
 }
 
 export function cellsOf({ firstCell, lastCell }: Block): string | undefined {
@@ -30,13 +47,20 @@ const STATE_NOTE: Record<Block["state"], string | undefined> = {
 };
 
 /** What is unusual about a block, if anything. */
-export function blockNotes(block: Block): string {
-  const spare = block.end - block.start - block.bytes;
+export function blockTraits(block: Block): string {
   return dotted(
     block.kind !== "device" && block.state !== "window" && MEMORY_STYLE[block.kind].label,
     block.link !== undefined && block.state !== "window" && "mapped",
     block.pool,
     STATE_NOTE[block.state],
+    block.leaving && "about to go",
+  );
+}
+
+export function blockNotes(block: Block): string {
+  const spare = block.end - block.start - block.bytes;
+  return dotted(
+    blockTraits(block),
     spare > 0 && `${formatBytes(spare)} ${block.count > 1 ? "of padding and gaps" : "padding"}`,
   );
 }
@@ -90,38 +114,131 @@ export function deviceTitle(device: MapDevice, model: MapModel): string {
 }
 
 export interface Share {
-  owner: "own" | "others" | "free";
+  owner: "held" | "stranded" | "cached" | "own" | "others" | "free";
   bytes: number;
   label: string;
 }
 
-/** How a device's memory is divided. "Others" are the driver, libraries and other processes. */
-export function sharesOf({ ownBytes, freeBytes, totalBytes, libraries = {} }: MapDevice): Share[] {
-  const own: Share = { owner: "own", bytes: ownBytes, label: `${formatBytes(ownBytes)} used here` };
-  if (freeBytes === undefined) return [own];
-  const others = Math.max(0, totalBytes - freeBytes - ownBytes);
-  const taken = Object.entries(libraries).map(([file, bytes]) => `${formatBytes(bytes)} by ${file}`);
-  const among = taken.length > 0 ? ` (${taken.join(", ")})` : " and the driver";
-  return [
-    own,
-    { owner: "others", bytes: others, label: `${formatBytes(others)} used by others${among}` },
-    { owner: "free", bytes: freeBytes, label: `${formatBytes(freeBytes)} free` },
-  ];
+/** How a device's memory is divided. "Others" are what is left: the driver, libraries and other processes. */
+export function sharesOf(device: MapDevice): Share[] {
+  const { accounts, freeBytes, totalBytes, libraries = {} } = device;
+  const share = (owner: Share["owner"], bytes: number, words: string): Share => ({
+    owner,
+    bytes,
+    label: `${formatBytes(bytes)} ${words}`,
+  });
+  const ours = accounts
+    ? [
+        share("held", accounts.heldBytes, "held"),
+        share("stranded", accounts.strandedBytes, "stranded in driver blocks"),
+        share("cached", accounts.cachedBytes, "cached by pools"),
+        share("own", accounts.ownBytes, "Warpbook's own"),
+      ]
+    : [share("held", device.ownBytes, "used here")];
+  if (freeBytes !== undefined) {
+    const others = Math.max(0, totalBytes - freeBytes - sumOf(ours, ({ bytes }) => bytes));
+    const taken = Object.entries(libraries).map(([file, bytes]) => `${formatBytes(bytes)} by ${file}`);
+    const who = device.simulated && accounts ? "the simulator" : "others and the driver";
+    ours.push(
+      share("others", others, `used by ${taken.length > 0 ? `others (${taken.join(", ")})` : who}`),
+      share("free", freeBytes, "free"),
+    );
+  }
+  return ours.filter(({ owner, bytes }) => bytes > 0 || owner === "held" || owner === "free");
 }
 
-function listed({ names, count }: Roll): string {
+export function listed({ names, count, unlisted }: Roll): string {
   const unique = [...new Set(names)].filter(Boolean);
   if (unique.length === 0) return plural(count, "array");
-  const items = count > unique.length ? [...unique, `${formatCount(count - unique.length)} more`] : unique;
-  return items.length === 1 ? items[0] : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
+  const more = unlisted ?? count - unique.length;
+  return joined(more > 0 ? [...unique, `${formatCount(more)} more`] : unique);
 }
+
+const withSize = (roll: Roll): string => `${listed(roll)} (${formatBytes(roll.bytes)})`;
 
 export function changeSummary({ changedBy, added, released }: MapModel): string {
   const changes = [
-    added.count > 0 && `added ${listed(added)} (${formatBytes(added.bytes)})`,
-    released.count > 0 && `released ${listed(released)} (${formatBytes(released.bytes)})`,
+    added.count > 0 && `added ${withSize(added)}`,
+    released.count > 0 && `released ${withSize(released)}`,
   ].filter(Boolean);
   return changedBy === undefined || changes.length === 0 ? "" : `Cell ${changedBy} ${changes.join("; ")}`;
+}
+
+export function momentTitle({ cell, ended }: Moment): string {
+  return `${ended ? "at the end of" : "during"} cell ${cell}`;
+}
+
+/** The same, with the news that nothing has changed since some earlier cell. */
+export function momentSummary({ moment, changedBy }: MapModel): string {
+  if (!moment) return "";
+  const since = changedBy !== undefined && changedBy !== moment.cell;
+  return momentTitle(moment) + (since ? `, unchanged since cell ${changedBy}` : "");
+}
+
+const MOST_STACKED = 6;
+
+export function stackSummary({ stack }: Moment): string {
+  if (stack.length === 0) return "Context stack: empty";
+  const below = stack.length > MOST_STACKED ? [`${formatCount(stack.length - MOST_STACKED)} more`] : [];
+  const names = stack.slice(-MOST_STACKED).map((name) => shorten(name, 32));
+  return `Context stack: ${[...below, ...names].join(" → ")} (top)`;
+}
+
+/** `150 of 2,001 allocations match "tiles"`. */
+export function narrowedSummary({ narrowed }: MapModel): string {
+  if (!narrowed) return "";
+  const { filter, zoomed, found, of } = narrowed;
+  const count = `${formatCount(found)} of ${plural(of, "allocation")}`;
+  const matching = filter && ` ${found === 1 ? "matches" : "match"} "${shorten(filter, 48)}"`;
+  return count + matching + (zoomed ? " in this range" : "");
+}
+
+/** What holds for the map as a whole, a sentence each. */
+export function remarksOf(model: MapModel): string[] {
+  const { moment, leaving } = model;
+  return [
+    moment && (moment.ended || moment.stack.length > 0) ? stackSummary(moment) : "",
+    leaving ? `About to go when this cell ends, unless something else holds them: ${withSize(leaving)}` : "",
+    narrowedSummary(model),
+  ].filter(Boolean);
+}
+
+export function emptySummary(model: MapModel): string {
+  if (lanesOf(model).length > 0) return "";
+  return model.narrowed ? "Nothing matches." : "Nothing is allocated.";
+}
+
+/** A device's blocks, if they strand more than a few small arrays would, and nothing else is what the map is about. */
+export function blocksWorthShowing(
+  { accounts, driverBlocks }: MapDevice,
+  model: MapModel,
+): BlockUsage | undefined {
+  const isAside = model.narrowed !== undefined || model.reaches.length > 0;
+  const strands = (accounts?.strandedBytes ?? 0) >= 1.5 * DRIVER_BLOCK_BYTES && driverBlocks?.emptiest.length;
+  return strands && !isAside ? driverBlocks : undefined;
+}
+
+export function blockUsageDetails({ count, bytes, emptiest }: BlockUsage): string {
+  return dotted(
+    `${plural(count, "block")}, ${formatBytes(bytes)}`,
+    emptiest.length < count && `the ${emptiest.length} with the most stranded`,
+  );
+}
+
+export function keeperSummaries({ keepers }: BlockUsage): string[] {
+  return keepers.map(
+    ({ pinnedBy, blocks, bytes }) =>
+      `Releasing ${withSize(pinnedBy)} would free ${plural(blocks, "block")} (${formatBytes(bytes)}).`,
+  );
+}
+
+export function keptBlockFacts({ address, bytes, strandedBytes, pinnedBy }: KeptBlock): string[] {
+  return [
+    `Driver block of ${formatBytes(bytes)}`,
+    hex(address),
+    `${formatBytes(strandedBytes)} stranded`,
+    `kept by ${withSize(pinnedBy)}`,
+  ];
 }
 
 const VERBS: Record<Overrun["access"], [did: string, wouldHave: string]> = {
@@ -149,5 +266,3 @@ export function omittedSummary({ omitted }: MapModel): string {
   if (omitted.count === 0) return "";
   return `Not shown: ${plural(omitted.count, "more context")}, holding ${formatBytes(omitted.bytes)}.`;
 }
-
-export const NOTHING_ALLOCATED = "Nothing is allocated.";

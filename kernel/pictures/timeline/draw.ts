@@ -1,4 +1,5 @@
 import { formatBytes, formatCount } from "../../support/format.ts";
+import { groupBy } from "../../support/lists.ts";
 import {
   axisLabels,
   BODY,
@@ -13,14 +14,14 @@ import {
   WIDTH,
 } from "../frame.ts";
 import { MEMORY_STYLE } from "../memory-style.ts";
-import type { Execution, History } from "../models.ts";
+import type { Execution, History, Life } from "../models.ts";
 import type { Paint, Point, Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
 import { holdingOf, type Row, recent, rowsOf, spansOf } from "./rows.ts";
 import { NOTHING_YET, notesOf } from "./words.ts";
 
 const LEFT = 170;
-const RIGHT = WIDTH - MARGIN - 130;
+const RIGHT = WIDTH - MARGIN - 160;
 const ROW = 21;
 const CHART = 64;
 const PINNED: Paint = { fill: "paleGreen", stroke: "green" };
@@ -87,7 +88,14 @@ function drawEvents(scene: Scene, executions: Execution[], at: Columns): void {
   scene.bottom += ROW;
 }
 
-function drawRow(scene: Scene, row: Row, at: Columns): void {
+const ROW_STYLE = {
+  ...MEMORY_STYLE,
+  context: { strong: "muted", pale: "shade" },
+  pool: { strong: "orange", pale: "paleOrange" },
+} as const;
+
+/** `brief` are the lives in the row's context that came and went within one execution. */
+function drawRow(scene: Scene, row: Row, at: Columns, brief: Life[]): void {
   const isContext = row.kind === "context";
   if (isContext) {
     scene.horizontal(MARGIN, WIDTH - MARGIN, scene.bottom + 4, { stroke: "rule" });
@@ -99,14 +107,15 @@ function drawRow(scene: Scene, row: Row, at: Columns): void {
   const colour = alive ? "ink" : "muted";
   scene.text(x, middle + 4, row.name, { ...(isContext ? LABEL : BODY), colour, maxWidth: LEFT - x - 8 });
   scene.text(RIGHT + 16, middle + 4, text, { ...SMALL, colour, maxWidth: WIDTH - RIGHT - 22 });
-  const { strong, pale } =
-    row.kind === "context" ? ({ strong: "muted", pale: "shade" } as const) : MEMORY_STYLE[row.kind];
+  const { strong, pale } = ROW_STYLE[row.kind];
   const height = isContext ? 6 : 12;
   for (const { born, died } of spansOf(row)) {
     // A re-run releases the old array in the cell that makes the new one: they meet mid-column.
-    const brief = born === died;
-    const from = born < 0 ? LEFT : at(born, brief ? 0.25 : 0.5) + 1.5;
-    const to = died === undefined ? RIGHT : at(died, brief ? 0.75 : 0.5) - 1.5;
+    // A brief life lies around the middle, and its context reaches at least as far.
+    const reach = (column: number): number =>
+      born === died || (isContext && brief.some((life) => life.born === column)) ? 0.25 : 0;
+    const from = born < 0 ? LEFT : at(born, 0.5 - reach(born)) + 1.5;
+    const to = died === undefined ? RIGHT : at(died, 0.5 + reach(died)) - 1.5;
     const box = { x: from, y: middle - height / 2, width: to - from, height };
     scene.rect(box, { fill: died === undefined ? strong : pale, stroke: strong, radius: 2 });
     if (died === undefined) scene.arrowhead([RIGHT - 1 + 0.8 * height, middle], 1, height / 2 + 0.5, strong);
@@ -121,6 +130,7 @@ function legendOf({ executions, lives }: History): LegendEntry[] {
     lives.some((life) => life.died !== undefined) && swatch("released", { fill: "paleBlue", stroke: "blue" }),
     executions.some((run) => run.pinnedBytes > 0) && swatch("host memory", PINNED),
     lives.some((life) => life.kind === "managed") && swatch("managed", { fill: "purple" }),
+    lives.some((life) => life.kind === "pool") && swatch("a pool's blocks, lent or idle", { fill: "orange" }),
     peaks && swatch("peak during the cell", PEAK),
   ].filter((entry) => entry !== false);
 }
@@ -149,7 +159,11 @@ export function drawTimeline(history: History): Scene {
   scene.bottom += ROW;
   drawTotals(scene, executions, at);
   drawEvents(scene, executions, at);
-  for (const row of rows) drawRow(scene, row, at);
+  const brief = groupBy(
+    shown.lives.filter(({ born, died }) => born === died),
+    ({ context }) => context,
+  );
+  for (const row of rows) drawRow(scene, row, at, brief.get(row.lives[0].context) ?? []);
   scene.bottom += 4;
   scene.beneath(behind, () => {
     for (const [index, { faults }] of executions.entries()) {

@@ -27,6 +27,7 @@ export function recent(history: History): History {
 }
 
 const bytesOf = (lives: Life[]): number => sumOf(lives, ({ bytes }) => bytes);
+const countOf = (lives: Life[]): number => sumOf(lives, ({ count = 1 }) => count);
 
 /** Each context, then its allocations by name. Where there are too many, the smallest share a row. */
 export function rowsOf(lives: Life[]): { rows: Row[]; omittedContexts: number } {
@@ -37,7 +38,7 @@ export function rowsOf(lives: Life[]): { rows: Row[]; omittedContexts: number } 
   const byContext = new Map(contexts.map(({ context }) => [context, new Map<string, Row>()]));
   for (const life of lives) {
     const rows = life.kind === "context" ? undefined : byContext.get(life.context);
-    const name = stemOf(life.name || "unnamed");
+    const name = life.kind === "pool" ? life.name : stemOf(life.name || "unnamed");
     const key = `${life.kind} ${name}`;
     if (rows?.has(key)) rows.get(key)?.lives.push(life);
     else rows?.set(key, { name, kind: life.kind, lives: [life] });
@@ -55,10 +56,19 @@ export function rowsOf(lives: Life[]): { rows: Row[]; omittedContexts: number } 
     return [
       { name: context.name, kind: "context", lives: [context] },
       ...own.filter((row) => kept.has(row)),
-      ...(rest.length > 0 ? [{ name: plural(rest.length, "other"), kind: rest[0].kind, lives: rest }] : []),
+      ...(rest.length > 0 ? [{ name: plural(countOf(rest), "other"), kind: rest[0].kind, lives: rest }] : []),
     ];
   });
   return { rows, omittedContexts: all.length - contexts.length };
+}
+
+/** The last that a row held: what was made together, or what was released together, whichever is more. */
+function lastHeld(lives: Life[]): Life[] {
+  const [made, released] = (["born", "died"] as const).map((end) => {
+    const latest = lives.reduce((most, life) => Math.max(most, life[end] ?? -1), -1);
+    return lives.filter((life) => life[end] === latest);
+  });
+  return countOf(released) > countOf(made) ? released : made;
 }
 
 /** What a row holds now, or else what it held. */
@@ -66,14 +76,19 @@ export function holdingOf({ kind, lives }: Row): { text: string; alive: boolean 
   const living = lives.filter((life) => life.died === undefined);
   const alive = living.length > 0;
   if (kind === "context") return { text: alive ? "" : "released", alive };
-  const { born, died } = lives[lives.length - 1];
-  const counted = alive ? living : lives.filter((life) => life.born === born && life.died === died);
-  const size =
-    formatBytes(bytesOf(counted)) + (counted.length > 1 ? ` (${formatCount(counted.length)})` : "");
-  return { text: alive ? size : `was ${size}`, alive };
+  const counted = alive ? living : lastHeld(lives);
+  const [count, size] = [countOf(counted), formatBytes(bytesOf(counted))];
+  if (counted.some(({ inTurn }) => inTurn)) return { text: `${formatCount(count)} in turn, ${size}`, alive };
+  const births = new Set(living.map(({ born }) => born));
+  const made = countOf(lives.filter(({ born }) => born >= 0 && births.has(born)));
+  const number = formatCount(count) + (made > count ? ` of ${formatCount(made)}` : "");
+  const details = kind === "pool" ? plural(count, "block") : Math.max(count, made) > 1 && number;
+  return { text: `${alive ? "" : "was "}${size}${details ? ` (${details})` : ""}`, alive };
 }
 
 /** The different spans among a row's lives, oldest first. */
 export function spansOf({ lives }: Row): Pick<Life, "born" | "died">[] {
-  return [...new Map(lives.map((life) => [`${life.born} ${life.died}`, life])).values()];
+  const spans = new Map(lives.map((life) => [`${life.born} ${life.died}`, life]));
+  const end = ({ died }: Life): number => died ?? Number.MAX_SAFE_INTEGER;
+  return [...spans.values()].sort((a, b) => a.born - b.born || end(a) - end(b));
 }

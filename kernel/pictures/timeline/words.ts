@@ -6,11 +6,11 @@ import { holdingOf, recent, rowsOf, spansOf } from "./rows.ts";
 export const NOTHING_YET = "Nothing has used the device yet.";
 
 export function notesOf(history: History, shown: History, omittedContexts: number): string[] {
-  const earlier = history.executions.length - shown.executions.length;
+  const earlier = (history.earlier ?? 0) + history.executions.length - shown.executions.length;
   const left = [
     earlier > 0 && plural(earlier, history.unit ? "earlier step" : "earlier execution"),
     omittedContexts > 0 && plural(omittedContexts, "context"),
-    history.forgotten > 0 && `${plural(history.forgotten, "resource")} released long ago`,
+    history.forgotten > 0 && plural(history.forgotten, "further resource"),
   ].filter(Boolean);
   return left.length > 0 ? [`Not shown: ${left.join(", ")}.`] : [];
 }

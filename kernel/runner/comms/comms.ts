@@ -56,7 +56,16 @@ function tell(id: string, call: (listener: CommListener) => void): void {
   }
 }
 
+function forget(id: string): void {
+  tell(id, (listener) => {
+    listeners.delete(id);
+    listener.onClose?.();
+  });
+}
+
 async function open(id: string, name: string, message: CommMessage): Promise<void> {
+  // Each page opens the panel's comm under the same id.
+  forget(id);
   const comm = commWithId(id);
   // A target may send, or close, before it returns its listener.
   listeners.set(id, {});
@@ -78,10 +87,7 @@ export async function receiveComm({ kind, content, metadata, buffers }: CommRequ
   } else if (kind === "comm_msg") {
     tell(id, (listener) => listener.onMessage?.(message));
   } else {
-    tell(id, (listener) => {
-      listeners.delete(id);
-      listener.onClose?.();
-    });
+    forget(id);
   }
 }
 

@@ -1,12 +1,14 @@
-import { memoryVersion, panelState } from "../../notebook/index.ts";
+import { memoryVersion, PanelSource } from "../../notebook/index.ts";
+import type { MapAnswer, MapQuestion } from "../../pictures/index.ts";
 import type { CommTarget } from "./comms.ts";
 
 const POLL_MS = 300;
 /** The panel rests this many times as long as it worked, so that a huge ledger does not slow cells. */
 const REST = 20;
 
-/** Feeds the extension's panel: at once, after each cell, and while a cell awaits. */
+/** Feeds the extension's panel: at once, after each cell, and while a cell awaits. It also answers searches. */
 export const panelTarget: CommTarget = (comm) => {
+  const source = new PanelSource();
   let sent = "";
   let version: number | undefined;
   let stale = true;
@@ -15,7 +17,7 @@ export const panelTarget: CommTarget = (comm) => {
   function refresh(): void {
     const start = performance.now();
     if (start < restUntil || (!stale && version === memoryVersion())) return;
-    const state = panelState();
+    const state = source.state();
     const text = JSON.stringify(state);
     if (text !== sent) comm.send(state);
     [sent, version, stale] = [text, memoryVersion(), false];
@@ -26,7 +28,12 @@ export const panelTarget: CommTarget = (comm) => {
   refresh();
   const timer = setInterval(refresh, POLL_MS).unref();
   return {
+    onMessage({ data }) {
+      const { id, ...question } = data as unknown as MapQuestion & { id: string };
+      comm.send({ answers: id, map: source.answer(question) } satisfies MapAnswer);
+    },
     onCellEnd() {
+      source.forget();
       stale = true;
       refresh();
     },

@@ -2,7 +2,7 @@ import type { Finding } from "../../driver/index.ts";
 import type { Ledger } from "../../ledger/index.ts";
 import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
-import { memoryMapOf } from "../views/memory-map.ts";
+import { overrunMapOf } from "../views/memory-map.ts";
 import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
@@ -113,6 +113,6 @@ export function kernelFault(
   return new KernelFault(
     lines.join("\n  "),
     faults,
-    overruns.length > 0 ? memoryMapOf(ledger, overruns) : undefined,
+    overruns.length > 0 ? overrunMapOf(ledger, overruns) : undefined,
   );
 }

@@ -10,6 +10,7 @@ import {
   Ledger,
   type LedgerSession,
   NO_CELL,
+  type Resource,
   release,
   TraceFile,
 } from "../../ledger/index.ts";
@@ -35,6 +36,8 @@ export interface Hooks {
   notice(text: string): void;
   /** Gives resources the names of the variables that hold them. */
   refreshNames?(): void;
+  /** Names resources too, and gives those that the running cell has taken their last variable from. */
+  leaving?(): ReadonlySet<Resource>;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
   /** Aborts when the user interrupts what is running now. */

@@ -1,87 +1,83 @@
-// From the ledger's records to what the map draws.
+// Memory as it stands, or as it stood when a recent execution ended.
+import {
+  blocksOn,
+  type ContextResource,
+  contextLabel,
+  type DeviceFacts,
+  deviceRecordOf,
+  type Ledger,
+  memoryInfoOf,
+  type Period,
+  type Resource,
+} from "../../ledger/index.ts";
+import {
+  blockUsageOf,
+  type ContextSummary,
+  type DeviceUsage,
+  type MemoryState,
+} from "../../pictures/index.ts";
+import { sumOf } from "../../support/lists.ts";
+import type { Session } from "../session/session.ts";
+import { allocationOf, memoryKindOf, poolBlockOf, poolLabel, visibleMemory } from "./allocations.ts";
 
-import { formatContents, type LedgerSnapshot, type ResourceRecord } from "../../ledger/index.ts";
-import type { Allocation, ContextSummary, MemoryKind, MemoryState } from "../../pictures/index.ts";
-import { ALLOCATION_STEP } from "../memory/device.ts";
-
-/** `undefined` for what is not memory. */
-export function memoryKindOf({
-  kind,
-  traits,
-  bytes,
-}: Pick<ResourceRecord, "kind" | "traits" | "bytes">): MemoryKind | undefined {
-  if (kind === "device" || kind === "block") return traits.includes("managed") ? "managed" : "device";
-  if (kind === "pinned") return traits.includes("registered") ? "registered" : "pinned";
-  return (kind === "texture" || kind === "cuda-array") && bytes > 0 ? "array" : undefined;
+/** What was alive at one moment. */
+interface Census {
+  resources: Resource[];
+  /** The user's memory among them. */
+  memory: Resource[];
+  isPast: boolean;
 }
 
-function toAllocation(record: ResourceRecord, kind: MemoryKind): Allocation {
-  const { contents, bytes } = record;
-  const onHost = record.kind === "pinned";
-  const padded = contents !== undefined && contents.pitch > contents.rowBytes;
+function deviceUsage(device: DeviceFacts, { resources, memory, isPast }: Census): DeviceUsage {
+  const { ordinal, name, totalBytes } = device;
+  const record = isPast ? { ordinal, name, totalBytes, freeBytes: undefined } : deviceRecordOf(device);
+  const info = memoryInfoOf(device, record.freeBytes ?? 0, resources);
+  // Which blocks were idle then is not what the pools would say now.
+  const idle = memory.filter(({ kind, context }) => kind === "block" && context.device === device);
+  const cachedBytes = sumOf(idle, ({ bytes }) => bytes);
+  const heldBytes = info.heldBytes + info.cachedBytes - cachedBytes;
+  const borrowers = new Map(memory.map((resource) => [poolBlockOf(resource), resource]));
+  const nameOf = (resource: Resource): string => {
+    if (resource.internal) return "Warpbook";
+    const user = resource.kind === "block" ? (borrowers.get(resource) ?? resource) : resource;
+    return user.kind === "block" ? `block of ${poolLabel(user)}` : (user.name ?? "");
+  };
+  const blocks = blocksOn(device, resources).map((block) => ({
+    ...block,
+    pinnedBy: block.pinnedBy.map(({ address, bytes, resource }) => ({
+      address,
+      bytes,
+      name: nameOf(resource),
+      own: resource.internal,
+      pooled: resource.kind === "block",
+    })),
+  }));
   return {
-    id: record.id,
-    context: record.context,
-    kind,
-    name: record.name ?? "",
-    address: Number((onHost ? record.hostAddress : record.address) ?? 0),
-    bytes: padded ? Math.ceil(bytes / contents.pitch) * contents.rowBytes : bytes,
-    reserved:
-      kind === "registered" || kind === "array"
-        ? bytes
-        : Math.ceil(bytes / ALLOCATION_STEP) * ALLOCATION_STEP,
-    type: record.origin?.replace(/ at line \d+$/, "") ?? (contents && formatContents(contents)),
-    cell: record.created.cell || undefined,
-    line: record.created.line || undefined,
-    pool: undefined,
-    idle: record.kind === "block",
-    deviceAddress: onHost && record.address !== undefined ? Number(record.address) : undefined,
+    ...record,
+    simulated: device.ledger.driver.simulated,
+    accounts: { heldBytes, cachedBytes, strandedBytes: info.strandedBytes, ownBytes: info.ownBytes },
+    driverBlocks: blockUsageOf(blocks),
   };
 }
 
-/** A pool's block appears once: as the array that it is lent to, or else as idle. */
-function liveAllocations(live: ResourceRecord[]): Allocation[] {
-  const pooling = new Map(
-    live.filter(({ kind }) => kind === "block" || kind === "pool").map((record) => [record.id, record]),
-  );
-  const ownerOf = ({ needs }: ResourceRecord, kind: string): ResourceRecord | undefined =>
-    needs.map((id) => pooling.get(id)).find((owner) => owner?.kind === kind);
-  const lent = new Set(live.map((record) => ownerOf(record, "block")));
-  const allocations: Allocation[] = [];
-  for (const record of live) {
-    const kind = memoryKindOf(record);
-    if (kind === undefined || lent.has(record)) continue;
-    const allocation = toAllocation(record, kind);
-    const block = record.kind === "block" ? record : ownerOf(record, "block");
-    if (block) {
-      allocation.reserved = block.bytes;
-      const name = ownerOf(block, "pool")?.name ?? "pool";
-      allocation.pool = /pool/i.test(name) ? name : `pool ${name}`;
-    }
-    allocations.push(allocation);
-  }
-  return allocations;
-}
-
-function contextSummaries(snapshot: LedgerSnapshot, live: ResourceRecord[]): ContextSummary[] {
-  const pushed = snapshot.cells.at(-1)?.contextStack.at(-1);
-  const records = new Map(snapshot.contexts.map((context) => [context.id, context]));
-  const summaries = new Map<number, ContextSummary>();
-  for (const record of live) {
-    const { id, kind, created } = record;
-    const context = kind === "context" ? records.get(id) : undefined;
-    if (context) {
-      const { label: name, device } = context;
-      summaries.set(id, {
+function contextSummaries(
+  resources: Resource[],
+  isCurrent: (context: ContextResource) => boolean,
+): ContextSummary[] {
+  const summaries = new Map<Resource, ContextSummary>();
+  for (const resource of resources) {
+    const { id, kind, context, createdIn } = resource;
+    if (kind === "context") {
+      summaries.set(context, {
         id,
-        name,
-        device,
-        current: pushed === undefined ? context.primary : id === pushed,
-        cell: created.cell || undefined,
+        name: contextLabel(context),
+        device: context.device.ordinal,
+        current: isCurrent(context),
+        cell: createdIn.count || undefined,
         others: {},
       });
-    } else if (memoryKindOf(record) === undefined) {
-      const others = summaries.get(record.context)?.others;
+    } else if (!resource.internal && memoryKindOf(resource) === undefined) {
+      const others = summaries.get(context)?.others;
       const noun = kind === "foreign" ? "library handle" : kind;
       if (others) others[noun] = (others[noun] ?? 0) + 1;
     }
@@ -89,26 +85,50 @@ function contextSummaries(snapshot: LedgerSnapshot, live: ResourceRecord[]): Con
   return [...summaries.values()];
 }
 
-/** The changes that stand out are those of the latest cell that made any: a map often has a cell to itself. */
-export function memoryState(snapshot: LedgerSnapshot): MemoryState {
-  const visible = snapshot.resources.filter((record) => !record.internal || record.kind === "block");
-  const live = visible.filter((record) => !record.released);
-  // What came and went within one cell changed nothing.
-  const memory = visible.filter(
-    (record) =>
-      record.kind !== "block" && memoryKindOf(record) && record.released?.cell !== record.created.cell,
-  );
-  const changedBy = memory.reduce(
-    (cell, record) => Math.max(cell, (record.released ?? record.created).cell),
-    0,
-  );
-  const released = memory.filter((record) => changedBy > 0 && record.released?.cell === changedBy);
+/**
+ * The changes that stand out are those of the latest cell that made any: a map often has a cell to itself.
+ * What came and went within one cell changed nothing.
+ */
+function latestChange(
+  { recent }: Ledger,
+  until: Period,
+  memory: Resource[],
+): Pick<MemoryState, "changedBy" | "released"> {
+  const { known } = recent;
+  const newest = memory.at(-1)?.id ?? 0;
+  for (const { cell, firstId, departed = [] } of known.slice(0, known.indexOf(until) + 1).reverse()) {
+    const released = visibleMemory(departed).map((resource) => allocationOf(resource));
+    if (cell > 0 && (newest >= firstId || released.length > 0)) return { changedBy: cell, released };
+  }
+  return { released: [] };
+}
+
+/** At the end of `period`, which is a known one. It makes no context. */
+export function memoryOf(ledger: Ledger, period: Period = ledger.recent.current): MemoryState {
+  const leaving = (ledger.session as Session).hooks.leaving?.();
+  const isPast = period !== ledger.recent.current;
+  const resources = ledger.recent.aliveAfter(period, ledger.live);
+  const memory = visibleMemory(resources);
+  const contexts = resources.filter(({ kind }) => kind === "context").map(({ context }) => context);
+  const stack = isPast
+    ? period.record.contextStack.flatMap((pushed) => contexts.filter(({ id }) => id === pushed))
+    : ledger.contexts.stack;
+  const isCurrent = (context: ContextResource): boolean =>
+    stack.length > 0 ? context === stack.at(-1) : context.primary && context.device === ledger.device();
+  const devices = new Set(contexts.length > 0 ? contexts.map(({ device }) => device) : [ledger.device()]);
+  const change = latestChange(ledger, period, memory);
+  const cellIds: Record<number, string> = {};
+  for (const { createdIn } of [...contexts, ...memory]) {
+    if (createdIn.cellId !== undefined) cellIds[createdIn.count] = createdIn.cellId;
+  }
   return {
-    devices: snapshot.devices.map((device) => ({ ...device, simulated: snapshot.simulated })),
-    contexts: contextSummaries(snapshot, live),
-    allocations: liveAllocations(live),
-    changedBy: changedBy || undefined,
-    released: released.map((record) => toAllocation(record, memoryKindOf(record) as MemoryKind)),
+    moment:
+      period.cell > 0 ? { cell: period.cell, ended: isPast, stack: stack.map(contextLabel) } : undefined,
+    cellIds,
+    devices: [...devices].map((device) => deviceUsage(device, { resources, memory, isPast })),
+    contexts: contextSummaries(resources, isCurrent),
+    allocations: memory.map((resource) => allocationOf(resource, !isPast && leaving?.has(resource))),
+    ...change,
     overruns: [],
   };
 }

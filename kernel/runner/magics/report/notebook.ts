@@ -13,7 +13,7 @@ import type { Redactor } from "./privacy.ts";
 const LOCAL_DEVICE = /^([ \t]*)(%device[ \t]+["'`]?(?:auto|gpu|sim:.*[./]).*)/gim;
 /** A replay must not write over the report. */
 const WRITES_REPORT = /^([ \t]*%report)[ \t]+\S.*/gm;
-const NOT_TEXT = /^(output_type|name|aside|image\/(png|jpeg|gif|webp))$/;
+const NOT_TEXT = /^(output_type|name|aside|base64Png|image\/(png|jpeg|gif|webp))$/;
 
 export interface WrittenReport {
   text: string;
