@@ -1,13 +1,20 @@
-import type { Resource } from "../ledger/index.ts";
+import { isEarlierRun, type Resource } from "../ledger/index.ts";
 
 /**
- * What variables held when the last cell ended, and hold no longer. Only the collection at the end of this
- * cell can tell for certain that nothing else does.
+ * What the running cell has replaced: variables held it when the last cell ended, and hold it no longer. Only the
+ * collection at the end of this cell can tell for certain that nothing else does.
  */
 export function leaving(wasInSight: ReadonlySet<Resource>, inSight: ReadonlySet<Resource>): Set<Resource> {
   const isKept = (resource: Resource): boolean =>
     inSight.has(resource) ||
     resource.exposed ||
     [...(resource.dependents ?? [])].some((dependent) => !wasInSight.has(dependent) || isKept(dependent));
-  return new Set([...wasInSight].filter((resource) => resource.alive && !isKept(resource)));
+  const dropped = [...wasInSight].filter((resource) => resource.alive && !isKept(resource));
+  if (dropped.length === 0) return new Set();
+  const names = new Set(Array.from(inSight, ({ name }) => name));
+  return new Set(
+    dropped.filter(
+      ({ name, createdIn, ledger }) => names.has(name) || isEarlierRun(createdIn, ledger.session.execution),
+    ),
+  );
 }

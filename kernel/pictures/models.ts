@@ -82,7 +82,7 @@ export interface Allocation {
   pool?: string;
   /** A pool's block that no array is using. */
   idle?: boolean;
-  /** The running cell has taken its variable from it, so it goes when the cell ends. */
+  /** The running cell has replaced it, so it goes when the cell ends. */
   leaving?: boolean;
   /** Where kernels see mapped host memory. */
   deviceAddress?: number;

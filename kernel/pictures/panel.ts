@@ -28,8 +28,6 @@ export interface MapQuestion extends Query {
 }
 
 export interface MapAnswer {
-  /** The `id` that came with the question. */
-  answers: string;
   /** Absent if that map is forgotten. */
-  map?: MapModel;
+  answer?: MapModel;
 }

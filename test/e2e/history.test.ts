@@ -174,7 +174,8 @@ __global__ void bump(float* values) { values[threadIdx.x] += 1; }
 __global__ void idle() {}`);
   await kernel.ok(`const home = cuda.zeros("float32", 4), second = cuda.createContext();`);
   expect(await where(`const away = second.zeros("float32", 4);`)).toBe("context second");
-  expect(await where("bump.launch({ grid: 1, block: 4 }, away);")).toBe("context second");
+  // The launch runs in the current context, which can reach the other's memory.
+  expect(await where("bump.launch({ grid: 1, block: 4 }, away);")).toBe("primary context and context second");
   expect(await where("bump.launch({ grid: 1, block: 4 }, home);")).toBe("primary context");
   expect(await where(`second.empty("uint8", 1).dispose();`)).toBe("context second");
   expect(await where("second.run(() => idle.launch({ grid: 1, block: 1 }));")).toBe("context second");

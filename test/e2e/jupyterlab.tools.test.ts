@@ -35,18 +35,10 @@ const SAVED = [
 
 const lab = new Lab();
 const poll = (read) => expect.poll(read, { timeout: 45_000, interval: 100 });
-const panel = (selector) => lab.page.locator(`.wb-panel ${selector}`);
-const listed = () => panel(".wb-allocation .wb-name").allTextContents();
-const activeCell = () =>
-  lab.page.evaluate(() => window.jupyterapp.shell.currentWidget.content.activeCellIndex);
-
-/** Starts a cell of the notebook in front, without waiting for its end. */
-function start(index) {
-  return lab.page.evaluate((index) => {
-    window.jupyterapp.shell.currentWidget.content.activeCellIndex = index;
-    window.jupyterapp.commands.execute("notebook:run-cell");
-  }, index);
-}
+const panel = (selector) => lab.panel(selector);
+const listed = () => lab.listed();
+const activeCell = () => lab.activeCell();
+const start = (index) => lab.startCell(index);
 
 beforeAll(() => {
   const tour = JSON.parse(readFileSync(join(packageRoot, "notebooks/tour.ipynb"), "utf8"));
@@ -93,7 +85,7 @@ test("the panel follows the active notebook", async () => {
   await start(0);
   await poll(listed).toEqual(["kept", MARKUP]);
   await lab.open("python.ipynb");
-  await poll(() => panel("").textContent()).toContain("Open a notebook that runs on Warpbook");
+  await poll(() => panel("").textContent()).toContain("Open a notebook or a console that runs on Warpbook");
   await poll(() => lab.page.locator(".wb-status").isVisible()).toBe(false);
 });
 
@@ -114,7 +106,7 @@ test("the map answers to hover, zoom, a filter and the theme", async () => {
   const group = map.getByRole("button", { name: /^\d+ × part/ }).first();
   const size = Number.parseInt(await group.getAttribute("aria-label"), 10);
   await group.click();
-  expect(await count()).toBe(`${size} of 202 allocations`);
+  expect(await count()).toBe(`${size} of 202 allocations in this range`);
   await map.getByRole("button", { name: "Zoom out" }).click();
   await map.getByRole("searchbox").pressSequentially("kept");
   expect(await count()).toMatch(/^1 of 202/);
@@ -167,11 +159,8 @@ test("the panel survives a reload of the page", async () => {
   await poll(activeCell).toBe(2);
 });
 
-const restart = () =>
-  lab.page.evaluate(() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel());
-
 test.each([
-  ["a restart", restart],
+  ["a restart", () => lab.restartKernel()],
   ["the loss of the runner", () => start(3)],
 ])("the panel survives %s", async (_, lose) => {
   await lose();

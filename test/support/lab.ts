@@ -109,6 +109,47 @@ export class Lab {
     );
   }
 
+  /** Starts a cell of the notebook in front, without waiting for its end. */
+  startCell(index) {
+    return this.page.evaluate((index) => {
+      window.jupyterapp.shell.currentWidget.content.activeCellIndex = index;
+      window.jupyterapp.commands.execute("notebook:run-cell");
+    }, index);
+  }
+
+  /** Runs cells of the notebook in front, each to its end. */
+  async runCells(...indices) {
+    for (const index of indices) {
+      await this.page.evaluate((index) => {
+        window.jupyterapp.shell.currentWidget.content.activeCellIndex = index;
+      }, index);
+      await this.command("notebook:run-cell");
+    }
+  }
+
+  /** Makes an empty file beside the notebooks. */
+  write(name) {
+    fs.writeFileSync(join(this.home, "notebooks", name), "");
+  }
+
+  activeCell() {
+    return this.page.evaluate(() => window.jupyterapp.shell.currentWidget.content.activeCellIndex);
+  }
+
+  restartKernel() {
+    return this.page.evaluate(() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel());
+  }
+
+  /** What matches in the side panel. */
+  panel(selector = "") {
+    return this.page.locator(`.wb-panel ${selector}`);
+  }
+
+  /** The titles of the panel's rows. */
+  listed() {
+    return this.panel(".wb-allocation .wb-name").allTextContents();
+  }
+
   /** The cells of the notebook in front. */
   get cells() {
     return this.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook .jp-Cell");

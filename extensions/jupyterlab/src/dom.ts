@@ -70,9 +70,14 @@ export function withKey<Item extends HTMLElement>(key: string, item: Item): Item
   return item;
 }
 
+const OWN_KEYS = /^(Arrow\w+|Page\w+|Home|End|Enter|Escape| )$/;
+
 /** Keeps a notebook's shortcuts, such as Enter and the arrows, from taking the keys of the controls in `item`. */
 export function withOwnKeys<Item extends HTMLElement>(item: Item): Item {
-  item.dataset.lmSuppressShortcuts = "true";
+  item.addEventListener("keydown", (event) => {
+    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.shiftKey);
+    if (isPlain && OWN_KEYS.test(event.key)) event.stopPropagation();
+  });
   return item;
 }
 

@@ -9,7 +9,7 @@ const LEAST_SCALE = 0.85;
 export class DrawingView {
   readonly node = element("div", "wb-drawing");
   readonly #drawing: Drawing;
-  readonly #sheet = element("div", "wb-sheet");
+  readonly #sheet = withOwnKeys(element("div", "wb-sheet"));
   readonly #toggle = withOwnKeys(button("wb-button", () => this.#setFull(!this.#isFull)));
 
   /** With `html`, which is safe, the drawing takes the place of its image. Throws if it cannot be drawn. */
@@ -44,8 +44,7 @@ export class DrawingView {
   #setFull(full: boolean): void {
     this.#sheet.classList.toggle("wb-full", full);
     this.#toggle.textContent = full ? "Fit to width" : "Full size";
-    this.#sheet.toggleAttribute("data-lm-suppress-shortcuts", full);
-    this.#sheet.tabIndex = full ? 0 : -1;
-    if (full) this.#sheet.focus({ preventScroll: true });
+    if (full) Object.assign(this.#sheet, { tabIndex: 0 }).focus({ preventScroll: true });
+    else this.#sheet.removeAttribute("tabindex");
   }
 }

@@ -53,7 +53,6 @@ export async function goToCell(
       host.content.deselectAll();
       host.content.activeCellIndex = index;
       await host.content.scrollToItem(index, "center");
-      cells[index].node.focus({ preventScroll: true });
     }
     return true;
   }

@@ -19,6 +19,11 @@ const LOST: Kernel.Status[] = ["restarting", "autorestarting", "terminating", "d
 
 const storageKey = (kernel: Kernel.IKernelConnection): string => `warpbook:panel:${kernel.id}`;
 
+function dataOf(message: KernelMessage.IMessage): unknown {
+  const isOurs = KernelMessage.isCommMsgMsg(message) && message.content.comm_id === COMM_ID;
+  return isOurs ? message.content.data : undefined;
+}
+
 /** What a notebook's or a console's Jupyter kernel holds. The comm is opened again whenever it is lost. */
 export class Link {
   readonly changed = new Signal<Link, void>(this);
@@ -27,7 +32,6 @@ export class Link {
   kind: "warpbook" | "other" | "unknown" = "other";
   state: PanelState | undefined;
   #isOpen = false;
-  readonly #waiting = new Map<string, (map: MapModel | undefined) => void>();
 
   constructor(host: Host) {
     this.host = host;
@@ -52,24 +56,33 @@ export class Link {
   }
 
   /** Undefined if that map is forgotten, or the runner is gone. The answer waits for any running cell. */
-  ask(question: MapQuestion): Promise<MapModel | undefined> {
+  async ask(question: MapQuestion): Promise<MapModel | undefined> {
     const kernel = kernelOf(this.host);
-    if (!kernel || !this.state) return Promise.resolve(undefined);
+    if (!kernel || !this.state) return undefined;
     this.#open();
-    const id = `${kernel.clientId} ${Math.random()}`;
-    this.#send(kernel, "comm_msg", { data: { ...question, id } });
-    return new Promise((resolve) => this.#waiting.set(id, resolve));
+    const request = this.#send(kernel, "comm_msg", { data: question });
+    let map: MapModel | undefined;
+    request.onIOPub = (message) => {
+      map ??= (dataOf(message) as Partial<MapAnswer> | undefined)?.answer;
+    };
+    // It is rejected if the Jupyter kernel restarts first.
+    await request.done.catch(() => {});
+    return map;
   }
 
   /** Not through an `IComm`, which a console that shares a notebook's Jupyter kernel may not have. */
-  #send(kernel: Kernel.IKernelConnection, msgType: "comm_open" | "comm_msg", content: object): void {
+  #send(
+    kernel: Kernel.IKernelConnection,
+    msgType: "comm_open" | "comm_msg",
+    fields: object,
+  ): Kernel.IShellFuture {
     const message = {
       msgType,
       channel: "shell",
       session: kernel.clientId,
-      content: { comm_id: COMM_ID, ...content },
+      content: { comm_id: COMM_ID, ...fields },
     };
-    kernel.sendShellMessage(
+    return kernel.sendShellMessage(
       KernelMessage.createMessage(message as KernelMessage.IOptions<KernelMessage.ICommMsgMsg<"shell">>),
     );
   }
@@ -115,17 +128,11 @@ export class Link {
       // A comm that never spoke was refused, and would be again. Any other went with its runner.
       if (!this.state) this.kind = "other";
       this.#forget();
-    } else if (KernelMessage.isCommMsgMsg(message) && message.content.comm_id === COMM_ID) {
-      const data = message.content.data as unknown as PanelState | MapAnswer;
-      if ("answers" in data) {
-        this.#waiting.get(data.answers)?.(data.map);
-        this.#waiting.delete(data.answers);
-      } else this.#take(data);
-    }
+    } else this.#take(dataOf(message) as PanelState | undefined);
   }
 
-  #take(state: PanelState): void {
-    if (state.version !== 2) return;
+  #take(state: PanelState | undefined): void {
+    if (state?.version !== 2) return;
     this.kind = "warpbook";
     this.state = state;
     this.changed.emit();
@@ -134,8 +141,6 @@ export class Link {
   #forget(): void {
     this.#isOpen = false;
     this.state = undefined;
-    for (const resolve of this.#waiting.values()) resolve(undefined);
-    this.#waiting.clear();
     this.changed.emit();
   }
 }

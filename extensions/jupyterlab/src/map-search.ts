@@ -45,6 +45,6 @@ export class MapSearch {
 
   /** What the merged blocks alone can tell. */
   guess(query: Query): MapModel {
-    return narrow(this.stored, query);
+    return { ...narrow(this.stored, query), unsure: true };
   }
 }

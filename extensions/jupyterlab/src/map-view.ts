@@ -12,8 +12,6 @@ import { MapSearch } from "./map-search.ts";
 const WIDTHS = { least: 440, most: 1000 };
 
 const HINT = "Click a group to zoom in, or an array to go to its cell.";
-const INCOMPLETE =
-  "This saved map holds some allocations only as groups, so it cannot search them all. Run its cell again.";
 
 /** A map with a search box, a zoom and a slider through recent executions. */
 export class MapView {
@@ -86,7 +84,7 @@ export class MapView {
     } else if (cell === undefined) {
       void this.#asker.want(
         () => this.#search.ask(link(), query),
-        (map) => (map ? this.#show(map) : this.#show(this.#search.guess(query), INCOMPLETE)),
+        (map) => this.#show(map ?? this.#search.guess(query)),
       );
     } else {
       void this.#asker.want(

@@ -1,11 +1,12 @@
 // The driver's blocks and what pins them: a bounded summary, and its part of the map.
 import type { DriverBlock, Placed } from "../../support/driver-blocks.ts";
-import { formatBytes, stemOf } from "../../support/format.ts";
+import { formatBytes, plural, stemOf } from "../../support/format.ts";
 import { groupBy, sumOf } from "../../support/lists.ts";
 import { BODY, headline, MARGIN, paragraph, SMALL } from "../frame.ts";
 import { SHARE_PAINT } from "../memory-style.ts";
 import type { BlockUsage, KeptBlock } from "../models.ts";
 import type { Box, Scene } from "../scene.ts";
+import { textWidth } from "../text.ts";
 import { rollOf } from "./roll.ts";
 import { blockUsageDetails, keeperSummaries, listed } from "./words.ts";
 
@@ -86,7 +87,13 @@ export function drawDriverBlocks(scene: Scene, usage: BlockUsage): PlacedBlock[]
       const part = { x: x + from * bar.width, width: Math.max(2.5, (to - from) * bar.width) };
       scene.rect({ ...bar, ...part }, SHARE_PAINT.held);
     }
-    scene.text(x, y - 5, listed(block.pinnedBy), { ...SMALL, colour: "ink", maxWidth: bar.width });
+    const names = listed(block.pinnedBy);
+    const fits = block.pinnedBy.count === 1 || textWidth(names, SMALL) <= bar.width;
+    scene.text(x, y - 5, fits ? names : plural(block.pinnedBy.count, "array"), {
+      ...SMALL,
+      colour: "ink",
+      maxWidth: bar.width,
+    });
     const stranded = `${formatBytes(block.strandedBytes)} stranded`;
     scene.text(x, y + TILE.bar + 13, stranded, { ...SMALL, maxWidth: bar.width });
     return { block, bar };

@@ -78,11 +78,31 @@ export function unpack(model: MapModel, { traits, contexts, cellIds }: Inventory
   function blocksOf(runs: Run[]): Block[] {
     const blocks: Block[] = [];
     let end = 0;
-    for (const [name, index, gap, size, count, step] of runs) {
+    for (const [first, index, gap, size, count, step] of runs) {
+      const { kind, state, bytes, added, firstCell, lastCell, line, type, pool, link, leaving } =
+        traits[index];
       for (let member = 0; member < count; member++) {
         if (--room < 0) throw new RangeError("The map lists too many allocations");
-        end += gap + size;
-        blocks.push({ ...traits[index], name: stepped(name, member * step), start: end - size, end });
+        const [name, start] = [stepped(first, member * step), end + gap];
+        end = start + size;
+        // Spelt out: copies made by spreading are several times slower to make and to search.
+        blocks.push({
+          name,
+          kind,
+          state,
+          start,
+          end,
+          bytes,
+          count: 1,
+          added,
+          firstCell,
+          lastCell,
+          line,
+          type,
+          pool,
+          link,
+          leaving,
+        });
       }
     }
     return blocks;

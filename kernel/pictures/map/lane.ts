@@ -11,6 +11,8 @@ const BAR_HEIGHT = 26;
 const ROW_HEIGHT = 68;
 const POOL_HEIGHT = 18;
 const SCALE_ROOM = 150;
+/** A narrower lane has no room for its address and its scale. */
+const NARROW = 530;
 
 /** The blocks and the gaps between them, with room at either end for an overrun that goes further. */
 function spansOf(blocks: Block[], reaches: Reach[]): Span[] {
@@ -69,9 +71,10 @@ function drawScale(scene: Scene, right: number, y: number, pixelsPerByte: number
 export function drawLane(scene: Scene, lane: Lane, reaches: Reach[], x: number, width: number): PlacedTile[] {
   const { tiles, rows, pixelsPerByte } = layOut(spansOf(lane.blocks, reaches), width);
   const baseline = scene.bottom + 18;
-  const title: [string, string] = [SPACE_TITLE[lane.space], laneDetails(lane)];
-  headline(scene, { x, y: baseline, width: width - SCALE_ROOM }, title, BODY);
-  drawScale(scene, x + width - 2, baseline, pixelsPerByte);
+  const isNarrow = width < NARROW;
+  const title: [string, string] = [SPACE_TITLE[lane.space], laneDetails(lane, !isNarrow)];
+  headline(scene, { x, y: baseline, width: width - (isNarrow ? 0 : SCALE_ROOM) }, title, BODY);
+  if (!isNarrow) drawScale(scene, x + width - 2, baseline, pixelsPerByte);
 
   const tops = [baseline + 28];
   for (let row = 0; row < rows; row++) {

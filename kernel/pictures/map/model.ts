@@ -69,6 +69,8 @@ export interface MapModel {
   cellIds?: Record<number, string>;
   /** If a filter or a zoom has left allocations out: how many it `found`, and `of` how many. */
   narrowed?: { filter: string; zoomed: boolean; found: number; of: number };
+  /** It was narrowed from merged blocks, which may hide matches. */
+  unsure?: boolean;
 }
 
 export function lanesOf(model: Pick<MapModel, "contexts">): Lane[] {

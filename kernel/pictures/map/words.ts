@@ -85,11 +85,11 @@ export function blockFacts(block: Block): string[] {
   ].filter(Boolean);
 }
 
-export function laneDetails(lane: Lane): string {
+export function laneDetails(lane: Lane, withAddress = true): string {
   return dotted(
     plural(lane.count, "allocation"),
     formatBytes(lane.bytes),
-    lane.space !== "arrays" && lane.blocks.length > 0 && `from ${hex(lane.blocks[0].start)}`,
+    withAddress && lane.space !== "arrays" && lane.blocks.length > 0 && `from ${hex(lane.blocks[0].start)}`,
   );
 }
 
@@ -185,8 +185,9 @@ export function stackSummary({ stack }: Moment): string {
 }
 
 /** `150 of 2,001 allocations match "tiles"`. */
-export function narrowedSummary({ narrowed }: MapModel): string {
+export function narrowedSummary({ narrowed, unsure }: MapModel): string {
   if (!narrowed) return "";
+  if (unsure) return "This saved map has some allocations only as groups, so it cannot search them all.";
   const { filter, zoomed, found, of } = narrowed;
   const count = `${formatCount(found)} of ${plural(of, "allocation")}`;
   const matching = filter && ` ${found === 1 ? "matches" : "match"} "${shorten(filter, 48)}"`;
@@ -204,7 +205,7 @@ export function remarksOf(model: MapModel): string[] {
 }
 
 export function emptySummary(model: MapModel): string {
-  if (lanesOf(model).length > 0) return "";
+  if (lanesOf(model).length > 0 || model.unsure) return "";
   return model.narrowed ? "Nothing matches." : "Nothing is allocated.";
 }
 

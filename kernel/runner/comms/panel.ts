@@ -29,8 +29,7 @@ export const panelTarget: CommTarget = (comm) => {
   const timer = setInterval(refresh, POLL_MS).unref();
   return {
     onMessage({ data }) {
-      const { id, ...question } = data as unknown as MapQuestion & { id: string };
-      comm.send({ answers: id, map: source.answer(question) } satisfies MapAnswer);
+      comm.send({ answer: source.answer(data as unknown as MapQuestion) } satisfies MapAnswer);
     },
     onCellEnd() {
       source.forget();

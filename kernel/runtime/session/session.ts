@@ -36,7 +36,7 @@ export interface Hooks {
   notice(text: string): void;
   /** Gives resources the names of the variables that hold them. */
   refreshNames?(): void;
-  /** Names resources too, and gives those that the running cell has taken their last variable from. */
+  /** Names resources too, and gives those that the running cell has replaced. */
   leaving?(): ReadonlySet<Resource>;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
