@@ -70,4 +70,5 @@ export type { ShutdownStep } from "./notebook/shutdowns/record.ts";
 export type { DriverCall } from "./pictures/models.ts";
 export type { Picture } from "./pictures/picture.ts";
 export { type Fault, type FaultKind, KernelFault } from "./runtime/checks/fault.ts";
+export type { MemoryMapOptions } from "./runtime/views/memory-map.ts";
 export type { Trace, TraceOptions } from "./runtime/views/trace.ts";

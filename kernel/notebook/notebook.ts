@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Execution, Ledger } from "../ledger/index.ts";
+import type { Execution, Ledger, Resource } from "../ledger/index.ts";
 import {
   canCollect,
   recoverFromInterrupt,
@@ -12,11 +12,12 @@ import { formatBytes, messageOf, plural } from "../support/format.ts";
 import { sumOf } from "../support/lists.ts";
 import { Collector, collectNow } from "./collector.ts";
 import { Exercises } from "./exercises/exercises.ts";
+import { leaving } from "./leaving.ts";
 import { GrowthWatch } from "./growth.ts";
 import { lastError } from "./last-error.ts";
 import { type NameSource, nameResources } from "./names.ts";
 import { ShutdownRecorder } from "./shutdowns/record.ts";
-import { type Before, summarize } from "./summary.ts";
+import { type Before, stateBefore, summarize } from "./summary.ts";
 
 export interface CellStart {
   /** The execution count. */
@@ -40,7 +41,8 @@ export class Notebook {
   /** The latest execution that was told of a collection in its middle. */
   #toldOfCollection: Execution | undefined;
   #names: NameSource = () => [];
-  #before: Before = { live: [], stack: [] };
+  #before: Before = stateBefore(undefined);
+  #inSight: ReadonlySet<Resource> = new Set();
 
   constructor(session: Session) {
     this.session = session;
@@ -62,6 +64,7 @@ export class Notebook {
       yield ["cuda.lastError", lastError];
     };
     hooks.collect = (ledger) => ledger === this.session.ledger && this.#collectNow(ledger);
+    hooks.leaving = () => leaving(this.#inSight, nameResources(names));
   }
 
   beginCell({ count, cellId, source = "" }: CellStart): void {
@@ -69,7 +72,7 @@ export class Notebook {
     this.session.execution = { count, digest, source, cellId, cursor: { line: 0 } };
     const { ledger } = this.session;
     ledger?.beginTally();
-    this.#before = { live: [...(ledger?.live ?? [])], stack: [...(ledger?.contexts.stack ?? [])] };
+    this.#before = stateBefore(ledger);
   }
 
   /** Gives the object whose `line` the running cell keeps up to date. */
@@ -141,6 +144,7 @@ export class Notebook {
 
   async #tidy(ledger: Ledger): Promise<void> {
     const inSight = nameResources(this.#names);
+    this.#inSight = inSight;
     for (const context of ledger.contexts.all) context.stopwatch.collect();
     await this.#collector.collect(ledger, inSight, this.#names);
     const growth = this.#growth.check(ledger);

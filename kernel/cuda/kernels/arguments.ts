@@ -98,8 +98,9 @@ export class Arguments extends ParameterBlock {
       if (region !== undefined && region === reference.region && settled) return;
       let displacement = 0;
       if (value instanceof ArrayPointer) {
-        region = regionOf(value.array);
-        displacement = byteOffsetOf(region, value.offset);
+        const whole: ArrayRegion = regionOf(value.array as CudaArray);
+        displacement = byteOffsetOf(whole, value.offset);
+        region = whole;
       }
       if (region === undefined) {
         if (value !== null) throw refuse.notAnArray(subject, type, value);

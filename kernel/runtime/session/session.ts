@@ -10,6 +10,7 @@ import {
   Ledger,
   type LedgerSession,
   NO_CELL,
+  type Resource,
   release,
   TraceFile,
 } from "../../ledger/index.ts";
@@ -40,6 +41,8 @@ export interface Hooks {
   variables?(): Iterable<readonly [name: string, value: unknown]>;
   /** Releases what nothing can reach, because memory has run out. Says whether there was any. */
   collect?(ledger: Ledger): boolean;
+  /** Names resources too, and gives those that the running cell has replaced. */
+  leaving?(): ReadonlySet<Resource>;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
   /** Aborts when the user interrupts what is running now. */

@@ -2,7 +2,7 @@ import { ByteSet, FOOTPRINT_PAGE, type Footprint, type Reach } from "../../drive
 import { ADDRESS_BASE } from "../engine/index.ts";
 import { SHARED_FLAG, SITE_SHIFT, type Site, UNCHANGED_FLAG } from "../engine/observer.ts";
 import { accessKindOf, lineOf } from "./locator.ts";
-import { BRANCH, EXCHANGE, FENCE, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
+import { NO_ACCESS, EXCHANGE, FENCE, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
 
 const SIGNALLING: ReadonlySet<number> = new Set([STRONG_READ, STRONG_WRITE, EXCHANGE]);
 const FIRST_PAGE = Number(ADDRESS_BASE) / FOOTPRINT_PAGE;
@@ -25,7 +25,7 @@ export class FootprintCollector {
     this.#roles = Uint8Array.from(sites, roleOf);
     this.#pages = new Int32Array(2 * sites.length).fill(-1);
     this.#bits = Array.from(this.#pages, () => NO_BITS);
-    this.#signals = sites.some(({ kind, scope }) => kind === "fence" && scope === "device");
+    this.#signals = sites.some((site) => roleOf(site) === FENCE && site.scope === "device");
   }
 
   follow(records: Int32Array, length: number): void {
@@ -33,7 +33,7 @@ export class FootprintCollector {
       const head = records[index];
       const site = head >>> SITE_SHIFT;
       const role = this.#roles[site];
-      if (head & SHARED_FLAG || role === FENCE || role === BRANCH) continue;
+      if (head & SHARED_FLAG || role === FENCE || role === NO_ACCESS) continue;
       const key = 2 * site + (head & UNCHANGED_FLAG ? 1 : 0);
       const offset = records[index + 1];
       if (this.#pages[key] !== offset >>> 12) this.#turnTo(key, offset >>> 12);
