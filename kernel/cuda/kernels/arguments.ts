@@ -98,7 +98,7 @@ export class Arguments extends ParameterBlock {
       if (region !== undefined && region === reference.region && settled) return;
       let displacement = 0;
       if (value instanceof ArrayPointer) {
-        const whole: ArrayRegion = regionOf(value.array as CudaArray);
+        const whole = regionOf(value.array as CudaArray);
         displacement = byteOffsetOf(whole, value.offset);
         region = whole;
       }

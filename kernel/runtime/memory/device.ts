@@ -1,7 +1,7 @@
 import { CudaError } from "../../driver/index.ts";
 import type { ContextResource, Resource } from "../../ledger/index.ts";
-import { emptyQuarantines, quarantine } from "./dangling.ts";
 import { sessionOf } from "../session/session-of.ts";
+import { emptyQuarantines, quarantine } from "./dangling.ts";
 import { checkHostRoom } from "./host-room.ts";
 import { freeWithViews } from "./host-views.ts";
 import { Layout } from "./layout.ts";
@@ -30,7 +30,8 @@ export function makingRoom(context: ContextResource, allocate: () => Resource, c
   } catch (error) {
     if (!isOutOfMemory(error)) throw error;
     const trimmed = [...context.ledger.pools].filter((pool) => (pool as PoolResource).trim());
-    if (emptyQuarantines(context.ledger) || trimmed.length > 0) return makingRoom(context, allocate, collected);
+    if (emptyQuarantines(context.ledger) || trimmed.length > 0)
+      return makingRoom(context, allocate, collected);
     if (collected || !sessionOf(context).hooks.collect?.(context.ledger)) throw error;
     return makingRoom(context, allocate, true);
   }

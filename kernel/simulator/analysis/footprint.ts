@@ -2,7 +2,7 @@ import { ByteSet, FOOTPRINT_PAGE, type Footprint, type Reach } from "../../drive
 import { ADDRESS_BASE } from "../engine/index.ts";
 import { SHARED_FLAG, SITE_SHIFT, type Site, UNCHANGED_FLAG } from "../engine/observer.ts";
 import { accessKindOf, lineOf } from "./locator.ts";
-import { NO_ACCESS, EXCHANGE, FENCE, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
+import { EXCHANGE, FENCE, NO_ACCESS, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
 
 const SIGNALLING: ReadonlySet<number> = new Set([STRONG_READ, STRONG_WRITE, EXCHANGE]);
 const FIRST_PAGE = Number(ADDRESS_BASE) / FOOTPRINT_PAGE;
