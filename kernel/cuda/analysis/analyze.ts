@@ -37,9 +37,9 @@ export function analyze(
 ): KernelAnalysis {
   const { context } = launcher.prepare(config, args);
   refuseDuringCapture(context, "analyze()", "Move it out of capture().");
-  // The wait is Warpbook's own, so it must not hide a race of the launch with that work.
-  if (launches) context.ledger.idleDevice(context.device);
-  else context.wait();
+  // Before the launch itself, the wait is Warpbook's own, and must not hide a race with that work.
+  if (!launches) context.wait();
+  context.ledger.idleDevice(context.device);
   const ledger = session.replica(context.device).open();
   const { files } = code.compilation;
   const run = (): KernelAnalysis => {

@@ -16,6 +16,8 @@ export class LoadedModule extends Resource {
   /** Whether it has kernels that checks know nothing of. */
   readonly opaque: boolean;
   settings: Settings = new Map();
+  /** The execution count of the cell that gave its names to other code, or 0. */
+  replacedIn = 0;
   readonly usesHeap: boolean;
   /** Whether any of its checked kernels follows pointers that are not its arguments. */
   readonly searches: boolean;

@@ -65,6 +65,10 @@ export class ObjectCode {
     return loaded;
   }
 
+  get loaded(): LoadedModule[] {
+    return [...this.#loaded.values()];
+  }
+
   requireAlive(): void {
     const { cell, disposedIn } = this.base ?? this;
     if (disposedIn === undefined) return;

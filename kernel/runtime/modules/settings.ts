@@ -16,6 +16,10 @@ export function noteSetting({ resource, symbol }: Region): void {
 
 /** `code` takes the place of `earlier` in a notebook, and does not have what was set there. */
 export function supersede(earlier: ObjectCode, code: ObjectCode): void {
+  const { ptx, variables } = earlier.compilation;
+  const instructions = (text: string): string => text.replace(/^\s*\.(loc|file)\b.*\n/gm, "");
+  if (variables.length > 0 || instructions(ptx) !== instructions(code.compilation.ptx))
+    for (const module of earlier.loaded) module.replacedIn = code.cell;
   for (const [name, { place }] of earlier.settings)
     if (code.compilation.variables.some((each) => each.name === name))
       code.settings.set(name, { place, lost: true });

@@ -28,9 +28,10 @@ export class Footprints {
     const { analysis } = ledger.driver;
     if (!analysis) return;
     analysis.traceFootprint = (fn, parameters) => {
+      const hasStreams = hasSeveralStreams(ledger);
+      if (!hasStreams && this.#asked.size === 0) return undefined;
       const launch = Monitor.kernelWith(ledger, fn)?.launchOf(parameters);
-      if (launch === undefined || !(this.#asked.delete(launch) || hasSeveralStreams(ledger)))
-        return undefined;
+      if (launch === undefined || !(this.#asked.delete(launch) || hasStreams)) return undefined;
       return (footprint) => this.#keep(launch, footprint);
     };
   }

@@ -20,7 +20,7 @@ import { nameOfOperation, whereIs } from "./words.ts";
 /** Pairs and launches that await a wait. */
 const MOST_PENDING = 4096;
 /** On a GPU, in one cell: the pairs that are looked at, and those of them that are sampled. */
-const MOST_ON_GPU = { pairs: 2048, sampled: 8 };
+const MOST_ON_GPU = { pairs: 2048, sampled: 16 };
 const SETTLE_MS = 2000;
 
 /** Two operations that nothing orders, and that may use the same memory. */
@@ -161,6 +161,7 @@ export class Order {
     this.#pairs = [];
     this.#checks = [];
     this.#samples = [];
+    this.#gpu.execution = undefined;
     this.history.clear();
     this.footprints.clear();
     this.host.clear();
@@ -180,10 +181,14 @@ export class Order {
     return [...found.values()];
   }
 
-  #conflictOf({ earlier, later, admits, certain }: Pair, key: string): Conflict | undefined {
+  #conflictOf({ earlier, later, admits, certain }: Pair, places: string): Conflict | undefined {
     const { sampled } = this.#gpu;
     if ((earlier.kernel || later.kernel) && !earlier.queue?.ledger.driver.analysis) {
       if (certain) return seenConflict(earlier, later);
+      const key = [
+        places,
+        ...[earlier, later].flatMap((each) => each.arguments.map(({ resource }) => resource.id)),
+      ].join();
       if (sampled.has(key) || sampled.size >= MOST_ON_GPU.sampled || !mayMeet(earlier, later))
         return undefined;
       sampled.add(key);

@@ -3,7 +3,6 @@ import {
   type Capture,
   type ContextResource,
   type Execution,
-  labelOf,
   type Queue,
   Resource,
   type Work,
@@ -12,14 +11,17 @@ import { critical } from "../../support/critical.ts";
 import { requireReach } from "../memory/reach.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { refuseDuringCapture } from "./capture.ts";
-import { explainRebound } from "./stale.ts";
+import { explainStale } from "./stale.ts";
+
+/** Looking names up is slow, so a loop that allocates between replays pays this often. */
+const MOST_INSPECTIONS = 4;
 
 /** What a capture recorded: the driver's `CUgraph`, or the `CUgraphExec` that was made from one. */
 export class GraphResource extends Resource {
   readonly capture: Capture;
   readonly executable: boolean;
-  /** Its arrays' names are looked into at its first launch in each cell. */
-  launchedIn: Execution | undefined = undefined;
+  /** When it was last looked at for stale state, and how often in that cell. */
+  inspected: { execution: Execution; memoryVersion: number; times: number } | undefined = undefined;
 
   constructor(context: ContextResource, capture: Capture, executable: boolean) {
     const call = executable ? "cuGraphExecDestroy" : "cuGraphDestroy";
@@ -35,19 +37,21 @@ export function launchGraph(graph: GraphResource, queue: Queue): void {
   queue.touch();
   requireReach(queue.context, graph, "The launch", "cuGraphLaunch");
   refuseDuringCapture(queue.context, "Launching a graph", "Capture its work again as part of the new one.");
-  warnIfRebound(graph);
+  warnIfStale(graph);
   for (const prepare of graph.capture.onReplay) prepare(queue);
   queue.use(graph);
   queue.submit(workOf(graph), (stream) => graph.ledger.call(queue, "cuGraphLaunch", graph.handle, stream));
   for (const note of graph.capture.afterReplay) note(queue);
 }
 
-function warnIfRebound(graph: GraphResource): void {
+function warnIfStale(graph: GraphResource): void {
   const { execution, settings, warnings } = sessionOf(graph);
-  if (graph.launchedIn === execution || execution.count === 0 || !settings.checks) return;
-  graph.launchedIn = execution;
-  const label = (): string => `graph ${graph.name === undefined ? `#${graph.id}` : labelOf(graph)}`;
-  for (const warning of explainRebound(graph, label)) warnings.add(warning);
+  const { memoryVersion } = graph.ledger;
+  const last = graph.inspected?.execution === execution ? graph.inspected : undefined;
+  if (last && (last.memoryVersion === memoryVersion || last.times >= MOST_INSPECTIONS)) return;
+  if (execution.count === 0 || !settings.checks) return;
+  graph.inspected = { execution, memoryVersion, times: (last?.times ?? 0) + 1 };
+  for (const warning of explainStale(graph)) warnings.add(warning);
 }
 
 function workOf(graph: GraphResource): Work {

@@ -91,9 +91,21 @@ describe("a graph", () => {
   test("says so too when the name is rebound in the cell that captured it", async () => {
     const source = `let fed = cuda.zeros("int32", 32);
 const feeding = side.capture(() => twice.launch(ALL, fed, out));
+feeding.launch();
 fed = cuda.zeros("int32", 32);
 feeding.launch();`;
     expect(await warned(source)).toHaveLength(1);
+  });
+
+  test("says that its kernel has been changed, but not that it was compiled again as it was", async () => {
+    const cell = (value) => `%%cuda\n__global__ void put(int* x) { *x = ${value}; }`;
+    await kernel.ok(cell(1));
+    await kernel.ok("const putting = side.capture(() => put.launch({ threads: 1, block: 1 }, out));");
+    await kernel.ok(cell(1));
+    expect(await warned("putting.launch()")).toEqual([]);
+    await kernel.ok("const again = side.capture(() => put.launch({ threads: 1, block: 1 }, out));");
+    await kernel.ok(cell(2));
+    expect(await warned("again.launch()")).toEqual([expect.stringContaining("runs an older `put`")]);
   });
 
   test("is quiet about names that were swapped, and about an array that another variable still holds", async () => {
