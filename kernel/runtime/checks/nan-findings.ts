@@ -29,10 +29,10 @@ function describe({ opcode, type, operands, inputs, result }: Operation): string
   const [a, b, c] = shown;
   const given = new Intl.ListFormat("en-GB").format(inputs.map(formatNumber));
   const got = `got ${formatNumber(result)} from`;
-  if (operands.length === 0) return `${got} ${given}`;
+  if (operands.length === 0) return `${got} ${given || "a math function"}`;
   const formula =
     opcode === "cvt"
-      ? `narrowing the ${TYPE_NAMES[type]} ${shown.join(" or ")}`
+      ? `narrowing the ${TYPE_NAMES[type]} ${formatNumber(operands.reduce((x, y) => (Math.abs(y) > Math.abs(x) ? y : x)))}`
       : (FORMULAS[opcode]?.(a, b, c) ?? `${opcode}(${shown.join(", ")})`);
   const direct = operands.every((operand) => inputs.includes(operand));
   const explains = inputs.length > 0 && inputs.every(Number.isFinite) && !direct;

@@ -1,6 +1,7 @@
 import { WARP_SIZE } from "../engine/layout.ts";
 import { forEachLane } from "../engine/run/gates.ts";
 import type { Step, Term, TracedSpace, Tracer } from "../engine/tracer.ts";
+import { type Event, isUsersLine, snapshot } from "./event.ts";
 import { type Birth, birthOf, chosenInfinity, holdsNaN, worse } from "./non-finite.ts";
 import { floatOf, Registers } from "./registers.ts";
 import { hasEffect, type Rule, ruleOf, taintOfAll, taintOfResult } from "./rules.ts";
@@ -9,7 +10,6 @@ import {
   ByteMap,
   DECIDED,
   dormant,
-  type Event,
   IN_SHARED_MEMORY,
   type MaybeTaint,
   STORED,
@@ -93,6 +93,7 @@ class Thread implements Event {
   frame = -1;
   registers!: Registers;
   step!: Step;
+  caller: Step | undefined;
   rule!: Rule;
   /** Taints whatever the step does: its guard, and the branches that led here. */
   control: MaybeTaint;
@@ -112,11 +113,6 @@ class Thread implements Event {
 
   valueOf(term: Term | undefined): Value {
     return (term && this.registers.find(term)) ?? CLEAN;
-  }
-
-  /** A copy that stays at this step. */
-  get event(): Event {
-    return { thread: this.thread, step: this.step };
   }
 }
 
@@ -232,7 +228,7 @@ export class DataFlow implements Tracer {
     const { registers, rule } = thread;
     const mask = rule.inputs[3] ? (registers.word(rule.inputs[3]) ?? -1) : -1;
     const value = thread.offered[source] ?? {
-      taint: this.sources.absent(thread.event, source, mask),
+      taint: this.sources.absent(snapshot(thread), source, mask),
       birth: undefined,
     };
     thread.fetched = [value, CLEAN];
@@ -254,7 +250,7 @@ export class DataFlow implements Tracer {
 
   /** What checks added is not the program's use. */
   private use(thread: Thread, taint: MaybeTaint, reach: number): void {
-    if (taint && !thread.step.instruction.inserted) use(taint, reach, thread.event);
+    if (taint && !thread.step.instruction.inserted) use(taint, reach, snapshot(thread));
   }
 
   /** A tainted guard taints all that it may set, whether that runs or not. */
@@ -284,6 +280,7 @@ export class DataFlow implements Tracer {
     )
       this.use(thread, union(thread.stacked, thread.control), STORED);
     thread.stacked = undefined;
+    if (isUsersLine(step)) thread.caller = step;
   }
 
   private leave(thread: Thread): void {
@@ -302,12 +299,12 @@ export class DataFlow implements Tracer {
     const watched = space !== "private" && !thread.step.instruction.inserted;
     const whole = watched && memory.isUnwritten(offset, bytes);
     let common = watched ? this.sources.racing(thread, shared, offset) : undefined;
-    if (whole) common = union(common, this.sources.uninitialized(thread.event, shared, offset, true));
+    if (whole) common = union(common, this.sources.uninitialized(snapshot(thread), shared, offset, true));
     const values: Value[] = [];
     for (let at = offset; at < offset + bytes; at += size) {
       const value = memory.read(at, size);
       const gap = watched && !whole && count > 1 && memory.isUnwritten(at, size);
-      const own = gap ? this.sources.uninitialized(thread.event, shared, at, false) : undefined;
+      const own = gap ? this.sources.uninitialized(snapshot(thread), shared, at, false) : undefined;
       const taint = union(union(value.taint, common), own && dormant(own));
       values.push(taint === value.taint ? value : { taint, birth: value.birth });
     }
@@ -363,7 +360,7 @@ export class DataFlow implements Tracer {
       Number.isNaN(birth.result) &&
       holdsNaN(register.low, register.high, bytes)
     )
-      this.nans.set(offset, { ...thread.event, birth, offset, bytes });
+      this.nans.set(offset, { ...snapshot(thread), birth, offset, bytes });
     else this.nans.delete(offset);
   }
 

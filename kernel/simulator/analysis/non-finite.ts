@@ -1,7 +1,7 @@
 // Where the infinities and NaNs of a replay come from.
 import type { Step, Term } from "../engine/tracer.ts";
+import { type Event, snapshot } from "./event.ts";
 import { FLOAT_TYPE, floatOf, type Registers } from "./registers.ts";
-import type { Event } from "./taint.ts";
 
 const [FINITE, INFINITE, NAN] = [0, 1, 2];
 const MOST_INPUTS = 4;
@@ -85,7 +85,7 @@ export function chosenInfinity(
   if (classOf(result) !== INFINITE) return undefined;
   const inputs = inputsOf(event.step, registers);
   if (inputs.length === 0 || !inputs.every(Number.isFinite)) return undefined;
-  return { thread: event.thread, step: event.step, result, type, operands: [], inputs, constant: false };
+  return { ...snapshot(event), result, type, operands: [], inputs, constant: false };
 }
 
 /** The birth of a float step's result: its own, one that an operand hands on, or none. */
@@ -112,12 +112,14 @@ export function birthOf(
     const handed = alike.map((index) => births[index]);
     return Number.isNaN(result) && !handed.every(Boolean) ? undefined : handed.find(Boolean);
   }
+  // The library's logarithms answer a negative number with `x * Inf + Inf`.
+  const isLibraryTrick =
+    terms.length === 3 && [1, 2].every((index) => terms[index].constant && operands[index] === Infinity);
   return {
-    thread: event.thread,
-    step: event.step,
+    ...snapshot(event),
     result,
     type: operandType,
-    operands,
+    operands: isLibraryTrick ? [] : operands,
     inputs: inputsOf(event.step, registers),
     constant: terms.every((term, index) => term.constant || births[index]?.constant),
     overflow: births.find(

@@ -9,14 +9,20 @@ const [BLOCK, SENT_SITE, SENT_OFFSET, SENT_TIME, SEEN_OFFSET, SEEN_TIME, FIELDS]
 export class Signals {
   private readonly sites: readonly Site[];
   private readonly threads: number;
+  /** Without one, nothing can pass from block to block. */
+  private readonly hasReader: boolean;
   private table: Int32Array | undefined;
 
   constructor(sites: readonly Site[], threads: number) {
     this.sites = sites;
     this.threads = threads;
+    this.hasReader = sites.some(({ kind, order, blind }) =>
+      kind === "atomic" ? !blind : kind === "load" && order !== "weak",
+    );
   }
 
   note(block: number, site: number, offset: number, time: number): void {
+    if (!this.hasReader) return;
     const { kind, blind } = this.sites[site];
     const at = (block % BLOCKS) * FIELDS;
     this.table ??= new Int32Array(BLOCKS * FIELDS);

@@ -1,4 +1,4 @@
-import type { Step } from "../engine/tracer.ts";
+import type { Event } from "./event.ts";
 
 /** How far a value has got. Each implies those before it. */
 export const UNUSED = 0;
@@ -7,12 +7,6 @@ export const IN_SHARED_MEMORY = 1;
 export const DECIDED = 2;
 /** It reached global memory or the output, as a value or an address. */
 export const STORED = 3;
-
-/** An instruction that one thread ran in a replay. */
-export interface Event {
-  thread: number;
-  step: Step;
-}
 
 /** Marks a value that cannot be trusted, and all that is computed from it. Taints form a graph, with the causes as leaves. */
 export class Taint {

@@ -5,8 +5,9 @@ import type { Site } from "../engine/observer.ts";
 import type { Replay } from "../engine/tracer.ts";
 import type { CodePosition } from "../engine/types.ts";
 import { DataFlow, type Sources, type StoredNaN } from "./data-flow.ts";
+import { type Event, positionOf } from "./event.ts";
 import type { OpenReads, Suspect, Suspects } from "./suspects.ts";
-import { DECIDED, type Event, IN_SHARED_MEMORY, leaf, type MaybeTaint, STORED, union } from "./taint.ts";
+import { DECIDED, IN_SHARED_MEMORY, leaf, type MaybeTaint, STORED, union } from "./taint.ts";
 
 /** A kernel's replays that find nothing are paid for from a budget, in steps. Its ordinary work refills it. */
 const BUDGET = 6_000_000;
@@ -175,7 +176,7 @@ export class Triage {
     const settledBefore = settled.size;
     this.replays++;
     for (const nan of flow.nans.values()) {
-      const key = lineKey(nan.birth.step.position);
+      const key = lineKey(positionOf(nan.birth));
       if (!nans.has(key)) nans.set(key, nan);
       settled.add(`nan ${lineKey(nan.step.position)}`);
     }

@@ -302,6 +302,12 @@ KERNEL(entropy_of_zero) {
   out[T] = p * logf(p);  // warning nan
 }
 
+// 1 × 4
+KERNEL(logarithm_of_a_negative) {
+  float x = -in[T];
+  out[T] = logf(x);  // warning nan
+}
+
 // 1 × 8
 KERNEL(nan_from_the_input) {
   out[T] = in[T] * 2 + sqrtf(in[4]) + (in[5] - in[5] * ONES[T]);

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import * as cuda from "../../../kernel/index.ts";
 import { onGpu, takeWarnings, useCuda } from "../../support/cuda.ts";
-import { collectNotices } from "../../support/programs.ts";
+import { collectNotices, runProgram } from "../../support/programs.ts";
 
 useCuda();
 
@@ -88,6 +88,7 @@ describe.skipIf(onGpu)("a launch on the simulator", () => {
     ["square_of_halves", ["got Inf from 300 * 300", "got NaN from Inf - Inf"]],
     ["root_of_a_negative_in_a_late_block", ["thread 28 of block 46", "sqrt(-1)"]],
     ["entropy_of_zero", ["got -Inf from 0.", "got NaN from 0 * -Inf."]],
+    ["logarithm_of_a_negative", ["got NaN from -1."]],
     ["copy_without_a_wait", ["__pipeline_memcpy_async(&s[T]", "thread 63 of block 0 started a copy to element 63", "must wait for it"]],
     ["wait_without_a_commit", ["had not been committed"]],
     ["slot_reused_under_a_copy", ["reused too early"]],
@@ -138,6 +139,24 @@ describe.skipIf(onGpu)("a launch on the simulator", () => {
     expect(findings()).toMatchObject([{ kind: "nan", index: 0 }]);
     expect([...counts.toHost()]).toEqual([50_000, 5]);
     expect([...data.toHost()]).toEqual([Number.NaN, 1, 2, 3]);
+  });
+
+  test("a replay prints nothing, and a printed value is a used one", async () => {
+    const { stdout, notices } = await runProgram(`#include <cstdio>
+    __global__ void k() { int v = __shfl_down_sync(~0u, 5, 1); printf("%d\\n", v); }
+    int main() { k<<<1, 1>>>(); cudaDeviceSynchronize(); }`);
+    expect(stdout).toBe("0\n");
+    expect(notices).toEqual([expect.stringContaining("used a value shuffled from lane 1,")]);
+  });
+
+  test("a NaN from a function that was not inlined is born at its call", () => {
+    using data = cuda.toDevice(Float32Array.of(-4));
+    const text = "__global__ void k(float* x) {\nfloat root = sqrtf(*x);\n*x = root + 1;\n}";
+    cuda
+      .compile(text, { options: ["-G"] })
+      .kernel("k")
+      .launch({ grid: 1, block: 1 }, data);
+    expect(findings()).toMatchObject([{ kind: "nan", line: 2 }]);
   });
 
   test("a NaN is traced in a grid whose blocks wait for each other", () => {
