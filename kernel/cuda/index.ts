@@ -1,10 +1,21 @@
 export { type AccessCounts, KernelAnalysis } from "./analysis/report.ts";
 export { compile } from "./kernels/compile.ts";
+export { Kernel } from "./kernels/kernel.ts";
 export { codeOf, Module } from "./kernels/module.ts";
 export { overloadName, prototypeOf } from "./kernels/names.ts";
 export { KernelTemplate } from "./kernels/template.ts";
 export { buildLibrary } from "./library/build.ts";
 export { ownerOf } from "./lifetimes/handle.ts";
+export { holdersOf } from "./lifetimes/holders.ts";
+export {
+  chartOf,
+  plannedSteps,
+  ReleasePicture,
+  type ReleaseStep,
+  reasonOf,
+  stepOf,
+} from "./lifetimes/release-plan.ts";
 export { resourcesIn } from "./lifetimes/walk.ts";
+export { formatChain } from "./lifetimes/why.ts";
 export { structTypes } from "./memory/dtypes.ts";
 export { imageOf } from "./pictures/image.ts";

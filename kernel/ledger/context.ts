@@ -16,6 +16,8 @@ export class ContextResource extends Resource {
   /** What Warpbook's own questions to the driver are about, so that the trace marks them as such. */
   readonly bookkeeping: Resource;
   /** Every live stream, the default one first. */
+  /** What is to be done after its resources are released, and before it is. */
+  readonly beforeDestroy: (() => void)[] = [];
   readonly queues = new Set<Queue>();
   /** The stream on which a capture began, while it lasts. */
   capturing: Queue | undefined = undefined;
@@ -52,6 +54,7 @@ export class ContextResource extends Resource {
       ledger.call(queue, "cuStreamDestroy", queue.handle);
     };
     const queue = new Queue(this, { kind: "stream", name, internal, destroy });
+    queue.blocking = (flags & CU.CU_STREAM_NON_BLOCKING) === 0;
     return ledger.enter(queue, () => {
       const handle =
         priority && !ledger.driver.simulated
@@ -98,8 +101,11 @@ export class ContextResource extends Resource {
 
   #destroy(): void {
     const { ledger } = this;
+    for (const step of this.beforeDestroy) step();
     ledger.contexts.forget(this);
-    if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
-    else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    ledger.postponed.endContext(this, () => {
+      if (this.primary) ledger.callAbout(this, "cuDevicePrimaryCtxRelease", this.device.ordinal);
+      else ledger.callAbout(this, "cuCtxDestroy", this.handle);
+    });
   }
 }

@@ -5,7 +5,9 @@ import { Contexts } from "./contexts.ts";
 import { describe, type LifetimeError, lifetimeError } from "./describe.ts";
 import { DeviceFacts } from "./device.ts";
 import { AddressIndex, HandleIndex } from "./lookup.ts";
+import { Postponed } from "./postponed.ts";
 import type { UnfinishedWork } from "./queue.ts";
+import { RecentPast } from "./recent.ts";
 import type { Fate, Place, ReleaseCause } from "./records.ts";
 import type { Resource } from "./resource.ts";
 import { Ring } from "./ring.ts";
@@ -44,9 +46,12 @@ export class Ledger {
   readonly memoryLimit: number;
   readonly trace: CallTrace;
   readonly contexts: Contexts = new Contexts(this);
+  readonly postponed: Postponed = new Postponed(this);
   /** Oldest first. */
   readonly live = new Set<Resource>();
   readonly history = new Ring<Resource>(2048);
+  /** The latest released allocations to which device memory may still hold pointers. */
+  readonly dangling = new Ring<Resource>(1024);
   /** Allocations, by the address that kernels use and by the host's. */
   readonly addresses = new AddressIndex("address");
   readonly hostAddresses = new AddressIndex("hostAddress");
@@ -56,6 +61,7 @@ export class Ledger {
   readonly pools = new Set<Resource>();
   readonly registrations = new Set<Resource>();
   readonly tallies = new Ring<Tally>(1024);
+  readonly recent = new RecentPast();
   readonly laps = new Ring<Lap>(1024);
   readonly usage: Usage = { device: 0, pinned: 0 };
   readonly devices = new Map<number, DeviceFacts>();
@@ -86,6 +92,10 @@ export class Ledger {
     this.call(undefined, "cuInit", 0);
   }
 
+  get lastId(): number {
+    return this.#lastId;
+  }
+
   nextId(): number {
     return ++this.#lastId;
   }
@@ -105,6 +115,7 @@ export class Ledger {
   beginTally(): Tally {
     this.tally = new Tally(this.session.execution, this.usage);
     this.tallies.add(this.tally);
+    this.recent.begin(this.tally, this.#lastId + 1);
     return this.tally;
   }
 
@@ -178,6 +189,12 @@ export class Ledger {
     for (const context of this.contexts.all) if (!device || context.device === device) context.drain();
   }
 
+  /** As `drainDevice`, for a wait that orders nothing in the program: see `Queue.idle`. */
+  idleDevice(device: DeviceFacts): void {
+    for (const context of this.contexts.all)
+      if (context.device === device) for (const queue of context.queues) queue.idle();
+  }
+
   /** Records `resource` in the same critical section in which `create` makes it. */
   enter<R extends Resource>(resource: R, create: (resource: R) => bigint): R {
     if (resource.context !== (resource as Resource)) resource.context.touch();
@@ -227,6 +244,8 @@ export class Ledger {
     for (const needed of resource.needs) needed.dependents?.delete(resource);
     this.#count(resource, -1);
     this.tally.noteReleased(resource);
+    if (resource.address !== 0n && (resource.exposed || resource.stored)) this.dangling.add(resource);
+    this.recent.current.noteReleased(resource, this.#lastId);
     const forgotten = resource.internal ? undefined : this.history.add(resource);
     if (forgotten)
       for (const index of [this.addresses, this.hostAddresses, this.handles]) index.delete(forgotten);

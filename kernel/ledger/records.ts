@@ -25,7 +25,7 @@ export interface Place {
 }
 
 export type ReleaseCause =
-  "dispose" | "driver" | "scope" | "unreachable" | "reset" | "shutdown" | "dependency";
+  "dispose" | "release" | "driver" | "scope" | "unreachable" | "reset" | "shutdown" | "dependency";
 
 export interface Fate extends Place {
   cause: ReleaseCause;
@@ -176,6 +176,8 @@ export interface WorkSpan extends Place {
   /** From the first work on its axis, in the trace's `unit`. */
   start: number;
   end: number;
+  /** It was found to race with other work, or with the host. */
+  races?: boolean;
 }
 
 export interface TraceSnapshot {

@@ -1,17 +1,23 @@
 import { createHash } from "node:crypto";
-import type { Ledger } from "../ledger/index.ts";
+import type { Execution, Ledger, Resource } from "../ledger/index.ts";
 import {
+  canCollect,
   recoverFromInterrupt,
   type Session,
   type ShutdownReport,
   session,
   shutDown,
 } from "../runtime/index.ts";
-import { messageOf } from "../support/format.ts";
-import { Collector } from "./collector.ts";
+import { formatBytes, messageOf, plural } from "../support/format.ts";
+import { sumOf } from "../support/lists.ts";
+import { Collector, collectNow } from "./collector.ts";
 import { Exercises } from "./exercises/exercises.ts";
+import { GrowthWatch } from "./growth.ts";
+import { lastError } from "./last-error.ts";
+import { leaving } from "./leaving.ts";
 import { type NameSource, nameResources } from "./names.ts";
-import { type Before, summarize } from "./summary.ts";
+import { ShutdownRecorder } from "./shutdowns/record.ts";
+import { type Before, stateBefore, summarize } from "./summary.ts";
 
 export interface CellStart {
   /** The execution count. */
@@ -28,28 +34,45 @@ export interface CellStart {
 export class Notebook {
   readonly session: Session;
   readonly exercises: Exercises;
+  /** Undefined unless the end of this process is to be recorded. */
+  recorder: ShutdownRecorder | undefined;
   readonly #collector = new Collector();
+  readonly #growth = new GrowthWatch();
+  /** The latest execution that was told of a collection in its middle. */
+  #toldOfCollection: Execution | undefined;
   #names: NameSource = () => [];
-  #before: Before = { live: [], stack: [] };
+  #before: Before = stateBefore(undefined);
+  #inSight: ReadonlySet<Resource> = new Set();
 
   constructor(session: Session) {
     this.session = session;
     this.exercises = new Exercises(session);
   }
 
-  /** Call once, before any cell. From then on signals and exit are the caller's, which must call `shutdown`. */
-  attach(names: NameSource): void {
+  /**
+   * Call once, before any cell. From then on signals and exit are the caller's, which must call `shutdown`. How
+   * that went is written to `shutdownFile`.
+   */
+  attach(names: NameSource, shutdownFile?: string): void {
+    const { settings, hooks } = this.session;
     this.#names = names;
-    this.session.settings.releaseAtExit = false;
-    this.session.hooks.refreshNames = () => void nameResources(names);
+    this.recorder = shutdownFile === undefined ? undefined : new ShutdownRecorder(shutdownFile);
+    settings.releaseAtExit = false;
+    hooks.refreshNames = () => void nameResources(names);
+    hooks.variables = function* () {
+      yield* names();
+      yield ["cuda.lastError", lastError];
+    };
+    hooks.collect = (ledger) => ledger === this.session.ledger && this.#collectNow(ledger);
+    hooks.leaving = () => leaving(this.#inSight, nameResources(names));
   }
 
   beginCell({ count, cellId, source = "" }: CellStart): void {
     const digest = createHash("sha1").update(source).digest("base64");
-    this.session.execution = { count, digest, cellId, cursor: { line: 0 } };
+    this.session.execution = { count, digest, source, cellId, cursor: { line: 0 } };
     const { ledger } = this.session;
     ledger?.beginTally();
-    this.#before = { live: [...(ledger?.live ?? [])], stack: [...(ledger?.contexts.stack ?? [])] };
+    this.#before = stateBefore(ledger);
   }
 
   /** Gives the object whose `line` the running cell keeps up to date. */
@@ -73,6 +96,7 @@ export class Notebook {
     try {
       if (failed) ledger.contexts.restore(this.#before.stack);
       if (ledger.live.size > 0) await this.#tidy(ledger);
+      this.recorder?.noteAlive(ledger);
     } catch (error) {
       hooks.notice(messageOf(error));
     }
@@ -99,15 +123,32 @@ export class Notebook {
    */
   shutdown(beforeRelease?: () => void): ShutdownReport {
     const { ledger } = this.session;
-    return ledger
-      ? shutDown(ledger, undefined, beforeRelease)
-      : { stuck: false, cutShort: false, failures: [] };
+    if (!ledger) return { stuck: false, cutShort: false, failures: [], released: [] };
+    return this.recorder?.shutDown(ledger, beforeRelease) ?? shutDown(ledger, undefined, beforeRelease);
+  }
+
+  #collectNow(ledger: Ledger): boolean {
+    const garbage = canCollect(this.session) ? collectNow(ledger) : [];
+    if (garbage.length === 0) return false;
+    const { execution, hooks } = this.session;
+    if (this.#toldOfCollection !== execution) {
+      const size = formatBytes(sumOf(garbage, ({ bytes }) => bytes));
+      hooks.notice(
+        `Memory ran out, so Warpbook released ${plural(garbage.length, "resource")} (${size}) that nothing could reach. ` +
+          "In a loop, `using` or cuda.scope() releases as it goes, and is faster.",
+      );
+    }
+    this.#toldOfCollection = execution;
+    return true;
   }
 
   async #tidy(ledger: Ledger): Promise<void> {
     const inSight = nameResources(this.#names);
+    this.#inSight = inSight;
     for (const context of ledger.contexts.all) context.stopwatch.collect();
     await this.#collector.collect(ledger, inSight, this.#names);
+    const growth = this.#growth.check(ledger);
+    if (growth) this.session.hooks.notice(growth);
   }
 }
 

@@ -22,6 +22,10 @@ export const WORDS = {
     roundUp: "use Math.ceil(n / block), or give { threads: n }",
     smallerBlocks: "Use more blocks of fewer threads, or give { threads } and leave the block out.",
     sharedBytes: "sharedBytes",
+    waitOnHost: "Call cuda.synchronize() or the stream's synchronize() first, or wait for an event.",
+    waitOnStream: "Put both on one stream, or call second.wait(first.record()) between them.",
+    setHeapSize: "cuda.driver.cuCtxSetLimit(cuda.driver.CU_LIMIT_MALLOC_HEAP_SIZE, bytes)",
+    freeArray: "dispose()",
   },
   cpp: {
     array: "allocation",
@@ -34,6 +38,11 @@ export const WORDS = {
     roundUp: "use (n + block - 1) / block",
     smallerBlocks: "Use more blocks of fewer threads.",
     sharedBytes: "The third value in <<< >>>",
+    waitOnHost: "Call cudaDeviceSynchronize or cudaStreamSynchronize first, or wait for an event.",
+    waitOnStream:
+      "Put both on one stream, or call cudaEventRecord on the first and cudaStreamWaitEvent on the second between them.",
+    setHeapSize: "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes)",
+    freeArray: "cudaFree",
   },
 };
 

@@ -16,6 +16,8 @@ import { hasUnknownMemory } from "./table.ts";
 export interface CheckedEntry {
   module: Resource;
   fn: bigint;
+  /** Its module's PTX, without checks. */
+  code: { readonly ptx: string };
   plan: CheckPlan;
   signature: Signature;
   /** Source texts by the name that line information gives them. */
@@ -54,6 +56,8 @@ export class CheckedKernel {
   readonly entry: CheckedEntry;
   readonly plan: KernelPlan;
   readonly pointers: Pointer[];
+  /** Whether it may reach global memory that none of its arguments leads to. */
+  readonly roams: boolean;
   readonly #session: Session;
   readonly #monitor: Monitor;
   readonly #words: Uint32Array;
@@ -72,6 +76,7 @@ export class CheckedKernel {
       const { name, type, offset: start } = signature.parameters[parameter];
       return { ...pointerAt(name, type, offset - start), parameter };
     });
+    this.roams = this.plan.searches || entry.variables.some(({ space }) => space === "global");
     this.#session = sessionOf(module);
     this.#monitor = Monitor.of(module.context);
     this.#words = new Uint32Array(parameters.buffer, parameters.byteOffset, parameters.length / 4);
@@ -98,7 +103,12 @@ export class CheckedKernel {
       const low = words[pointers[index] >> 2];
       const high = words[(pointers[index] >> 2) + 1];
       if (region !== undefined)
-        this.#bound(index, high * WORD + low, region.layout.extent, tagOf(region.resource.id));
+        this.#bound(
+          index,
+          high * WORD + low - (references[index] as Reference).displacement,
+          region.layout.extent,
+          tagOf(region.resource.id),
+        );
       else if (given !== undefined && this.pointers[index].type.bytes >= 8)
         this.#boundAs(index, given as Bounds);
       else if (low === 0 && high === 0 && this.pointers[index].type.kind !== "scalar")
@@ -131,8 +141,10 @@ export class CheckedKernel {
 
   #ready(): void {
     const monitor = this.#monitor;
-    const { searches, recursion } = this.plan;
+    const { searches, recursion, heap } = this.plan;
     monitor.expectLaunch();
+    if (heap === "tracked") monitor.heap.track();
+    else if (heap !== undefined) monitor.heap.suspend();
     if (searches) monitor.table.refresh();
     if (recursion !== undefined) monitor.provideStack(recursion.localBytes);
   }

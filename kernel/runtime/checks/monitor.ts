@@ -1,9 +1,10 @@
-import { performance } from "node:perf_hooks";
 import { CU } from "../../driver/index.ts";
-import type { ContextResource } from "../../ledger/index.ts";
+import type { ContextResource, Ledger } from "../../ledger/index.ts";
 import { STATE } from "../../ptx/index.ts";
 import { messageOf } from "../../support/format.ts";
+import { endsSoon } from "../order/settle.ts";
 import { sessionOf } from "../session/session-of.ts";
+import { DeviceHeap } from "./heap.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { type FaultRecord, readRecords } from "./records.ts";
 import { explainAll, type FaultBatch, kernelFault } from "./report.ts";
@@ -16,11 +17,14 @@ const SETTLE_MS = 250;
 /** Checked frames are larger, so recursion gets eight times the default stack, and a margin for the last frame. */
 const STACK = { bytes: 8192, margin: 2048, simulatedBytes: 48 * 1024 } as const;
 
+const withUncheckedHeap = new WeakSet<ContextResource>();
+
 /** What watches over the checked launches of one context. */
 export class Monitor {
   readonly context: ContextResource;
   readonly state: DeviceState;
   readonly table: AllocationTable;
+  readonly heap: DeviceHeap;
   /** By the number that their records carry. */
   readonly kernels = new Map<number, CheckedKernel>();
   /** How often each captured launch has been replayed since the records were cleared. */
@@ -39,6 +43,15 @@ export class Monitor {
       this.mentionFaults("Work in a context that was released had failed"),
     );
     this.table = new AllocationTable(context, this.state);
+    this.heap = new DeviceHeap(context, this.state);
+    if (withUncheckedHeap.has(context)) this.heap.suspend();
+  }
+
+  /** Before an unchecked launch that may use the heap. A context that never has a checked one needs no monitor. */
+  static expectUncheckedHeapUse(context: ContextResource): void {
+    const monitor = Monitor.peek(context);
+    if (monitor) monitor.heap.suspend();
+    else withUncheckedHeap.add(context);
   }
 
   static of(context: ContextResource): Monitor {
@@ -51,6 +64,13 @@ export class Monitor {
   /** Undefined until the context has had a checked kernel. */
   static peek(context: ContextResource): Monitor | undefined {
     return sessionOf(context).monitors.get(context);
+  }
+
+  /** The kernel, in any context, with this checked entry. A function's handle may be reused, so the latest has it. */
+  static kernelWith(ledger: Ledger, fn: bigint): CheckedKernel | undefined {
+    return [...ledger.contexts.all]
+      .flatMap((context) => [...(Monitor.peek(context)?.kernels.values() ?? [])])
+      .findLast(({ entry }) => entry.fn === fn);
   }
 
   /** Returns the kernel's number. */
@@ -143,19 +163,14 @@ export class Monitor {
       records: records.filter(isNew),
       overflowed,
       kernels: this.kernels,
+      heap: this.heap,
       replays: new Map(this.replays),
     };
   }
 
   /** Whether all of the context's work ends soon. */
   private settle(): boolean {
-    const { ledger, queues } = this.context;
-    const deadline = performance.now() + SETTLE_MS;
-    for (const queue of queues) {
-      if (queue.capture || !queue.busy) continue;
-      while (!ledger.query(queue)) if (performance.now() > deadline) return false;
-      queue.drain();
-    }
+    if (endsSoon(this.context.queues, SETTLE_MS)) this.context.drain();
     return !this.context.busy;
   }
 }

@@ -2,10 +2,12 @@ import type { Finding } from "../../driver/index.ts";
 import type { Ledger } from "../../ledger/index.ts";
 import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
-import { memoryMapOf } from "../views/memory-map.ts";
+import { overrunMapOf } from "../views/memory-map.ts";
 import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
+import type { DeviceHeap } from "./heap.ts";
+import { HeapReport } from "./heap-report.ts";
 import type { CheckedKernel } from "./kernel.ts";
 import { explainRecord } from "./recorded.ts";
 import type { FaultRecord } from "./records.ts";
@@ -17,23 +19,33 @@ export interface FaultBatch {
   overflowed: boolean;
   kernels: ReadonlyMap<number, CheckedKernel>;
   replays: ReadonlyMap<number, number>;
+  heap: DeviceHeap;
 }
 
 export interface KernelFinding {
   finding: Finding;
   kernel: CheckedKernel;
+  /** The launch ran on a GPU, and a block or two of it on the simulator. */
+  sampled?: boolean;
 }
 
 const MOST_SHOWN = 4;
 
-function explainRecords({ records, kernels, replays }: FaultBatch): Explanation[] {
+function explainRecords({ records, kernels, replays, heap }: FaultBatch): Explanation[] {
+  const heapReport = new HeapReport(heap, kernels);
   return records.map((record) => {
     const kernel = kernels.get(record.kernel) as CheckedKernel;
     const siblings = records.filter(({ launch }) => launch === record.launch);
     const exhausted = siblings.some((each) => each.exhausted);
     const cutShort =
       exhausted || (kernel.plan.loops && siblings.some(({ origin }) => origin === ORIGIN.fatal));
-    const explanation = explainRecord({ record, kernel, cutShort, replays: replays.get(record.launch) ?? 1 });
+    const explanation = explainRecord({
+      record,
+      kernel,
+      cutShort,
+      replays: replays.get(record.launch) ?? 1,
+      heap: heapReport,
+    });
     if (exhausted)
       explanation.advice.push(
         `One thread faulted ${formatCount(FAULT_BUDGET)} times, so the launch was stopped.`,
@@ -47,6 +59,11 @@ function withLaunchPlace(explanation: Explanation, { entry }: CheckedKernel): Ex
   const place = entry.host?.launchedAt(explanation.launch);
   if (place) explanation.evidence.push(`Launched at ${place}.`);
   return explanation;
+}
+
+function asSampled(explanation: Explanation): Explanation {
+  const note = "This was found by running the launch's first and last blocks on the simulator.";
+  return { ...explanation, evidence: [...explanation.evidence, note], warning: true };
 }
 
 /** `y[i] += x` reads and writes one element, which is one mistake. */
@@ -80,9 +97,10 @@ export function explainAll(batch: FaultBatch | undefined, findings: readonly Ker
   const faulty = new Set(recorded.map(({ launch }) => launch));
   const found = findings
     .filter(({ finding, kernel }) => !faulty.has(kernel.launchOf(finding.parameters)))
-    .map(({ finding, kernel }, position) =>
-      withLaunchPlace(explainFinding(finding, kernel, position), kernel),
-    );
+    .map(({ finding, kernel, sampled }, position) => {
+      const explanation = withLaunchPlace(explainFinding(finding, kernel, position), kernel);
+      return sampled ? asSampled(explanation) : explanation;
+    });
   return [...withoutReadsBeforeWrites(recorded), ...found];
 }
 
@@ -113,6 +131,6 @@ export function kernelFault(
   return new KernelFault(
     lines.join("\n  "),
     faults,
-    overruns.length > 0 ? memoryMapOf(ledger, overruns) : undefined,
+    overruns.length > 0 ? overrunMapOf(ledger, overruns) : undefined,
   );
 }

@@ -14,6 +14,10 @@ import { volume } from "../occupancy.ts";
 
 const ACCESS_KINDS: Partial<Record<Site["kind"], AccessKind>> = { load: "read", store: "write" };
 
+export function accessKindOf({ kind }: Site): AccessKind {
+  return ACCESS_KINDS[kind] ?? "atomic";
+}
+
 export function lineOf({ source }: CodePosition): SourceLine {
   return source ?? { file: "", line: 0 };
 }
@@ -34,7 +38,7 @@ export class Locator {
   access(site: number, thread: number): Access {
     return {
       ...this.thread(this.sites[site], thread),
-      access: ACCESS_KINDS[this.sites[site].kind] ?? "atomic",
+      access: accessKindOf(this.sites[site]),
     };
   }
 

@@ -94,6 +94,8 @@ export interface LaunchOptions {
   parameters: Uint8Array;
   /** Lets the grid synchronise. The caller has checked that it fits the device. */
   cooperative?: boolean;
+  /** Only these blocks run, by their places in the grid, counted with x fastest. */
+  blocks?: readonly number[];
   /** For `%nsmid` and `%smid`. */
   multiprocessors: number;
   host: LaunchHost;
@@ -136,8 +138,11 @@ export interface ModuleVariable {
 export interface EngineModule {
   readonly kernelNames: readonly string[];
   readonly variables: ReadonlyMap<string, ModuleVariable>;
-  /** Undefined if there is none. Throws `LoadError` if it, or a function that it calls, cannot run. */
-  kernel(name: string): EngineKernel | undefined;
+  /**
+   * Undefined if there is none. Throws `LoadError` if it, or a function that it calls, cannot run. Saying that its
+   * launches will be `observed` spares a translation.
+   */
+  kernel(name: string, observed?: boolean): EngineKernel | undefined;
 }
 
 /** Gives accessible device memory for one module variable. The caller frees it when the module goes. */

@@ -53,7 +53,7 @@ export class GridLaunch implements Launch {
     this.translation = translation;
     this.options = { ...options, parameters: Uint8Array.from(parameters) };
     this.memory = translation.module.machine.memory;
-    this.blockCount = grid[0] * grid[1] * grid[2];
+    this.blockCount = options.blocks?.length ?? grid[0] * grid[1] * grid[2];
     if (range) [this.blocksStarted, this.blocksDone, this.blockCount] = [range.first, range.first, range.end];
     this.undoLog = options.observer && new UndoLog(this.memory, range ? Infinity : MOST_UNDO_BYTES);
     const sharedEnd = alignUp(translation.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
@@ -232,7 +232,8 @@ export class GridLaunch implements Launch {
     const block = this.vacant.pop() ?? this.newBlock();
     if (!block) return false;
     const [width, height] = this.options.grid;
-    const linear = this.blocksStarted++;
+    const linear = this.options.blocks?.[this.blocksStarted] ?? this.blocksStarted;
+    this.blocksStarted++;
     const index: Dim3 = [
       linear % width,
       Math.floor(linear / width) % height,
