@@ -304,7 +304,7 @@ KERNEL(entropy_of_zero) {
 
 // 1 × 4
 KERNEL(logarithm_of_a_negative) {
-  float x = -in[T];
+  float x = in[T] - 3;
   out[T] = logf(x);  // warning nan
 }
 

@@ -88,7 +88,7 @@ describe.skipIf(onGpu)("a launch on the simulator", () => {
     ["square_of_halves", ["got Inf from 300 * 300", "got NaN from Inf - Inf"]],
     ["root_of_a_negative_in_a_late_block", ["thread 28 of block 46", "sqrt(-1)"]],
     ["entropy_of_zero", ["got -Inf from 0.", "got NaN from 0 * -Inf."]],
-    ["logarithm_of_a_negative", ["got NaN from -1."]],
+    ["logarithm_of_a_negative", ["got NaN from -2."]],
     ["copy_without_a_wait", ["__pipeline_memcpy_async(&s[T]", "thread 63 of block 0 started a copy to element 63", "must wait for it"]],
     ["wait_without_a_commit", ["had not been committed"]],
     ["slot_reused_under_a_copy", ["reused too early"]],
@@ -147,6 +147,7 @@ describe.skipIf(onGpu)("a launch on the simulator", () => {
     int main() { k<<<1, 1>>>(); cudaDeviceSynchronize(); }`);
     expect(stdout).toBe("0\n");
     expect(notices).toEqual([expect.stringContaining("used a value shuffled from lane 1,")]);
+    expect(takeWarnings()).toMatchObject([{ kind: "warp-mask", line: 2 }]);
   });
 
   test("a NaN from a function that was not inlined is born at its call", () => {
