@@ -1,5 +1,7 @@
 // A program's first line is `// expect: fault|crash|warning NAME`, and `// here` marks the line to be named.
+// The first line ends with `on the simulator` if a GPU does not show the mistake.
 import { expect, test } from "vitest";
+import { onGpu } from "../support/cuda.ts";
 import { programsIn, runProgram } from "../support/programs.ts";
 
 const ERRORS = { fault: "KernelFault", crash: "ProgramError", warning: undefined };
@@ -13,7 +15,9 @@ const HINTS = {
   "from malloc after it was freed": ["device-heap-use-after-free"],
 };
 
-test.each(programsIn("faulty"))("%s is explained with its line and its variable", async (file, text) => {
+const PROGRAMS = programsIn("faulty").filter(([, text]) => !(onGpu && /^.* on the simulator\n/.test(text)));
+
+test.each(PROGRAMS)("%s is explained with its line and its variable", async (file, text) => {
   const [, kind, name] = /^\/\/ expect: (\w+) (\S+)/.exec(text);
   const line = text.split("\n").findIndex((each) => each.endsWith("// here")) + 1;
   const { error, notices } = await runProgram(text);

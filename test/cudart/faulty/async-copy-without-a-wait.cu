@@ -1,4 +1,4 @@
-// expect: warning tile
+// expect: warning tile on the simulator
 #include <cuda_pipeline.h>
 
 __global__ void reverse(float *values) {

@@ -1,4 +1,4 @@
-// expect: warning d_values
+// expect: warning d_values on the simulator
 __global__ void softmax(float *values) {
   float e = expf(values[threadIdx.x]), sum = e;  // here
   for (int d = 2; d > 0; d /= 2) sum += __shfl_xor_sync(0xf, sum, d);

@@ -1,4 +1,4 @@
-// expect: warning total
+// expect: warning total on the simulator
 __global__ void sum(float *values) {
   __shared__ float total;
   atomicAdd(&total, values[threadIdx.x]);  // here

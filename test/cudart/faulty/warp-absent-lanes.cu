@@ -1,4 +1,4 @@
-// expect: warning -
+// expect: warning - on the simulator
 __global__ void largest(float *values) {
   float v = -values[threadIdx.x] - 5;
   for (int d = 16; d > 0; d /= 2) v = fmaxf(v, __shfl_down_sync(~0u, v, d));  // here
