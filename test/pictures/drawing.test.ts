@@ -178,6 +178,15 @@ describe("the map", () => {
     expect(words(draw(state(packed(specs))).scene)).toEqual(expect.arrayContaining(["kept", "other"]));
   });
 
+  test("keeps lists apart before it spends tiles on the gaps within one", () => {
+    const list = (name, length, more) =>
+      Array.from({ length }, (_, index) => [`${name}[${index}]`, 512, more]);
+    const specs = [...list("more", 1000), ...list("tiles", 150), ...list("kept", 60, { gap: 2 ** 21 })];
+    expect(words(draw(state(packed(specs))).scene)).toEqual(
+      expect.arrayContaining(["1,000 × more[…]", "150 × tiles[…]"]),
+    );
+  });
+
   test("keeps the array at fault and its first victim out of any aggregate", () => {
     const source = crowd.allocations[50_000];
     const { tiles } = draw({ ...crowd, overruns: [overrun(source, source.bytes, 1e6)] });

@@ -54,7 +54,7 @@ function contrast(blocks: Block[], names: string[], index: number, notableGap: n
       ? 64
       : 0) +
     (gap >= notableGap ? Math.log2(gap + 1) : 0) +
-    (names[index - 1] !== names[index] ? 2 * Number(endsRun) + Number(few) : 0)
+    (names[index - 1] !== names[index] ? (few ? 48 : 2) * Number(endsRun) + Number(few) : 0)
   );
 }
 

@@ -93,7 +93,7 @@ function drawContext(scene: Scene, context: MapContext, model: MapModel, limit: 
   const tiles = context.lanes.flatMap((lane) => {
     const reaches = lane.space === "device" ? model.reaches : [];
     // Whoever zooms in wants to get to single arrays in a few steps.
-    const least = model.narrowed?.zoomed ? limit / 2 : undefined;
+    const least = model.narrowed?.zoomed ? Math.ceil(limit / 2) : undefined;
     let blocks = condense(lane.blocks, { limit, least }, reaches);
     // After a fault, the array at fault stands out instead of what is new.
     if (model.reaches.length > 0) blocks = blocks.map((block) => ({ ...block, added: 0 }));
@@ -130,7 +130,8 @@ export function drawMap(model: MapModel, width: number = WIDTH): DrawnMap {
 
   const lanes = lanesOf(model);
   const crowded = lanes.filter((lane) => lane.blocks.length > TILES.least).length;
-  const limit = Math.max(TILES.least, Math.min(TILES.most, Math.floor(TILES.all / crowded)));
+  const share = Math.min(TILES.most, TILES.all / crowded) * Math.min(1, width / WIDTH);
+  const limit = Math.max(TILES.least, Math.floor(share));
   const tiles = model.contexts.flatMap((context) => drawContext(scene, context, model, limit));
   if (lanes.length === 0) paragraph(scene, emptySummary(model));
   if (model.omitted.count > 0) paragraph(scene, omittedSummary(model));
