@@ -38,10 +38,17 @@ const noteShorthands: Visitor<ObjectExpression | ObjectPattern> = (node, _path, 
     if (part.type === "Property" && part.shorthand) shorthands.add(part.start);
 };
 
+const isTracked = (key: AnyNode): boolean =>
+  key.type === "Identifier" && ["data", "address"].includes(key.name);
+
 const VISITORS: Visitors = {
   CallExpression: noteCall,
   NewExpression: noteCall,
   TaggedTemplateExpression: noteCall,
+  // Taking an array's `.data` may race with queued work, and reading its `.address` keeps it alive.
+  MemberExpression(node, ...rest) {
+    if (isTracked(node.property)) noteCall(node, ...rest);
+  },
   ImportExpression(node, _path, { text }) {
     text.prependRight(node.start, `${HOST}.`);
   },
@@ -62,7 +69,11 @@ const VISITORS: Visitors = {
     identifiers.add(node);
   },
   ObjectExpression: noteShorthands,
-  ObjectPattern: noteShorthands,
+  ObjectPattern(node, ...rest) {
+    noteShorthands(node, ...rest);
+    if (node.properties.some((part) => part.type === "Property" && isTracked(part.key)))
+      noteCall(node, ...rest);
+  },
 };
 
 export function instrument(rewrite: Rewrite): Survey {

@@ -3,6 +3,7 @@ export { ContextResource } from "./context.ts";
 export {
   describe,
   formatContents,
+  formatFate,
   LifetimeError,
   labelOf,
   lifetimeError,
@@ -17,7 +18,7 @@ export { pauseAfter, poll, StuckError } from "./polling.ts";
 export { type Capture, Queue, type UnfinishedWork, type Work } from "./queue.ts";
 export type { Period } from "./recent.ts";
 export type * from "./records.ts";
-export { release, releaseOne } from "./release.ts";
+export { type Released, release, releaseOne, releaseOrder } from "./release.ts";
 export { EventResource, Resource } from "./resource.ts";
 export type { FailedCall, LedgerSession } from "./session.ts";
 export {
@@ -32,4 +33,4 @@ export {
 } from "./snapshot.ts";
 export { isExplicit, isUsers } from "./tally.ts";
 export { formatAddress, formatArgument, SUCCESS } from "./trace.ts";
-export { TraceFile } from "./trace-file.ts";
+export { TRACE_FORMAT, TraceFile } from "./trace-file.ts";

@@ -173,6 +173,7 @@ export interface StreamWork {
   axis: number;
   start: number;
   end: number;
+  races?: boolean;
 }
 
 /** One call to the CUDA driver. */

@@ -12,6 +12,8 @@ export type {
 export { addChecks, withoutChecks } from "./checks/index.ts";
 export {
   APPENDED,
+  BLOCK,
+  BLOCK_STATE,
   FAULT_BUDGET,
   MISALIGNED,
   NULL_PAGE_BYTES,
@@ -36,3 +38,4 @@ export { printPtx } from "./printer.ts";
 export { PtxSyntaxError } from "./scanner.ts";
 export { escapeString, unescapeString } from "./strings.ts";
 export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";
+export { useOfVariable } from "./variable-use.ts";

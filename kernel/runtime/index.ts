@@ -7,14 +7,17 @@ export { fill, fillOnHost, MEMSETS, ROW_MEMSETS } from "./copies/fill.ts";
 export { noteDownload } from "./copies/overwrite.ts";
 export { awaitPending, reportFaults } from "./copies/pending.ts";
 export { stageFor } from "./copies/staging/stage.ts";
-export { transfer, transferQuietly } from "./copies/transfer.ts";
-export { whoElseTakesMemory } from "./diagnoses/out-of-memory.ts";
+export { peek, transfer, transferQuietly } from "./copies/transfer.ts";
+export { whoElseTakesMemory } from "./diagnoses/device-room.ts";
+export { canCollect } from "./diagnoses/out-of-memory.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";
 export { LoadedKernel } from "./launch/loaded-kernel.ts";
 export { type Bounds, ParameterBlock, type Reference, UNBOUNDED } from "./launch/parameters.ts";
+export { emptyQuarantines } from "./memory/dangling.ts";
 export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";
+export { freeHostBytes } from "./memory/host-room.ts";
 export { bufferOf, bytesOf, requireAttached, resourceBehind } from "./memory/host-views.ts";
 export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";
 export { allocatePinned, HOST_FLAGS, HOST_TRAITS, registerBytes, registrable } from "./memory/pinned.ts";
@@ -26,13 +29,22 @@ export { compileCode } from "./modules/compile.ts";
 export { chooseImage, codeOfImage, ptxOfFatbin } from "./modules/images.ts";
 export { unloadModule } from "./modules/loaded-module.ts";
 export { ObjectCode } from "./modules/object-code.ts";
+export { supersede } from "./modules/settings.ts";
 export { targetOf } from "./modules/target.ts";
+export { type Span, spanOf } from "./order/operation.ts";
+export {
+  checkWritten,
+  explainUnwritten,
+  foresee,
+  type Use,
+  unwrittenIn,
+} from "./order/unwritten.ts";
 export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
 export { guardAgainstReset } from "./session/foreign-reset.ts";
 export { Scope } from "./session/scopes.ts";
 export { Session, session } from "./session/session.ts";
 export { sessionOf } from "./session/session-of.ts";
-export { recoverFromInterrupt, type ShutdownReport, shutDown } from "./session/shutdown.ts";
+export { recoverFromInterrupt, type ShutdownReport, shutDown, shutdownOrder } from "./session/shutdown.ts";
 export { abortCapture, endCapture, refuseDuringCapture } from "./streams/capture.ts";
 export { awaitEvent, elapsedMs, queryEvent, recordEvent, waitForEvent } from "./streams/events.ts";
 export { beginCapture, GraphResource, instantiate, launchGraph } from "./streams/graphs.ts";

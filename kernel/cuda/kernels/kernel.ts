@@ -10,6 +10,7 @@ import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";
+import type { DeclaredTypes } from "./struct-sizes.ts";
 
 /** What a kernel needs of the current device, without checks. */
 export interface KernelAttributes {
@@ -45,11 +46,11 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   readonly #launcher: Launcher;
 
   /** @internal */
-  constructor(module: Module, code: ObjectCode, signature: Signature) {
+  constructor(module: Module, code: ObjectCode, signature: Signature, declaredTypes?: DeclaredTypes) {
     this.module = module;
     this.signature = signature;
     this.#code = code;
-    this.#launcher = new Launcher(code, signature);
+    this.#launcher = new Launcher(code, signature, declaredTypes);
   }
 
   /** Its name in the source. */
@@ -84,7 +85,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * uninitialised reads among them) and, per source line, memory transactions, bank conflicts and divergence.
    */
   analyze(config: LaunchConfig, ...args: Args): KernelAnalysis {
-    return analyze(this.#launcher, this.signature, this.#code, config, args);
+    return analyze(this.#launcher, this.signature, this.#code, config, args, false);
   }
 
   /** Its registers, its shared and local memory, and its limits on the current device. */
@@ -129,7 +130,9 @@ export class Kernel<Args extends unknown[] = unknown[]> {
 
   /** Apart from `launch`, where its closure would cost every call an allocation. */
   #announce(config: LaunchConfig, args: Args): void {
-    session.hooks.beforeLaunch?.(this.name, () => this.analyze(config, ...args));
+    session.hooks.beforeLaunch?.(this.name, () =>
+      analyze(this.#launcher, this.signature, this.#code, config, args, true),
+    );
   }
 
   #entry(): Entry {

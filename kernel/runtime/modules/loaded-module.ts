@@ -1,6 +1,6 @@
 import type { Image, Variable } from "../../compiler/index.ts";
 import { CudaError, STICKY_ERRORS } from "../../driver/index.ts";
-import { type ContextResource, Resource } from "../../ledger/index.ts";
+import { type ContextResource, type Place, Resource } from "../../ledger/index.ts";
 import { explainRefusedImage } from "./bad-images.ts";
 
 /** Not a closure, which would keep the image alive in the ledger's history. */
@@ -8,17 +8,27 @@ export function unloadModule(module: Resource): void {
   module.ledger.call(module, "cuModuleUnload", module.handle);
 }
 
+/** Where the host last set each of a module's variables, by name. It is `lost` if that was in an earlier module. */
+export type Settings = Map<string, { place: Place; lost: boolean }>;
+
 /** Object code as one context has it. */
 export class LoadedModule extends Resource {
-  /** Whether its kernels may make memory that nobody else knows of. */
+  /** Whether it has kernels that checks know nothing of. */
   readonly opaque: boolean;
+  settings: Settings = new Map();
+  readonly usesHeap: boolean;
+  /** Whether any of its checked kernels follows pointers that are not its arguments. */
+  readonly searches: boolean;
   readonly #variables: readonly Variable[];
   readonly #handles = new Map<string, bigint>();
   #ranges: [start: number, end: number][] | undefined;
 
   constructor(context: ContextResource, name: string, variables: readonly Variable[], { plan }: Image) {
     super(context.ledger, context, { kind: "module", name, destroy: unloadModule });
-    this.opaque = !plan || Object.values(plan.kernels).some(({ allocates, entry }) => allocates || !entry);
+    const kernels = Object.values(plan?.kernels ?? {});
+    this.opaque = !plan || kernels.some(({ entry }) => !entry);
+    this.usesHeap = kernels.some(({ heap }) => heap !== undefined);
+    this.searches = kernels.some(({ searches }) => searches);
     this.#variables = variables;
   }
 
@@ -31,6 +41,13 @@ export class LoadedModule extends Resource {
 
   addressOf(symbol: string): bigint {
     return this.ledger.call(this, "cuModuleGetGlobal", this.handle, symbol)[0];
+  }
+
+  /** The variable that holds an address, and where it starts. */
+  variableAt(address: number): (Variable & { start: number }) | undefined {
+    const ranges = this.alive ? this.variableRanges() : [];
+    const index = ranges.findIndex(([start, end]) => start <= address && address < end);
+    return index < 0 ? undefined : { ...this.#variables[index], start: ranges[index][0] };
   }
 
   /** Where its variables lie. Its kernels may hand pointers to them to any other. */

@@ -1,10 +1,22 @@
-import type { Access, AccessKind, Dim3, LaunchDescriptor, Place, SourceLine } from "../../driver/index.ts";
+import type {
+  Access,
+  AccessKind,
+  Dim3,
+  LaunchDescriptor,
+  Place,
+  SourceLine,
+  ThreadAt,
+} from "../../driver/index.ts";
 import { addressOf } from "../engine/index.ts";
 import type { ObservedLaunch, Site } from "../engine/observer.ts";
 import type { CodePosition } from "../engine/types.ts";
 import { volume } from "../occupancy.ts";
 
 const ACCESS_KINDS: Partial<Record<Site["kind"], AccessKind>> = { load: "read", store: "write" };
+
+export function accessKindOf({ kind }: Site): AccessKind {
+  return ACCESS_KINDS[kind] ?? "atomic";
+}
 
 export function lineOf({ source }: CodePosition): SourceLine {
   return source ?? { file: "", line: 0 };
@@ -24,10 +36,16 @@ export class Locator {
 
   /** `thread` is counted through the whole grid. */
   access(site: number, thread: number): Access {
+    return {
+      ...this.thread(this.sites[site], thread),
+      access: accessKindOf(this.sites[site]),
+    };
+  }
+
+  thread(position: CodePosition, thread: number): ThreadAt {
     const { grid, block } = this.config;
     return {
-      ...lineOf(this.sites[site]),
-      access: ACCESS_KINDS[this.sites[site].kind] ?? "atomic",
+      ...lineOf(position),
       thread: unflatten(thread % volume(block), block),
       block: unflatten(Math.floor(thread / volume(block)), grid),
     };
