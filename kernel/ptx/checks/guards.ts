@@ -6,18 +6,21 @@ import type { Routine } from "./routine.ts";
 const INDEX = /^%(tid|ctaid)$/;
 const ORDERING = /^(lt|le|gt|ge|lo|ls|hi|hs)$/;
 
+function ownAxis({ operands: [, source] }: Instruction): number {
+  return source?.kind === "name" && INDEX.test(source.name) ? 1 << "xyz".indexOf(source.component ?? "x") : 0;
+}
+
 /** For each register that is computed from the thread's index, a bit for each axis that goes into it. */
 function axesIn({ instructions }: Routine): Map<string, number> {
   const axes = new Map<string, number>();
+  const assignments = instructions
+    .filter(({ opcode }) => !/^(ld|ldu|atom|tex|call)$/.test(opcode))
+    .map((each) => ({ own: ownAxis(each), inputs: inputsOf(each), results: resultsOf(each) }));
   for (let changed = true; changed; ) {
     changed = false;
-    for (const instruction of instructions) {
-      if (/^(ld|ldu|atom|tex|call)$/.test(instruction.opcode)) continue;
-      const source = instruction.operands[1];
-      const own =
-        source?.kind === "name" && INDEX.test(source.name) ? 1 << "xyz".indexOf(source.component ?? "x") : 0;
-      const bits = inputsOf(instruction).reduce((all, name) => all | (axes.get(name) ?? 0), own);
-      for (const name of bits === 0 ? [] : resultsOf(instruction)) {
+    for (const { own, inputs, results } of assignments) {
+      const bits = inputs.reduce((all, name) => all | (axes.get(name) ?? 0), own);
+      for (const name of bits === 0 ? [] : results) {
         const before = axes.get(name) ?? 0;
         axes.set(name, before | bits);
         changed ||= (before | bits) !== before;

@@ -50,8 +50,9 @@ export function planPointers(
     .sort((a, b) => a.offset - b.offset);
   const pointers = all.slice(0, Math.min(room, MAX_POINTERS));
   const routines = reachableFrom([kernel]);
-  const lost =
-    routines.some((routine) => originsOf(routine).losesTrack()) || makesHeapCall(callGraph, routines, "free");
+  // A pointer to a block is looked up again wherever the block may have been freed.
+  const usesHeap = makesHeapCall(callGraph, routines, "malloc") || makesHeapCall(callGraph, routines, "free");
+  const lost = usesHeap || routines.some((routine) => originsOf(routine).losesTrack());
   return { pointers, searches: lost || pointers.length < all.length };
 }
 

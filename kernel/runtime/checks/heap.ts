@@ -45,6 +45,10 @@ export class DeviceHeap {
     this.#state = state;
   }
 
+  get hasIndex(): boolean {
+    return this.#index !== undefined;
+  }
+
   get bytes(): number {
     const { ledger, bookkeeping } = this.#context;
     return ledger.call(bookkeeping, "cuCtxGetLimit", CU.CU_LIMIT_MALLOC_HEAP_SIZE);

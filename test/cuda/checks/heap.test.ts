@@ -67,6 +67,14 @@ test("of many threads that free one block, all but one are refused", () =>
     ]);
   }));
 
+test("a block is still good after a barrier in a function that hands it back", () =>
+  cuda.scope(() => {
+    const blocks = slots(8);
+    launch("keep_across_call", 8, blocks);
+    expect(blocks.toArray()).not.toContain(0n);
+    launch("release", 8, blocks);
+  }));
+
 describe("a block that an earlier launch allocated", () => {
   test.each([1, 4, 5, 100, 1024, 3000])("of %i elements keeps its bounds", (length) =>
     cuda.scope(() => {
