@@ -1,4 +1,5 @@
 import type { Instruction, PtxFunction, Statement, StateSpace, Variable } from "../ast.ts";
+import { instructionsIn } from "../instructions.ts";
 import { parseStatements } from "../parser.ts";
 
 /** Starts every name that the pass adds to a module. */
@@ -19,10 +20,9 @@ export function register(type: string, name: string): Variable {
 /** Statements from text, marked as the pass's own. */
 export function inserted(text: string, guard?: Instruction["guard"]): Statement[] {
   const statements = parseStatements(text);
-  for (const statement of statements) {
-    if (statement.kind !== "instruction") continue;
-    statement.inserted = true;
-    if (guard) statement.guard = guard;
+  for (const instruction of instructionsIn(statements)) {
+    instruction.inserted = true;
+    if (guard) instruction.guard = guard;
   }
   return statements;
 }

@@ -23,7 +23,7 @@ import { findOrigins } from "./origins.ts";
 import type { CheckPlan } from "./plan.ts";
 import { REPORT, reportFunction } from "./report.ts";
 import { rewrite } from "./rewrite.ts";
-import { searchFunction } from "./search.ts";
+import { LOOK_UP, lookUpCall, searchFunctions } from "./search.ts";
 
 export interface CheckOptions {
   /** The most that a kernel's parameters may take, with those that are appended. */
@@ -60,7 +60,9 @@ function modernHeader(module: PtxModule): Pick<PtxModule, "version" | "target"> 
  * assembler holds a function to the lowest limit of its callers, so this keeps the helpers from costing occupancy.
  */
 function limitingEntry(helpers: readonly PtxFunction[]): PtxFunction {
-  const calls = helpers.map(({ name, params }) => `call ${name}, (${params.map(() => 0)});`);
+  const calls = helpers.map(({ name, params }) =>
+    name === LOOK_UP ? lookUpCall(["0", "0", "0"]) : `call ${name}, (${params.map(() => 0)});`,
+  );
   const entry = helperFunction(`${PREFIX}limit`, [], `${calls.join("")} ret;`);
   return { ...entry, entry: true, linkage: "visible", directives: [{ name: "maxnreg", values: [32] }] };
 }
@@ -97,7 +99,7 @@ export function addChecks(module: PtxModule, options: CheckOptions = {}): { ptx:
     plan.kernels[name] = checked.plan;
     return checked.fn;
   });
-  const helpers = [reportFunction(), ...(searches ? [searchFunction(callGraph, routines)] : [])];
+  const helpers = [reportFunction(), ...(searches ? searchFunctions(callGraph, routines) : [])];
   const declarations = functions.map((fn) => ({ ...fn, body: undefined }));
   const added = [
     ...helpers,

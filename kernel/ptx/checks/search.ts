@@ -2,7 +2,7 @@ import type { PtxFunction, Variable } from "../ast.ts";
 import { variableBytes } from "../types.ts";
 import type { CallGraph } from "./call-graph.ts";
 import { synchronisesGrid } from "./control.ts";
-import { helperFunction, PREFIX } from "./emitter.ts";
+import { declare, helperFunction, PREFIX } from "./emitter.ts";
 import { findBlock, INDEX_REGISTERS } from "./heap-index.ts";
 import { BLOCK_STATE, FRAME, NULL_PAGE_BYTES, ORIGIN, STATE, TABLE, TAIL_BYTES } from "./layout.ts";
 import type { Routine } from "./routine.ts";
@@ -14,6 +14,19 @@ import type { Routine } from "./routine.ts";
  * Where there is none, the bounds are some other memory's, or empty.
  */
 export const SEARCH = `${PREFIX}search`;
+
+/**
+ * `lookUp(state, address, pointer)` gives the start and the end of the allocation that has the address and, unless that
+ * is 0, the pointer. If none has, the end is 0. This mostly spares a search, which has many registers to save.
+ */
+export const LOOK_UP = `${PREFIX}look_up`;
+
+/** The text of a call of it, which puts its results in the registers `into`. */
+export function lookUpCall(args: readonly string[], into: readonly string[] = []): string {
+  const found = `${PREFIX}found`;
+  const loads = into.map((name, index) => `ld.param.b64 ${name}, [${found}+${8 * index}];`);
+  return `{ .param .align 8 .b8 ${found}[16]; call (${found}), ${LOOK_UP}, (${args}); ${loads.join(" ")} }`;
+}
 
 /**
  * Where it is looking. A pointer to the start of some memory, if it is used backwards, may be the end of what lies
@@ -57,35 +70,34 @@ const IN_GRID_WORKSPACE = `
   add.u64 %end, %end, %start;
   ${FOUND_IF_INSIDE}`;
 
-/** Takes the last allocation that starts at or before the address. A table never changes, so it may be cached. */
+/**
+ * Takes the last allocation that starts at or before the address, or else the first. A table never changes, so it may
+ * be cached.
+ */
 const IN_TABLE = `
-  ld.local.u64 %state, [%frame+${FRAME.state}];
   ld.global.u64 %table, [%state+${STATE.table}];
   ld.global.u32 %high, [%table+${TABLE.count}];
-  mov.u32 %low, 0;
-  mov.u64 %start, 0;
-  mov.u64 %end, 0;
 $halve:
   .pragma "nounroll";
-  setp.ge.u32 %p, %low, %high;
+  setp.le.u32 %p, %high, 1;
   @%p bra $halved;
-  add.u32 %middle, %low, %high;
-  shr.u32 %middle, %middle, 1;
+  shr.u32 %middle, %high, 1;
+  sub.u32 %high, %high, %middle;
   mad.wide.u32 %d0, %middle, ${TABLE.entryBytes}, %table;
-  ld.global.v2.u64 {%d0, %d1}, [%d0+${TABLE.entries}];
-  setp.le.u64 %p, %d0, %address;
-  @%p mov.u64 %start, %d0;
-  @%p mov.u64 %end, %d1;
-  @%p add.u32 %low, %middle, 1;
-  @!%p mov.u32 %high, %middle;
+  ld.global.u64 %start, [%d0+${TABLE.entries}];
+  setp.le.u64 %p, %start, %address;
+  selp.b64 %table, %d0, %table, %p;
   bra $halve;
 $halved:
-  ${FOUND_IF_INSIDE}
-  setp.lt.s64 %p, %address, ${NULL_PAGE_BYTES};
-  @%p bra $found;`;
+  ld.global.v2.u64 {%start, %end}, [%table+${TABLE.entries}];
+  setp.eq.u32 %p, %high, 0;
+  selp.b64 %start, 0, %start, %p;
+  selp.b64 %end, 0, %end, %p;`;
 
 /** It keeps nothing from the table, since it needs every register that a search may have. */
 const IN_HEAP = `
+  setp.lt.s64 %p, %address, ${NULL_PAGE_BYTES};
+  @%p bra $found;
   ${findBlock("$no_block")}
   and.b64 %d0, %block, ${BLOCK_STATE.freed};
   setp.ne.u64 %p, %d0, 0;
@@ -172,7 +184,7 @@ function openWindows(routines: readonly Routine[]): string[] {
   return ["local", ...(parameters ? ["param"] : []), ...(clusters ? ["shared::cluster"] : [])];
 }
 
-export function searchFunction(callGraph: CallGraph, routines: readonly Routine[]): PtxFunction {
+function searchFunction(callGraph: CallGraph, routines: readonly Routine[]): PtxFunction {
   const variables = callGraph.variables.filter(
     (each) =>
       /^(global|const)$/.test(each.space) &&
@@ -194,6 +206,31 @@ export function searchFunction(callGraph: CallGraph, routines: readonly Routine[
 $look:
   .pragma "nounroll";
   mov.u32 %found, ${ORIGIN.loaded};
-  ${IN_SHARED}${routines.some(synchronisesGrid) ? IN_GRID_WORKSPACE : ""}${windows.join("\n")}${variables.map(inVariable).join("")}${IN_TABLE}${IN_HEAP}${UNKNOWABLE}${DECIDE}`;
+  ld.local.u64 %state, [%frame+${FRAME.state}];
+  ${IN_SHARED}${routines.some(synchronisesGrid) ? IN_GRID_WORKSPACE : ""}${windows.join("\n")}${variables.map(inVariable).join("")}${IN_TABLE}${FOUND_IF_INSIDE}${IN_HEAP}${UNKNOWABLE}${DECIDE}`;
   return helperFunction(SEARCH, ["%frame", "%access", "%pointer"], body);
+}
+
+function lookUpFunction(): PtxFunction {
+  const body = `
+  .reg .pred %p;
+  .reg .b32 %high, %middle;
+  .reg .b64 %address, %d0, %table, %start, %end;
+  setp.eq.u64 %p, %pointer, 0;
+  selp.b64 %address, %access, %pointer, %p;
+  ${IN_TABLE}
+  setp.lt.u64 %p, %address, %start;
+  setp.ge.or.u64 %p, %address, %end, %p;
+  setp.lt.or.u64 %p, %access, %start, %p;
+  setp.ge.or.u64 %p, %access, %end, %p;
+  selp.b64 %end, 0, %end, %p;
+  st.param.b64 [found], %start;
+  st.param.b64 [found+8], %end;
+  ret;`;
+  const results = [{ ...declare("param", "b8", "found", 16), align: 8 }];
+  return { ...helperFunction(LOOK_UP, ["%state", "%access", "%pointer"], body), results };
+}
+
+export function searchFunctions(callGraph: CallGraph, routines: readonly Routine[]): PtxFunction[] {
+  return [searchFunction(callGraph, routines), lookUpFunction()];
 }

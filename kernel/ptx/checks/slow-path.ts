@@ -7,7 +7,10 @@ import { addressOf, type BoundedAddress, type Codegen, extentOf, roomIn } from "
 import type { Check } from "./checks.ts";
 import { FRAME, ORIGIN } from "./layout.ts";
 import { noteFaults } from "./notes.ts";
-import { SEARCH } from "./search.ts";
+import { lookUpCall, SEARCH } from "./search.ts";
+
+/** In a routine with more accesses, a second call for each would cost the assembler too much time. */
+const MOST_LOOK_UPS = 128;
 
 /** Similar accesses of one line at constant distances from one address, as an unrolled loop makes. They share a note. */
 interface Series {
@@ -137,11 +140,19 @@ export function writeSlowPath(
     const needed = emitter.compute("pred", "and.pred", guessed, emitter.compute("pred", "not.pred", hit));
     emitter.underGuard({ name: needed, negated: false }, () => {
       if (opens) frame.open();
-      const pointer = pending ? emitter.compute("b64", "selp.b64", start, 0, pending) : 0;
-      emitter.emit(`
+      const pointer = pending ? emitter.compute("b64", "selp.b64", start, 0, pending) : "0";
+      let missed: Instruction["guard"];
+      if (codegen.checks.size <= MOST_LOOK_UPS) {
+        emitter.emit(lookUpCall([frame.state(), address, pointer], [start, end]));
+        const held = pending && emitter.test("ne.u64", pointer, 0);
+        if (held) emitter.emit(`selp.b32 ${blamed}, ${ORIGIN.loaded}, ${ORIGIN.unknown}, ${held};`);
+        missed = { name: emitter.test("eq.u64", end, 0), negated: false };
+      }
+      const full = `
         call ${SEARCH}, (${frame.address}, ${address}, ${pointer});
         ld.local.v2.u64 {${start}, ${end}}, [${frame.address}+${FRAME.start}];
-        ld.local.u32 ${blamed}, [${frame.address}+${FRAME.origin}];`);
+        ld.local.u32 ${blamed}, [${frame.address}+${FRAME.origin}];`;
+      emitter.emit(full, missed);
       if (pending) emitter.emit(`selp.b32 ${origin}, ${blamed}, ${origin}, ${pending};`);
       if (cache) emitter.emit(`mov.u64 ${cache.start}, ${start}; mov.u64 ${cache.end}, ${end};`);
     });

@@ -49,6 +49,7 @@ describe.each([
 
   test("does not reach the next one", () =>
     withNeighbours((a, b) => {
+      expect(b.address).toBe(a.address + 512n);
       write(a, 140);
       const { faults, message } = thrownBy(() => cuda.synchronize());
       expect(faults).toMatchObject([{ line: lineOf(name), access: "write", array: "a", index: 128 }]);
@@ -57,9 +58,20 @@ describe.each([
     }));
 });
 
+test("a kernel with very many accesses holds its loaded pointers too", () =>
+  withNeighbours((a, b) => {
+    const writes = Array.from({ length: 130 }, (_, index) => `row[${index}] = 1;`).join(" ");
+    const kernel = cuda
+      .compile(`__global__ void k(volatile float** rows) { volatile float* row = rows[0]; ${writes} }`)
+      .kernel("k");
+    kernel.launch({ grid: 1, block: 1 }, table(a.address, b.address));
+    expect(thrownBy(() => cuda.synchronize()).faults).toMatchObject([{ array: "a", index: 128 }]);
+    expect([a.toArray(), b.toArray()]).toEqual([Array(128).fill(1), Array(128).fill(0)]);
+  }));
+
 test("a pointer into the middle of an array reaches both ways, and no further", () =>
   withNeighbours((a, b) => {
-    const middle = table(b.address + 256n);
+    const middle = table(b.address + 256n, a.address);
     launch("write_rows", 32, middle, -64, 128);
     expect(b.toArray()).toEqual(Array(128).fill(1));
     launch("write_rows", 32, middle, -65, 1);

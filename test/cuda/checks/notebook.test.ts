@@ -75,3 +75,16 @@ test("case 15, unchecked: the error names the launch and the loss, host data sta
   await kernel.ok('const fresh = cuda.zeros("float32", 2); fill.launch(ONE, fresh, 1)');
   expect(await kernel.json("[fresh.toArray(), host.data[0]]")).toEqual([[0, 1], 9]);
 });
+
+test("a pointer that a kernel saved does not reach the array that follows a collected one", async () => {
+  await kernel.ok(`%%cuda
+__device__ float* saved;
+__global__ void save(float* array) { saved = array; }
+__global__ void poke() { saved[0] = 9; }`);
+  await kernel.ok('let early = cuda.zeros("float32", 64); save.launch(ONE, early); poke.launch(ONE)');
+  await kernel.ok("early = null");
+  await kernel.ok('const late = cuda.zeros("float32", 64)');
+  const { error } = await kernel.run("poke.launch(ONE)");
+  expect(error.evalue).toMatch(/poke wrote in `early` .* after it was released.*no variable held it/s);
+  expect(await kernel.json("late.toArray()[0]")).toBe(0);
+});
