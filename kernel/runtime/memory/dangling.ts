@@ -24,12 +24,13 @@ export function danglingAt({ dangling }: Ledger, address: bigint): Resource | un
 /** Those of `arrays` that lie where a pointer may dangle, while no pointer to themselves can be in memory. */
 export function reachedOnlyByDangling({ dangling }: Ledger, arrays: readonly Resource[]): Set<Resource> {
   const byAddress = (a: Resource, b: Resource): number => Number(a.address - b.address);
-  const released = dangling.toArray().sort(byAddress);
-  const candidates = released.length === 0 ? [] : arrays.filter((each) => !hasEscaped(each)).sort(byAddress);
+  const candidates = arrays.filter((each) => !hasEscaped(each));
+  const released = candidates.length === 0 ? [] : dangling.toArray().sort(byAddress);
+  if (released.length === 0) return new Set();
   const endOf = ({ address, bytes }: Resource): number => Number(address) + bytes;
   const found = new Set<Resource>();
   let [next, reach] = [0, 0];
-  for (const array of candidates) {
+  for (const array of candidates.sort(byAddress)) {
     while (next < released.length && released[next].address < endOf(array))
       reach = Math.max(reach, endOf(released[next++]));
     if (reach > array.address) found.add(array);
@@ -72,18 +73,21 @@ class Quarantine {
 
 const quarantines = new WeakMap<ContextResource, Quarantine>();
 
-/** C++ code has all its addresses, and loads a kernel only to launch it. What `cuda.driver` frees is freed at once. */
+/**
+ * C++ code has all its addresses, and loads a kernel only to launch it; its managed memory is kept by the watch on host
+ * code instead. What `cuda.driver` frees is freed at once.
+ */
 function mayBeFollowed(resource: Resource): boolean {
-  const { ledger, origin, contents } = resource;
-  if (origin !== undefined) return true;
+  const { ledger, origin, contents, hostAddress } = resource;
+  if (origin !== undefined) return hostAddress === 0n;
   const searches = (module: Resource): boolean => module instanceof LoadedModule && module.searches;
   return hasEscaped(resource) && (contents as Layout).type !== BYTE && [...ledger.modules].some(searches);
 }
 
 /** Keeps an allocation that is being released, if a checked kernel may yet follow a pointer to it. Says whether it did. */
 export function quarantine(resource: Resource): boolean {
-  const { context, bytes, hostAddress, handle } = resource;
-  if (handle === 0n || hostAddress !== 0n || !sessionOf(context).settings.checks) return false;
+  const { context, bytes, handle } = resource;
+  if (handle === 0n || !sessionOf(context).settings.checks) return false;
   const room = Math.min(QUARANTINE.bytes, context.device.totalBytes / QUARANTINE.part);
   if (bytes > room || !mayBeFollowed(resource)) return false;
   const kept = quarantines.get(context) ?? new Quarantine(context);

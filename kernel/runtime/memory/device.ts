@@ -16,7 +16,8 @@ export function freeDeviceMemory(resource: Resource): void {
 }
 
 function freeOrQuarantine(resource: Resource): void {
-  if (!quarantine(resource)) freeDeviceMemory(resource);
+  if (quarantine(resource)) detachViews(resource);
+  else freeDeviceMemory(resource);
 }
 
 /** Tries an allocation again after emptying the pools' caches and the quarantine, if memory ran out. */

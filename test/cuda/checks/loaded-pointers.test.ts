@@ -187,6 +187,9 @@ describe("a pointer that outlasts its array", () => {
     test("does not reach the next array, even if that one's address is known too", () =>
       withNeighbours(() => expect(expectRefused({}, 128, (next) => next.address).tookOver).toBe(false)));
 
+    test("does not reach the next managed array", () =>
+      withNeighbours(() => expectRefused({ managed: true }, 128, (next) => next.address)));
+
     test("does not reach the next array of its pool's block", () =>
       withNeighbours(() => {
         const { message, tookOver } = expectRefused({ pool: cuda.createPool() }, 128, (next) =>

@@ -16,7 +16,7 @@ function pointerType({ element, lanes, anyByte }: PointerType): string {
     lanes > 1 && "cuda.StructDType",
   ];
   const of = element ? `<${dtypes.filter(Boolean).join(" | ")}>` : "";
-  return `cuda.DeviceArray${of} | cuda.PinnedArray${of} | null`;
+  return `cuda.DeviceArray${of} | cuda.PinnedArray${of} | cuda.ArrayPointer${of} | null`;
 }
 
 function structType({ fields, vector }: StructType): string {
