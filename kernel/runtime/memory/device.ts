@@ -16,7 +16,8 @@ export function freeDeviceMemory(resource: Resource): void {
 }
 
 function freeOrQuarantine(resource: Resource): void {
-  if (!quarantine(resource)) freeDeviceMemory(resource);
+  if (quarantine(resource)) detachViews(resource);
+  else freeDeviceMemory(resource);
 }
 
 function isOutOfMemory(error: unknown): boolean {
