@@ -3,7 +3,7 @@ import type { ContextResource, Resource } from "../../ledger/index.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { emptyQuarantines, quarantine } from "./dangling.ts";
 import { checkHostRoom } from "./host-room.ts";
-import { freeWithViews } from "./host-views.ts";
+import { detachViews, freeWithViews } from "./host-views.ts";
 import { Layout } from "./layout.ts";
 import { checkCeiling } from "./limit.ts";
 import type { PoolResource } from "./pool.ts";
