@@ -1,4 +1,4 @@
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import type { Notebook } from "../client/index.ts";
 import {
   type CellResult,
@@ -9,21 +9,24 @@ import {
   injectParameters,
   isFailure,
   KernelLostError,
+  type RunOptions,
   ranOutOfOrder,
   readNotebook,
   runNotebook,
-  runnableCells,
   type ServerAddress,
   serverAddress,
   startKernel,
+  useStrictChecks,
   writeAtomically,
   writeNotebook,
 } from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
 import { plural } from "../support/format.ts";
 import { needsCompiler, needsNvcc, prepareCompiler, prepareNvcc } from "./machine.ts";
-import type { RunFlags } from "./run.ts";
+import { HANG_SECONDS, type RunFlags } from "./run.ts";
+import { pageOf } from "./run-page.ts";
 import { Progress } from "./run-progress.ts";
+import { SavedRun } from "./run-saved.ts";
 import { abortOnSignals } from "./signals.ts";
 
 const STATUS = { fine: 0, failed: 1, badInput: 2 };
@@ -36,7 +39,9 @@ interface Job {
   signal: AbortSignal;
 }
 
-function checkFlags(files: string[], { output, html, parameter = [] }: RunFlags): void {
+function checkFlags(files: string[], { output, html, parameter = [], check, hangTimeout }: RunFlags): void {
+  if (hangTimeout !== undefined && !check)
+    throw new InputError("--hang-timeout needs --check. To limit every cell, use --timeout.");
   for (const [name] of parameter) checkParameterName(name);
   for (const [flag, path] of Object.entries({ output, html })) {
     if (path === undefined) continue;
@@ -53,13 +58,18 @@ function checkFlags(files: string[], { output, html, parameter = [] }: RunFlags)
   }
 }
 
+function limitsOf({ timeout, check, hangTimeout = HANG_SECONDS }: RunFlags): RunOptions {
+  return { timeoutSeconds: timeout, hangSeconds: check ? hangTimeout : undefined };
+}
+
 async function execute(
   file: string,
   notebook: Notebook,
+  saved: SavedRun,
   { flags, server, progress, signal }: Job,
 ): Promise<CellResult[]> {
-  if (!server && runnableCells(notebook).some(needsCompiler)) prepareCompiler(flags.device);
-  if (!server && runnableCells(notebook).some(needsNvcc)) await prepareNvcc(flags.device, signal);
+  if (!server && saved.cells.some(needsCompiler)) prepareCompiler(flags.device);
+  if (!server && saved.cells.some(needsNvcc)) await prepareNvcc(flags.device, signal);
   const env = { ...process.env, WARPBOOK_NOTEBOOK: resolve(file) };
   const kernel = await startKernel({
     folder: dirname(resolve(file)),
@@ -69,31 +79,29 @@ async function execute(
     signal,
   });
   try {
+    if (flags.check && saved.lacksStrictChecks) {
+      progress.note("Checks are strict, as the reporter's were.");
+      await useStrictChecks(kernel);
+    }
     return await runNotebook(notebook, kernel, {
+      ...limitsOf(flags),
       allowErrors: flags.allowErrors || flags.check,
-      timeoutSeconds: flags.timeout,
       signal,
       onCellStart: (number, total, cell) => progress.cellStart(number, total, cell),
       onOutput: flags.check ? undefined : (output, cell) => progress.output(output, cell),
     });
   } finally {
+    progress.showUpdates();
     await kernel.shutdown();
   }
 }
 
-async function save(
-  file: string,
-  notebook: Notebook,
-  { flags: { output, html }, progress, signal }: Job,
-): Promise<void> {
+function save(file: string, notebook: Notebook, { flags: { output }, progress, signal }: Job): void {
   if (output !== undefined && signal.aborted && realTarget(output) === realTarget(file)) {
     progress.note(`${file} is left as it was.`);
   } else if (output !== undefined) {
     writeNotebook(output, notebook);
   }
-  if (html === undefined) return;
-  const { renderHtml } = await import("../client/html.ts");
-  writeAtomically(html, renderHtml(notebook, basename(file, ".ipynb"), dirname(file)));
 }
 
 function conclude(file: string, results: CellResult[], { flags, progress }: Job): number {
@@ -110,17 +118,26 @@ async function runFile(file: string, job: Job): Promise<number> {
   const notebook = readNotebook(file);
   for (const warning of injectParameters(notebook, flags.parameter ?? []))
     progress.note(`Warning: ${warning}`);
-  const saved = runnableCells(notebook).map((cell) => ({ ...cell }));
+  const saved = new SavedRun(notebook, limitsOf(flags));
   progress.note(`Running ${file}`);
-  const results = await execute(file, notebook, job);
-  await save(file, notebook, job);
+  const results = await execute(file, notebook, saved, job);
+  save(file, notebook, job);
+  const verdicts = flags.check && !signal.aborted ? checkResults(saved.cells, results) : [];
+  const outcomes = saved.outcomes(verdicts);
+  if (flags.html !== undefined)
+    writeAtomically(
+      flags.html,
+      await pageOf(file, notebook, outcomes, { record: saved.record, check: flags.check }),
+    );
   if (signal.aborted) return STATUS.failed;
-  if (!flags.check) return conclude(file, results, job);
+  if (!flags.check) {
+    progress.skipped(outcomes);
+    return conclude(file, results, job);
+  }
 
-  if (ranOutOfOrder(saved))
+  if (ranOutOfOrder(saved.cells))
     progress.note("Warning: the saved results come from cells that ran out of order.");
-  const verdicts = checkResults(saved, results);
-  progress.verdicts(file, saved, verdicts);
+  progress.verdicts(file, outcomes);
   return verdicts.some(({ differs }) => differs) ? STATUS.failed : STATUS.fine;
 }
 

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { Verdict } from "../client/index.ts";
-import { type CodeCell, textOf } from "../client/index.ts";
+import { type CodeCell, hasTag, notesOn, textOf, wasInterrupted } from "../client/index.ts";
 import { plural } from "../support/format.ts";
+import { INTERRUPTED_TAG } from "../support/report.ts";
+import type { Outcome } from "./run-saved.ts";
 
 const TITLE_COLUMNS = 70;
 
@@ -18,9 +19,23 @@ function titleOf({ source }: CodeCell): string {
   return printable.length > TITLE_COLUMNS ? `${printable.slice(0, TITLE_COLUMNS - 1)}…` : printable;
 }
 
+function whySkipped(saved: CodeCell): string {
+  if (hasTag(saved, INTERRUPTED_TAG)) return "it was interrupted, and only --check replays it";
+  return wasInterrupted(saved)
+    ? "it was interrupted; without its tag skip-execution, --check would replay it"
+    : "tagged skip-execution";
+}
+
+function skippedLine({ saved }: Outcome): string {
+  return `skipped: ${whySkipped(saved)} · ${titleOf(saved)}`;
+}
+
 /** Shows a run in the terminal: the cells' output on stdout, and progress and errors on stderr. */
 export class Progress {
   readonly #headings = new WeakMap<CodeCell, string>();
+  /** The text of each display, as the terminal last showed it. */
+  readonly #printed = new WeakMap<IOutput, string>();
+  readonly #withDisplays = new Set<CodeCell>();
   #current: CodeCell | undefined;
   #atLineStart = true;
   #last: NodeJS.WriteStream = process.stdout;
@@ -30,31 +45,57 @@ export class Progress {
   }
 
   cellStart(number: number, total: number, cell: CodeCell): void {
+    this.showUpdates();
     this.#headings.set(cell, `[${number}/${total}]`);
     this.#turnTo(cell, titleOf(cell));
   }
 
   output(output: IOutput, cell: CodeCell): void {
+    if (output.output_type === "display_data") this.#withDisplays.add(cell);
+    // A line cannot be redrawn, so a bar is shown once, as its cell leaves it.
+    if (notesOn(output).aside !== "progress") this.#show(output, cell);
+  }
+
+  /** Shows the displays that have changed since they were printed. */
+  showUpdates(): void {
+    for (const cell of this.#withDisplays) {
+      for (const output of cell.outputs.filter(({ output_type }) => output_type === "display_data")) {
+        if (![this.#printed.get(output), ""].includes(textOf(output))) this.#show(output, cell);
+      }
+    }
+  }
+
+  skipped(outcomes: Outcome[]): void {
+    for (const outcome of outcomes) if (outcome.skipped) this.note(skippedLine(outcome));
+  }
+
+  verdicts(file: string, outcomes: Outcome[]): void {
+    for (const outcome of outcomes) {
+      const { verdict, saved } = outcome;
+      const line = verdict
+        ? `cell ${verdict.number}: ${verdict.summary} · ${titleOf(saved)}`
+        : skippedLine(outcome);
+      this.#line(process.stdout, line);
+      for (const detail of verdict?.details ?? []) this.#line(process.stdout, `    ${detail}`);
+    }
+    const verdicts = outcomes.flatMap(({ verdict }) => verdict ?? []);
+    const changed = verdicts.filter(({ differs }) => differs).length;
+    const compared = verdicts.filter(({ summary }) => summary !== "nothing saved").length;
+    const agreement =
+      compared > 0 ? "the saved results came back" : "no results are saved in it, so none were compared";
+    const result = changed > 0 ? `${changed} of ${plural(verdicts.length, "cell")} changed` : agreement;
+    const skipped = outcomes.length - verdicts.length;
+    const rest = skipped > 0 ? `; ${plural(skipped, "cell was", "cells were")} skipped` : "";
+    this.#line(process.stdout, `${file}: ${result}${rest}.`);
+  }
+
+  #show(output: IOutput, cell: CodeCell): void {
     if (cell !== this.#current) this.#turnTo(cell, "(continued)");
     const stream =
       output.output_type === "error" || output.name === "stderr" ? process.stderr : process.stdout;
     if (output.output_type === "stream") this.#write(stream, textOf(output));
     else this.#line(stream, textOf(output));
-  }
-
-  verdicts(file: string, cells: CodeCell[], verdicts: Verdict[]): void {
-    for (const { number, summary, details } of verdicts) {
-      this.#line(process.stdout, `cell ${number}: ${summary} · ${titleOf(cells[number - 1])}`);
-      for (const detail of details) this.#line(process.stdout, `    ${detail}`);
-    }
-    const changed = verdicts.filter(({ differs }) => differs).length;
-    const compared = verdicts.filter(({ summary }) => summary !== "nothing saved").length;
-    const agreement =
-      compared > 0 ? "the saved results came back" : "no results are saved in it, so none were compared";
-    this.#line(
-      process.stdout,
-      `${file}: ${changed > 0 ? `${changed} of ${plural(verdicts.length, "cell")} changed` : agreement}.`,
-    );
+    if (output.output_type === "display_data") this.#printed.set(output, textOf(output));
   }
 
   #turnTo(cell: CodeCell, title: string): void {

@@ -8,9 +8,12 @@ export interface RunFlags {
   check?: boolean;
   parameter?: Parameter[];
   timeout?: number;
+  hangTimeout?: number;
   device?: string;
   server?: string;
 }
+
+export const HANG_SECONDS = 10;
 
 /** No argument can hold it, so it can join two. */
 const JOINER = "\0";
@@ -54,6 +57,11 @@ export function addRunCommand(cli: Command): void {
     .option("--check", "say, cell by cell, whether the saved results and errors came back")
     .option("-p, --parameter <name value>", 'set a variable after the cell tagged "parameters"', addParameter)
     .option("--timeout <seconds>", "interrupt a cell that runs for longer", parseSeconds)
+    .option(
+      "--hang-timeout <seconds>",
+      `with --check, how long a cell that was saved as interrupted runs (default: ${HANG_SECONDS})`,
+      parseSeconds,
+    )
     .option("--device <device>", "auto, gpu, gpu:N, sim or sim:PROFILE", parseDevice)
     .option("--server <url>", "run on a Jupyter Server or JupyterHub; the token comes from JUPYTER_TOKEN")
     .action(async (files: string[], flags: RunFlags) => {

@@ -1,6 +1,6 @@
 import { LEFT_OUT } from "../support/report.ts";
 import { comparableLines, onlyErrorsCount } from "./comparable.ts";
-import type { CellResult } from "./execute.ts";
+import { type CellResult, wasInterrupted } from "./execute.ts";
 import { type CodeCell, hasTag } from "./notebook.ts";
 
 const SHOWN_LINES = 5;
@@ -76,7 +76,13 @@ function judge(
   afterError: boolean,
 ): Omit<Verdict, "number"> {
   if (!result) return { differs: true, summary: "was not reached", details: [] };
+  // What a cell has shown by the time of an interrupt depends on when that came.
+  if (wasInterrupted(saved) && result.status === "timeout")
+    return { differs: false, summary: `same hang, stopped after ${result.limitSeconds} s`, details: [] };
   const details = difference(comparableLines(saved), comparableLines(result.cell));
+  // The outputs of a cell that printed without end may not have been kept.
+  if (wasInterrupted(saved) && (details.length > 0 || !hasError(saved)))
+    return { differs: true, summary: "was interrupted, and now ends", details };
   if (saved.execution_count === null && saved.outputs.length === 0) {
     // "Run All" stops at an error, so the cells after one were never expected to work.
     const differs = result.status !== "ok" && !afterError && !hasTag(saved, "raises-exception");

@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { IOutput } from "@jupyterlab/nbformat";
 import { isJsonObject, type Json, OutputRecorder } from "../protocol/index.ts";
 import { KERNELSPEC } from "../support/kernelspec.ts";
+import { INTERRUPTED_TAG } from "../support/report.ts";
+import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { InputError, KernelLostError } from "./errors.ts";
 import { executeContent, type KernelClient, within } from "./kernel.ts";
 import { type CodeCell, codeCells, hasTag, type Notebook } from "./notebook.ts";
@@ -16,6 +18,8 @@ export interface RunOptions {
   allowErrors?: boolean;
   /** For each cell. */
   timeoutSeconds?: number;
+  /** If given, the cells that were saved as interrupted are run too, for at most this long. */
+  hangSeconds?: number;
   /** Interrupts the running cell, and runs no more. */
   signal?: AbortSignal;
   /** `number` counts the cells that run, from 1. */
@@ -30,15 +34,37 @@ export interface CellResult {
   /** `lost` means that the kernel ended, or ignored interrupts. */
   status: "ok" | "error" | "timeout" | "aborted" | "lost";
   seconds: number;
+  /** How long it was allowed to run. */
+  limitSeconds: number;
 }
 
-/** The cells that a run executes: those with code, unless tagged as nbconvert's users do to skip one. */
-export function runnableCells(notebook: Notebook): CodeCell[] {
-  return codeCells(notebook).filter((cell) => cell.source.trim() !== "" && !hasTag(cell, "skip-execution"));
+export function wasInterrupted(saved: CodeCell): boolean {
+  const isInterrupt = ({ output_type, ename }: IOutput): boolean =>
+    output_type === "error" && ename === INTERRUPTED.ename;
+  return (
+    (hasTag(saved, INTERRUPTED_TAG) && hasTag(saved, "skip-execution")) || saved.outputs.some(isInterrupt)
+  );
+}
+
+/** The tag is the one that nbconvert's users skip a cell with. */
+export function isSkipped(cell: CodeCell, { hangSeconds }: RunOptions): boolean {
+  const isReplayed = hangSeconds !== undefined && hasTag(cell, INTERRUPTED_TAG);
+  return cell.source.trim() !== "" && hasTag(cell, "skip-execution") && !isReplayed;
+}
+
+/** The cells that a run with these options executes. */
+export function runnableCells(notebook: Notebook, options: RunOptions = {}): CodeCell[] {
+  return codeCells(notebook).filter((cell) => cell.source.trim() !== "" && !isSkipped(cell, options));
 }
 
 export function isFailure({ status, cell }: CellResult): boolean {
   return status === "error" ? !hasTag(cell, "raises-exception") : status !== "ok";
+}
+
+/** Gives a replay the reporter's setting. */
+export async function useStrictChecks(kernel: KernelClient): Promise<void> {
+  const reply = await kernel.execute(executeContent("%checks strict", true), {}, () => {});
+  if (reply.status !== "ok") throw new InputError(`The report needs strict checks: ${reply.evalue}`);
 }
 
 /** A notebook's own `%device` comes later, and so wins. */
@@ -116,17 +142,22 @@ export async function runNotebook(
   const { kernelspec } = notebook.metadata;
   notebook.metadata.kernelspec = { ...(isJsonObject(kernelspec) ? kernelspec : {}), ...KERNELSPEC };
   notebook.metadata.language_info = kernel.languageInfo;
+  const cells = runnableCells(notebook, options);
+  const { timeoutSeconds = Number.POSITIVE_INFINITY, hangSeconds = timeoutSeconds } = options;
+  const limits = cells.map((cell) =>
+    Math.min(timeoutSeconds, wasInterrupted(cell) ? hangSeconds : timeoutSeconds),
+  );
   for (const cell of codeCells(notebook)) Object.assign(cell, { execution_count: null, outputs: [] });
 
-  const cells = runnableCells(notebook);
   const recorder = new OutputRecorder();
   const results: CellResult[] = [];
   for (const [index, cell] of cells.entries()) {
     if (options.signal?.aborted) break;
     options.onCellStart?.(index + 1, cells.length, cell);
     const start = performance.now();
-    const status = await runCell(kernel, cell, recorder, options);
-    const result = { number: index + 1, cell, status, seconds: (performance.now() - start) / 1000 };
+    const status = await runCell(kernel, cell, recorder, { ...options, timeoutSeconds: limits[index] });
+    const seconds = (performance.now() - start) / 1000;
+    const result = { number: index + 1, cell, status, seconds, limitSeconds: limits[index] };
     results.push(result);
     if (status === "lost") return results;
     if (isFailure(result) && !options.allowErrors) break;

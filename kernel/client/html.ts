@@ -6,6 +6,7 @@ import type { IOutput } from "@jupyterlab/nbformat";
 import { Marked } from "marked";
 import xss from "xss";
 import type { Json } from "../protocol/index.ts";
+import { highlightBlock, highlightCell, TOKEN_STYLE } from "./highlight.ts";
 import { type Cell, joinText, type Notebook, notesOn, textOf } from "./notebook.ts";
 
 // The package is CommonJS, and its types do not describe its default export.
@@ -30,7 +31,12 @@ pre { margin: 0; padding: .5rem .75rem; overflow-x: auto; }
 .aside { opacity: .7; }
 img { max-width: 100%; }
 table { border-collapse: collapse; }
-th, td { border: 1px solid var(--line); padding: .2rem .6rem; }`;
+th, td { border: 1px solid var(--line); padding: .2rem .6rem; }
+.record { border: 1px solid var(--line); border-radius: 4px; margin: 1rem 0; padding: 0 1rem 1rem; }
+.record h2 { font-size: 1.15rem; }
+.note { margin: .25rem 0; font-size: 13px; }
+.differs { color: light-dark(#b3261e, #ff9c94); font-weight: bold; }
+.saved { border-left: 3px solid var(--line); padding-left: .75rem; }${TOKEN_STYLE}`;
 
 const IMAGE_TYPES: Record<string, string> = {
   ".png": "image/png",
@@ -41,7 +47,35 @@ const IMAGE_TYPES: Record<string, string> = {
   ".svg": "image/svg+xml",
 };
 
-const markdown = new Marked({ async: false });
+/** What a run has to say of one cell. */
+export interface CellNote {
+  text: string;
+  differs: boolean;
+  /** Outputs from before the run, to show beside its own. */
+  saved: IOutput[];
+}
+
+export interface PageOptions {
+  notes?: ReadonlyMap<Cell, CellNote>;
+  /** The reporter's record, in Markdown, if the run was the replay of a bug report. */
+  reported?: string;
+}
+
+const markdown = new Marked({
+  async: false,
+  renderer: { code: ({ text, lang = "" }) => `<pre><code>${highlightBlock(text, lang)}</code></pre>\n` },
+});
+
+/** A record's headings and lists are Warpbook's, and all else in it is text. */
+const recordMarkdown = new Marked({
+  async: false,
+  renderer: {
+    heading: () => "",
+    html: ({ raw }) => escapeHtml(raw),
+    link: ({ raw }) => escapeHtml(raw),
+    image: ({ raw }) => escapeHtml(raw),
+  },
+});
 
 /** As an image, an SVG can neither run scripts nor load anything. */
 function imageUrl(bundle: Json | undefined): string | undefined {
@@ -52,13 +86,13 @@ function imageUrl(bundle: Json | undefined): string | undefined {
 }
 
 /** An image that a cell refers to, as a data URL. Those on the web are left out. */
-function embed(source: string, cell: Cell, folder: string): string | undefined {
+function embed(source: string, cell: Cell | undefined, folder: string): string | undefined {
   if (/^data:image\/[\w+]+;base64,[\w+/=\s]*$/.test(source)) return source;
   try {
     const path = decodeURIComponent(source);
     if (path.startsWith("attachment:")) {
       return imageUrl(
-        cell.cell_type === "code" ? undefined : cell.attachments?.[path.slice("attachment:".length)],
+        cell?.cell_type === "code" ? undefined : cell?.attachments?.[path.slice("attachment:".length)],
       );
     }
     const type = IMAGE_TYPES[extname(path).toLowerCase()];
@@ -71,13 +105,13 @@ function embed(source: string, cell: Cell, folder: string): string | undefined {
   }
 }
 
-function sanitize(html: string, cell: Cell, folder: string): string {
+function sanitize(html: string, cell: Cell | undefined, folder: string): string {
   const { audio, video, ...harmless } = getDefaultWhiteList();
   const whiteList = Object.fromEntries(
     Object.entries(harmless).map(([tag, names = []]) => [tag, [...names, "style"]]),
   );
   return new FilterXSS({
-    whiteList: { ...whiteList, progress: ["value", "max"] },
+    whiteList: { ...whiteList, progress: ["value", "max"], span: ["class", "style"] },
     stripIgnoreTagBody: ["script", "style"],
     safeAttrValue(tag, name, value, css) {
       if (name === "style" && /url|image|\\/i.test(value)) return "";
@@ -87,13 +121,24 @@ function sanitize(html: string, cell: Cell, folder: string): string {
   }).process(html);
 }
 
-function preformatted(text: string, className: string = ""): string {
+function preformatted(
+  text: string,
+  className: string = "",
+  toHtml: (text: string) => string = escapeHtml,
+): string {
   // A parser drops one line end after the tag, which must not be the text's own.
-  return `<pre class="${className}">\n${escapeHtml(stripVTControlCharacters(text))}</pre>`;
+  return `<pre class="${className}">\n${toHtml(stripVTControlCharacters(text))}</pre>`;
 }
 
-function renderOutput(output: IOutput, clean: (html: string) => string): string {
+type Sanitizer = (html: string) => string;
+
+function renderRecord(title: string, text: string, clean: Sanitizer): string {
+  return `<div class="record markdown"><h2>${title}</h2>${clean(recordMarkdown.parse(text) as string)}</div>`;
+}
+
+function renderOutput(output: IOutput, clean: Sanitizer, recordTitle: string): string {
   const data = (output.data ?? {}) as Json;
+  if (notesOn(output).aside === "report") return renderRecord(recordTitle, textOf(output), clean);
   const image = imageUrl(data);
   if (image) return `<img src="${image}" alt="${escapeAttrValue(textOf(output))}">`;
   if (data["text/html"] !== undefined) return clean(joinText(data["text/html"]));
@@ -107,19 +152,48 @@ function renderOutput(output: IOutput, clean: (html: string) => string): string 
   );
 }
 
-function renderCell(cell: Cell, folder: string): string {
+function renderOutputs(outputs: IOutput[], clean: Sanitizer, recordTitle: string): string {
+  return outputs
+    .filter((output) => notesOn(output).aside !== "progress" || textOf(output) !== "")
+    .map((output) => `<div class="output">${renderOutput(output, clean, recordTitle)}</div>`)
+    .join("\n");
+}
+
+function renderNote({ text, differs, saved }: CellNote, clean: Sanitizer): string {
+  const note = `<p class="note ${differs ? "differs" : "aside"}">${escapeHtml(text)}</p>`;
+  if (saved.length === 0) return note;
+  const outputs = renderOutputs(saved, clean, "The saved record");
+  return `${note}<div class="saved"><p class="note aside">Saved in the notebook, not from this run:</p>${outputs}</div>`;
+}
+
+function renderCell(cell: Cell, folder: string, { notes, reported }: PageOptions): string {
   const clean = (html: string): string => sanitize(html, cell, folder);
   if (cell.cell_type === "markdown")
     return `<section class="markdown">${clean(markdown.parse(cell.source) as string)}</section>`;
   if (cell.cell_type !== "code") return `<section>${preformatted(cell.source)}</section>`;
   const count = `<span class="count">[${cell.execution_count ?? "&nbsp;"}]</span>`;
-  const outputs = cell.outputs.map((output) => `<div class="output">${renderOutput(output, clean)}</div>`);
-  return `<section>${count}${preformatted(cell.source, "source")}${outputs.join("\n")}</section>`;
+  const source = preformatted(cell.source, "source", highlightCell);
+  const outputs = renderOutputs(cell.outputs, clean, reported ? "The replay's record" : "This run's record");
+  const note = notes?.get(cell);
+  return `<section>${count}${source}${outputs}${note ? renderNote(note, clean) : ""}</section>`;
 }
 
 /** `folder` is where the notebook's images are. */
-export function renderHtml(notebook: Notebook, title: string, folder: string): string {
-  return htmlPage(title, notebook.cells.map((cell) => renderCell(cell, folder)).join("\n"));
+export function renderHtml(
+  notebook: Notebook,
+  title: string,
+  folder: string,
+  options: PageOptions = {},
+): string {
+  const parts = notebook.cells.map((cell) => renderCell(cell, folder, options));
+  if (options.reported) {
+    const clean = (html: string): string => sanitize(html, undefined, folder);
+    parts.unshift(
+      renderRecord("The reporter's record", options.reported, clean),
+      "<p>The outputs below are from a replay, except where they are marked as saved.</p>",
+    );
+  }
+  return htmlPage(title, parts.join("\n"));
 }
 
 export function htmlPage(title: string, body: string): string {

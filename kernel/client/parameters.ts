@@ -11,7 +11,7 @@ import {
 
 // The tags are papermill's, so a notebook that was prepared for it works here.
 const DEFAULTS_TAG = "parameters";
-const INJECTED_TAG = "injected-parameters";
+export const INJECTED_TAG = "injected-parameters";
 
 export type Parameter = [name: string, value: string];
 

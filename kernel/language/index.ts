@@ -15,3 +15,4 @@ export type {
   MagicInfo,
   SplitCell,
 } from "./types.ts";
+export { type Write, writesIn } from "./writes.ts";

@@ -78,6 +78,7 @@ export function processFacts(): ProcessFacts {
     node: process.versions.node,
     platform: `${process.platform} ${process.arch}`,
     checks: session.settings.checks,
+    strict: session.settings.strict || undefined,
     device,
     nvrtc: compiler && (compiler.version.join(".") || "of unknown version"),
     libraries: attempt(loadedCudaLibraries)?.map((path) => basename(path)) ?? [],

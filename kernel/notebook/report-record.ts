@@ -30,6 +30,8 @@ export interface ProcessFacts {
   node: string;
   platform: string;
   checks: boolean;
+  /** Present if warnings are thrown, as after `%checks strict`. */
+  strict?: true;
   /** Absent if none could be opened or asked, and `problems` then says why. */
   device?: ReportedDevice;
   /** Its version. Absent if none is installed. */

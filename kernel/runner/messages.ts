@@ -10,6 +10,8 @@ export interface RanCell {
   id?: string;
   source: string;
   status: "ok" | "error";
+  /** It might never have ended. */
+  interrupted?: true;
   /** As a notebook file stores them, after updates and clears. */
   outputs: IOutput[];
   /** The outputs were forgotten, to keep memory bounded. */

@@ -192,6 +192,7 @@ export class Notebook implements Interpreter {
     return recover({
       perform: (task) => this.#perform(task, count),
       replay: (code, cell) => this.#replay(code, cell),
+      history: this.#record.earlier(),
       replaceRunner: async () => {
         // A poisoned context fails to release, which is no news.
         await this.#relay.hiding(() => this.#runner.stop());

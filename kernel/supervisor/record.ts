@@ -1,5 +1,6 @@
 import { bundleSize, type Json, OutputRecorder } from "../protocol/index.ts";
 import type { RanCell } from "../runner/index.ts";
+import { INTERRUPTED } from "../support/runner-protocol.ts";
 
 /** Past this, the outputs of the oldest cells are forgotten. */
 const KEPT_BYTES = 64 * 2 ** 20;
@@ -28,6 +29,7 @@ export class RunRecord {
     const index = this.#entries.push(entry) - 1;
     return (type, content) => {
       if (type === "error") entry.cell.status = "error";
+      if (type === "error" && content.ename === INTERRUPTED.ename) entry.cell.interrupted = true;
       if (index < this.#firstKept) return;
       const added = this.#recorder.record(entry.cell.outputs, type, content);
       if (!added) return;

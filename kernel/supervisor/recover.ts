@@ -1,9 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Done, Manifest, Origin, Task } from "../runner/index.ts";
+import type { Done, Manifest, Origin, RanCell, Task } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { listByCell, placeOf } from "./losses.ts";
+import { adviceOn } from "./remake.ts";
 
 /** What `%recover` needs of the notebook. */
 export interface Recovery {
@@ -11,22 +12,21 @@ export interface Recovery {
   /** Runs code with its output hidden, as the cell with that count. */
   replay(code: string, count: number): Promise<Done>;
   replaceRunner(): Promise<void>;
+  history: RanCell[];
 }
 
-function report(carried: Record<string, Origin[]>, lost: Manifest["lost"]): string {
+function report(carried: Record<string, Origin[]>, lost: Manifest["lost"], advice: string[]): string {
   const lines = ["Started a fresh runner."];
   for (const [what, origins] of Object.entries(carried)) {
     if (origins.length > 0) lines.push(`Carried over ${what}: ${listByCell(origins)}.`);
   }
   if (lost.length === 0) return [...lines, "No variable was lost."].join("\n");
   const byCell = lost.toSorted((a, b) => a.cell - b.cell);
-  const cells = [...new Set(byCell.map(({ cell }) => cell))].filter((cell) => cell > 0);
   lines.push(
     "Could not carry over:",
     ...byCell.map(({ name, cell, why }) => `  ${name} (${placeOf(cell)}): ${why}`),
+    ...advice,
   );
-  if (cells.length > 0)
-    lines.push(`To make them again, re-run ${cells.length === 1 ? "cell" : "cells"} ${cells.join(", ")}.`);
   return lines.join("\n");
 }
 
@@ -57,7 +57,9 @@ async function restore(recovery: Recovery, saved: Manifest, file: string): Promi
     kernels: [...defined.cuda, ...(restored?.kernels ?? [])],
     "imports, functions and classes": defined.typescript,
   };
-  return report(carried, lost);
+  const values = [...carried.data, ...carried["pinned arrays"]];
+  const definitions = [...carried.kernels, ...defined.typescript];
+  return report(carried, lost, await adviceOn(lost, { values, definitions }, recovery.history));
 }
 
 /** Moves what can be moved into a fresh runner. If saving fails, the old runner is left as it is. */

@@ -6,8 +6,16 @@ export const REPORT_MIME = "application/vnd.warpbook.report+json";
 /** What stands where something private was left out. */
 export const LEFT_OUT = { folder: "‹folder›", user: "‹user›", host: "‹host›", value: "‹environment›" };
 
-/** As much of a record as a reader that only wants its device must know. */
-type StoredReport = { version: number; device?: { profile: unknown } };
+/** What `%report` says when it writes no file. */
+export const REST_NOT_REDACTED =
+  "Only this report is redacted. The rest of the notebook may show paths, names and secrets: " +
+  "to share it, write a redacted copy with %report bug.ipynb.";
+
+/** Beside `skip-execution`, it marks a cell that other tools must skip and `run --check` replays as a hang. */
+export const INTERRUPTED_TAG = "interrupted";
+
+/** As much of a record as a replay must know. */
+export type StoredReport = { version: number; strict?: boolean; device?: { profile: unknown } };
 
 /** A notebook's JSON, as far as reports go. Any part may be missing. */
 export interface NotebookWithReport {

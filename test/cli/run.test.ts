@@ -126,6 +126,7 @@ test.each([
   [["--html", "a.ipynb"], "would overwrite"],
   [["a.ipynb", "--output", "out.ipynb"], "names one file"],
   [["--timeout", "soon"], "seconds above 0"],
+  [["--hang-timeout", "1"], "needs --check"],
   [["--device", "cpu"], "The device is"],
   [["--device", "sim:no-such-profile"], "no-such-profile"],
   [["-p", "n"], "a name and a value"],

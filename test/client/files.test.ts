@@ -280,6 +280,42 @@ describe("HTML", () => {
     expect(tags).toContain("default-src 'none'");
   });
 
+  const tokensIn = (cell) =>
+    [...renderHtml(notebookOf([cell]), "", "").matchAll(/<span class="(?!count)(\w+)">([^<]*)/g)].map(
+      ([, kind, text]) => `${kind} ${text.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code))}`,
+    );
+
+  test.each([
+    [
+      "%checks off\nlet a: number = 1 // b",
+      ["magic %checks off", "keyword let", "type number", "number 1", "comment // b"],
+    ],
+    ["`\n%checks <b>`", ["string `", "string %checks <b>`"]],
+    [
+      "// c\n%%cuda\n__global__ void k() { k<<<1, n>>>(); }",
+      [
+        "comment // c",
+        "magic %%cuda",
+        "keyword __global__",
+        "type void",
+        "keyword <<<",
+        "number 1",
+        "keyword >>>",
+      ],
+    ],
+    ["%%writefile a.cuh\nint a;", ["magic %%writefile a.cuh", "type int"]],
+    ["%%bash\nif true; then echo 1; fi", ["magic %%bash"]],
+    [markdown("```cuda\nint a;\n```\n```text\nint b;\n```"), ["type int"]],
+  ])("%j is highlighted", (cell, tokens) => {
+    expect(tokensIn(cell)).toEqual(tokens);
+  });
+
+  test.each(["", "%%cuda\n"])("highlighting keeps the text of %j and deep nesting", (magic) => {
+    const source = `${magic}a = ${"(".repeat(10_000)}'😀\r\n${")".repeat(10_000)};`;
+    const page = renderHtml(notebookOf([source]), "", "");
+    expect(page.replace(/<[^>]*>/g, "").replaceAll("&#39;", "'")).toContain(source);
+  });
+
   test("tables, attachments and the folder's own images are in the page", () => {
     const folder = scratchFolder();
     fs.mkdirSync(join(folder, "inner"));

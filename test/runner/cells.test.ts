@@ -269,6 +269,15 @@ describe("display", () => {
     expect(updates.at(-1).data["text/plain"]).toMatch(/50% · 100,000 \/ 200,000 half$/);
   });
 
+  test("a progress bar shows its last change while the cell waits", async () => {
+    const cell = kernel.start(
+      "const late = display.progress(9); late.update(1); late.update(5); await new Promise(() => {})",
+    );
+    await cell.until(() => JSON.stringify(cell.contents("update_display_data")).includes("5 / 9"));
+    await kernel.interrupt();
+    expect((await cell.done).error.ename).toBe("Interrupted");
+  });
+
   test("clearing keeps its place among the output", async () => {
     const cell = await kernel.ok("console.log(1); display.clear({ wait: true }); console.log(2)");
     expect([cell.types.slice(2, -1), cell.contents("clear_output")]).toEqual([

@@ -49,10 +49,27 @@ test.each([
   },
 );
 
-test.skipIf(onGpu)("a long simulated launch gets a bar with the kernel's name", async () => {
-  const cell = await kernel.start("spin.launch(ONE, flag)").until((cell) => cell.asides("progress")[0]);
+const lastBar = (cell) =>
+  [...cell.contents("display_data"), ...cell.contents("update_display_data")].findLast(
+    ({ metadata }) => metadata.warpbook?.aside === "progress",
+  ).data["text/plain"];
+
+test.skipIf(onGpu)("a long simulated launch gets a bar, which an interrupt does not fill", async () => {
+  const cell = kernel.start("spin.launch({ grid: 4, block: 1 }, flag)");
+  await cell.until(() => cell.asides("progress")[0]);
   await kernel.interrupt();
-  expect((await cell.done).asides("progress")[0]).toContain("0 / 1 blocks of spin, simulated");
+  expect(lastBar(await cell.done)).toMatch(/░ 0% · 0 \/ 4 blocks of spin, simulated · interrupted$/);
+});
+
+test.skipIf(onGpu)("a launch that ends takes its bar away", async () => {
+  const cell = await kernel.ok(`{
+    using released = cuda.pinned("int32", 1, { mapped: true }).fill(0);
+    const { data } = released;
+    setTimeout(() => (data[0] = 1), 1500);
+    spin.launch({ ...ONE, checks: false }, released);
+    await cuda.defaultStream().finished();
+  }`);
+  expect([cell.asides("progress"), lastBar(cell)]).toEqual([[expect.stringContaining("0 / 1 blocks")], ""]);
 });
 
 const WORKLOADS = [

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { orderWarnings } from "../../kernel/runner/magics/report/order.ts";
-import { Redactor } from "../../kernel/runner/magics/report/privacy.ts";
+import { PathRedactor, Redactor } from "../../kernel/runner/magics/report/privacy.ts";
 import { loadProfile } from "../../kernel/simulator/index.ts";
 import { packageRoot, packageVersion, warpbookHome } from "../../kernel/support/paths.ts";
 import { REPORT_MIME } from "../../kernel/support/report.ts";
@@ -17,8 +17,15 @@ async function report(kernel, code = "%report") {
   return { record: data[REPORT_MIME], markdown: data["text/plain"] };
 }
 
-async function expectReplay(file) {
-  const { status, stdout, stderr } = await warpbook(["run", file, "--check", "--device", `sim:${file}`]);
+async function expectReplay(file, ...flags) {
+  const { status, stdout, stderr } = await warpbook([
+    "run",
+    file,
+    "--check",
+    "--device",
+    `sim:${file}`,
+    ...flags,
+  ]);
   expect(status, stdout + stderr).toBe(0);
   return stdout + stderr;
 }
@@ -109,13 +116,18 @@ describe("%report", () => {
       ["n += 1"],
       ["%report"],
       ["%report notes.txt", "skip-execution"],
-      [endless.request.content.code, "skip-execution"],
+      [endless.request.content.code, "skip-execution", "interrupted"],
       ["n *= 10"],
       ["%report"],
     ]);
-    expect(await expectReplay(file)).toContain("cell 4: same error");
+    const replay = await expectReplay(file, "--hang-timeout", "0.5");
+    expect(replay).toContain("cell 4: same error");
+    expect(replay).toContain(
+      "skipped: tagged skip-execution · %report notes.txt\ncell 7: same hang, stopped after 0.5 s · console.log",
+    );
+    expect(replay).toContain("the saved results came back; 1 cell was skipped.");
     expect(fs.readFileSync(file)).toEqual(before);
-    const elsewhere = await warpbook(["run", file, "--check", "--device", "sim"]);
+    const elsewhere = await warpbook(["run", file, "--check", "--device", "sim", "--hang-timeout", "0.1"]);
     expect([elsewhere.status, elsewhere.stdout]).toEqual([1, expect.stringContaining("cell 4: differs")]);
   });
 
@@ -144,7 +156,11 @@ describe("%report", () => {
       console.log(who);`);
     await kernel.run('cuda.load(os.homedir() + ["/the", "sis/weights.npy"].join(""))');
     await kernel.ok(`const path = "${home}/thesis/data.npy"; // by marguerite`);
+    expect((await kernel.ok("%report")).asides("notice").join()).toMatch(
+      /Only this report is redacted.*%report bug.ipynb/,
+    );
     const cell = await kernel.ok("%report bug.ipynb");
+    expect(cell.asides("notice").join()).not.toContain("Only this report");
     expect(cell.asides("notice").join()).toContain("source of execution 3");
 
     const file = join(kernel.folder, "bug.ipynb");
@@ -170,6 +186,16 @@ test("redaction takes whole names, and leaves code as it runs", () => {
   expect(redactor.source('Math.max(`max(a, b);`, "max") // max')).toBe(
     'Math.max(`max(a, b);`, "‹user›") // ‹user›',
   );
+});
+
+test.each([
+  ["at /usr/lib/a b/libcuda.so:3", "at ‹folder›/libcuda.so:3"],
+  ["nvcc -I/usr/include/x file:///tmp/a/b.js", "nvcc -I‹folder›/x file://‹folder›/b.js"],
+  ["\x1b[2m/etc/a", "\x1b[2m‹folder›/a"],
+  ["in /no-such-top/my project", "in ‹folder›"],
+  ["src/usr/a.cu ./tmp/b https://example.org/usr/c /api/kernels 3 /usr", undefined],
+])("a replay's page shows %j as %j", (text, shown = text) => {
+  expect(new PathRedactor({}, ["/no-such-top/my project"]).text(text)).toBe(shown);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { adviceOn } from "../../kernel/supervisor/remake.ts";
 import { useKernel } from "../support/kernel.ts";
 
 const kernel = useKernel();
@@ -106,4 +107,49 @@ test("the use of a lost name says which cell made it", async () => {
 test("a definition that cannot be made again is listed with its error", async () => {
   await kernel.ok("const Mixin = (() => class {})(); class Child extends Mixin {}");
   expect(await report()).toMatch(/Child \(cell \d+\): ReferenceError: Mixin is not defined/);
+});
+
+test("the advice warns of a cell that would reset what was carried over, and strict checks stay", async () => {
+  await kernel.ok("%recover\n%checks strict");
+  await kernel.ok('const size = 4, results = [], weights = cuda.zeros("float32", size);');
+  await kernel.ok("results.push(42)");
+  expect(await report()).toMatch(
+    /re-run cell (\d+)\.\nWarning: cell \1 also sets results, which was carried over\. To keep it, copy only the code that makes weights to a new cell, and run that instead\.$/,
+  );
+  expect([await kernel.json("results"), await report("%checks")]).toEqual([[42], "%checks is strict"]);
+
+  await kernel.ok("cuda.setChecks(false)");
+  expect(await report("%recover\n%checks")).toContain("%checks is off");
+});
+
+test.each([
+  ["constants", ["const n: number = 1 << 4, x = make(n)"], "cell 1.", undefined],
+  ["a constant that a later cell replaced", ["const m = 1, x = make(m)", "const m = 2"], "cell 1.", "m"],
+  ["an assignment", ["let n = 0", "const x = make(); n = 0"], "cell 2.", "n"],
+  ["a change in place", ["", "%%time\nconst x = make(); [1].forEach((i) => n.log.push(i))"], "cell 2.", "n"],
+  ["locals", ["const x = make(); for (let n = 0; n < 2; n++); { let m; m = 1 }"], "cell 1.", undefined],
+  ["a function that is not called", ["const x = make(); function f() { n = 0 }"], "cell 1.", undefined],
+  ["a later cell that assigns", ["let x", "x.fill(0)", "x = make()"], "cells 1 and 3.", undefined],
+  [
+    "a later cell that adds to it",
+    ["const list = []", "list.push(make())", "list.length"],
+    "cells 1 and 2.",
+    undefined,
+  ],
+])("the advice allows for %s", async (_kind, sources, cells, endangered) => {
+  const history = sources.map((source, index) => ({ count: index + 1, source, status: "ok" }));
+  const cellOf = (name) =>
+    1 + sources.findIndex((source) => new RegExp(`(const|let|,) ${name}\\b`).test(source));
+  const lost = [
+    { name: "x", cell: cellOf("x"), why: "a DeviceArray" },
+    { name: "list", cell: cellOf("list"), why: "it holds a DeviceArray" },
+  ].filter(({ cell }) => cell > 0);
+  const values = [
+    { name: "n", cell: 1 },
+    { name: "m", cell: 2 },
+  ];
+  expect(await adviceOn(lost, { values, definitions: [] }, history)).toEqual([
+    `To make them again, re-run ${cells}`,
+    ...(endangered ? [expect.stringContaining(`also sets ${endangered}, which was`)] : []),
+  ]);
 });

@@ -35,7 +35,8 @@ function adopt(loaded: Library): Library {
     showNotices();
   };
   notebook.exercises.show = (result) => publishBundle("display_data", bundleOf(asHandle(result)));
-  hooks.progress = (progress) => loaded.showSimulatorProgress(progress, latest?.start);
+  hooks.progress = (progress) =>
+    loaded.showSimulatorProgress(progress, latest?.start, latest?.signal()?.aborted === true);
   hooks.signal = () => latest?.signal();
   if (latest) notebook.beginCell(latest.start);
   if (latest?.cursor) notebook.followLines(latest.cursor);

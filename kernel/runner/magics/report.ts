@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
 import { replaceFile } from "../../support/files.ts";
 import { messageOf, plural } from "../../support/format.ts";
+import { REST_NOT_REDACTED } from "../../support/report.ts";
 import { mayHoldReport, peekNotebook } from "../../support/report-file.ts";
 import type { RanCell } from "../messages.ts";
 import { publishBundle } from "../output/publish.ts";
@@ -46,7 +47,7 @@ export const reportMagic: LineMagic = (use) => {
   const redactor = new Redactor();
   const report = makeReport(history, redactor, savedCellIds());
   publishBundle("display_data", reportBundle(report));
-  if (path === undefined) return;
+  if (path === undefined) return cell.notice(REST_NOT_REDACTED);
 
   const ran = [...history, linesAbove(use)].filter(({ source }) => source.trim() !== "");
   const { text, redacted } = reportNotebook(basename(path), ran, cell.count, report, redactor);

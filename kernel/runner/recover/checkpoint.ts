@@ -2,6 +2,7 @@
 
 import { structTypes } from "../../cuda/index.ts";
 import * as cuda from "../../index.ts";
+import { session } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import {
   allVariables,
@@ -28,6 +29,8 @@ interface Checkpoint {
   items: (Origin & { key: string; saved: SavedValue })[];
   folder: string;
   env: NodeJS.ProcessEnv;
+  /** The supervisor repeats `%checks`, but does not hear of `cuda.setChecks`. */
+  checks: boolean | "strict";
 }
 
 /** Two variables that hold one object must still do so afterwards. */
@@ -109,7 +112,8 @@ function hasRecipe(variable: Variable): variable is Variable & { recipe: Recipe 
 
 export function save(file: string): Manifest {
   const manifest = emptyManifest();
-  const checkpoint: Checkpoint = { items: [], folder: process.cwd(), env: { ...process.env } };
+  const checks = session.settings.strict ? "strict" : session.settings.checks;
+  const checkpoint: Checkpoint = { items: [], folder: process.cwd(), env: { ...process.env }, checks };
   const recipes = new Map<Recipe, string[]>(headerRecipes.map((recipe) => [recipe, []]));
   const variables = allVariables();
   const compiled = new Map<unknown, string>();
@@ -137,7 +141,8 @@ export function save(file: string): Manifest {
 
 export function restore(file: string): Manifest {
   const manifest = emptyManifest();
-  const { items, folder, env } = readPlain(file) as Checkpoint;
+  const { items, folder, env, checks } = readPlain(file) as Checkpoint;
+  cuda.setChecks(checks);
   const decode = decoder();
   for (const { name, key, cell, saved } of items) {
     try {

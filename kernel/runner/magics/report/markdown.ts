@@ -35,14 +35,15 @@ function deviceRows({ name, simulated, driver, profile }: ReportedDevice): Recor
   };
 }
 
-function factRows({ warpbook, node, platform, device, nvrtc, libraries, checks, ledger }: Report): string[] {
+function factRows(report: Report): string[] {
+  const { warpbook, node, platform, device, nvrtc, libraries, checks, strict, ledger } = report;
   const poison = ledger?.poison;
   const rows = {
     Warpbook: `${warpbook}, on Node ${node}, ${platform}`,
     ...(device ? deviceRows(device) : { Device: "none could be used" }),
     NVRTC: nvrtc ?? "not found",
     "CUDA libraries loaded": libraries.join(", ") || "none",
-    Checks: checks ? "on" : "off",
+    Checks: strict ? "strict" : checks ? "on" : "off",
     "Process ruined by":
       poison &&
       `${poison.code}, seen in ${placeOf(poison)}; unfinished: ${poison.suspects.join(", ") || "nothing"}`,

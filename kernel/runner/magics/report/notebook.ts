@@ -2,9 +2,9 @@
 import type { IOutput } from "@jupyterlab/nbformat";
 import type { Report } from "../../../notebook/index.ts";
 import { KERNELSPEC } from "../../../support/kernelspec.ts";
+import { CPP_FILE, SCRIPT_FILE } from "../../../support/languages.ts";
 import { metadataSymbol } from "../../../support/mime.ts";
-import { REPORT_MIME } from "../../../support/report.ts";
-import { INTERRUPTED } from "../../../support/runner-protocol.ts";
+import { INTERRUPTED_TAG, REPORT_MIME } from "../../../support/report.ts";
 import type { RanCell } from "../../messages.ts";
 import { reportBundle } from "./markdown.ts";
 import type { Redactor } from "./privacy.ts";
@@ -13,7 +13,6 @@ import type { Redactor } from "./privacy.ts";
 const LOCAL_DEVICE = /^([ \t]*)(%device[ \t]+["'`]?(?:auto|gpu|sim:.*[./]).*)/gim;
 /** A replay must not write over the report. */
 const WRITES_REPORT = /^([ \t]*%report)[ \t]+\S.*/gm;
-const NOT_TEXT = /^(output_type|name|aside|base64Png|image\/(png|jpeg|gif|webp))$/;
 
 export interface WrittenReport {
   text: string;
@@ -23,12 +22,11 @@ export interface WrittenReport {
 
 /** The start of a cell whose text is in no language of ours. */
 const TEXT_CELL = /^(?:\s*(?:\/\/|%%time\b|%%expect\b).*\n)*\s*%%(bash|writefile)\b(.*)/;
-const CODE_FILE = /\.(cuh?|cc?|h|[ch](pp|xx)|inl|[cm]?[jt]s)["']?\s*$/;
 
 /** In a script or in data, a private value need not be in quotes. */
 function redact(source: string, redactor: Redactor): string {
   const [, magic, args] = TEXT_CELL.exec(source) ?? [];
-  const isCode = !magic || (magic === "writefile" && CODE_FILE.test(args));
+  const isCode = !magic || (magic === "writefile" && (CPP_FILE.test(args) || SCRIPT_FILE.test(args)));
   return isCode ? redactor.source(source) : redactor.text(source);
 }
 
@@ -37,16 +35,19 @@ function replayable(source: string): string {
   return source.replace(LOCAL_DEVICE, "$1// $2").replace(WRITES_REPORT, "$1");
 }
 
-/** An interrupted cell might never end, and one that failed on a line that is changed would not fail again. */
-function cannotReplay({ source, outputs }: RanCell): boolean {
-  const error = outputs.findLast(({ output_type }) => output_type === "error");
-  if (!error) return false;
-  const lines = source.split(/\r?\n/).filter((line) => replayable(line) !== line);
-  const traceback = String(error.traceback);
-  return error.ename === INTERRUPTED.ename || lines.some((line) => traceback.includes(`│ ${line.trim()}`));
+function errorOf({ outputs }: RanCell): IOutput | undefined {
+  return outputs.findLast(({ output_type }) => output_type === "error");
+}
+
+/** A cell that failed on a line that is changed would not fail again. */
+function cannotReplay(cell: RanCell): boolean {
+  const traceback = String(errorOf(cell)?.traceback);
+  const lines = cell.source.split(/\r?\n/).filter((line) => replayable(line) !== line);
+  return lines.some((line) => traceback.includes(`│ ${line.trim()}`));
 }
 
 function tagsOf(cell: RanCell): string[] {
+  if (cell.interrupted) return ["skip-execution", INTERRUPTED_TAG];
   if (cannotReplay(cell)) return ["skip-execution"];
   return cell.status === "error" ? ["raises-exception"] : [];
 }
@@ -81,7 +82,7 @@ export function reportNotebook(
     if (safe !== source) redacted.push(cell.count);
     const outputs = cell.outputs
       .filter(({ data }) => !(REPORT_MIME in Object(data)))
-      .map((output) => redactor.data(output, (key) => !NOT_TEXT.test(key)));
+      .map((output) => redactor.output(output));
     // Without a count, `run --check` knows that there is nothing to compare.
     return codeCell(safe, cell.outputsDropped ? null : cell.count, outputs, tagsOf(cell));
   });

@@ -1,11 +1,13 @@
-import { realpathSync } from "node:fs";
+import { readdirSync, realpathSync } from "node:fs";
 import { homedir, hostname, userInfo } from "node:os";
+import type { IOutput } from "@jupyterlab/nbformat";
 import { escapeRegExp } from "../../../support/format.ts";
 import { LEFT_OUT } from "../../../support/report.ts";
 
 /** These name nobody, and are common words in code and in messages. */
 const GENERIC = /^(root|user|node|admin|test|cuda|gpu|nvidia|runner|warpbook|localhost|typescript)$/i;
 const SECRET_NAME = /TOKEN|SECRET|PASSW|CREDENTIAL|KEY/i;
+const NOT_TEXT = /^(output_type|name|aside|base64Png|image\/(png|jpeg|gif|webp))$/;
 const BUILT_IN_DEVICE = /^sim:[\w-]+$/;
 /** A shorter value, such as `1` or `true`, would be found everywhere by chance. */
 const SHORTEST = { value: 8, secret: 4 };
@@ -13,6 +15,9 @@ const SHORTEST = { value: 8, secret: 4 };
 const TEMPLATE_STRING_OR_COMMENT =
   /`(?:\\[\s\S]|[^`\\])*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[\s\S]*?\*\//g;
 const TEMPLATE_WITH_CODE = /^`[^`]*(\$\{|;)/;
+
+/** The rest of a path up to its last slash: a file's own name says what was meant, and not where. */
+const SUBFOLDERS = String.raw`(?:(?:/[^/\n"'\x60:<>]*[^/\s"'\x60:<>])*(?=/))?`;
 
 function orNothing(ask: () => string): string {
   try {
@@ -49,21 +54,18 @@ export class Redactor {
   readonly #values: Rule;
   readonly #names: Rule[];
 
-  constructor(env: NodeJS.ProcessEnv = process.env) {
+  /** `others` are further folders to leave out. */
+  constructor(env: NodeJS.ProcessEnv = process.env, others: string[] = []) {
     const values = Object.entries(env)
       .filter(isTelling)
       .map(([, value = ""]) => value);
     const homes = [env.HOME ?? "", orNothing(homedir), orNothing(() => userInfo().homedir)];
-    const folders = [...homes, ...homes.map((home) => home && orNothing(() => realpathSync(home)))]
+    const folders = [...homes, ...others]
+      .flatMap((folder) => [folder, folder && orNothing(() => realpathSync(folder))])
       .concat(values.filter((value) => /^\/[^:]+$/.test(value)))
       .flatMap((folder) => [folder, encodeURI(folder)])
       .map((folder) => folder.replace(/\/+$/, ""));
-    // Up to the last slash: a file's own name says what was meant, and not where.
-    this.#folders = rule(
-      folders,
-      LEFT_OUT.folder,
-      String.raw`(?:(?:/[^/\n"'\x60:<>]*[^/\s"'\x60:<>])*(?=/))?`,
-    );
+    this.#folders = rule(folders, LEFT_OUT.folder, SUBFOLDERS);
     const hosts = [hostname(), env.HOSTNAME ?? ""].flatMap((host) => [host, host.split(".")[0]]);
     const users = [orNothing(() => userInfo().username), env.USER, env.LOGNAME, env.JUPYTERHUB_USER];
     this.#names = [rule(hosts, LEFT_OUT.host), rule(users, LEFT_OUT.user)];
@@ -85,6 +87,11 @@ export class Redactor {
     return this.#folders(quoted);
   }
 
+  /** A cell's output, with its pictures and what tells its kind left as they are. */
+  output(output: IOutput): IOutput {
+    return this.data(output, (key) => !NOT_TEXT.test(key));
+  }
+
   /** A copy of plain data, with every string redacted that stands under a key for which `isFreeText` holds. */
   data<Data>(data: Data, isFreeText: (key: string) => boolean): Data {
     const visit = (value: unknown, key: string): unknown => {
@@ -94,5 +101,17 @@ export class Redactor {
       return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, visit(each, name)]));
     };
     return visit(data, "") as Data;
+  }
+}
+
+/** Also takes out the folders of every other absolute path that could be one of this machine's. */
+export class PathRedactor extends Redactor {
+  readonly #path = new RegExp(
+    String.raw`(?<=^|[^\w./<›-]|\s-[IL]|file://|\x1b\[[\d;]*m)/(?:${readdirSync("/").map(escapeRegExp).join("|")})(?=/)${SUBFOLDERS}`,
+    "g",
+  );
+
+  override text(text: string): string {
+    return super.text(text).replace(this.#path, LEFT_OUT.folder);
   }
 }
