@@ -1,8 +1,7 @@
 // The page of `run --html`. That of a replay goes back to a stranger, and says which results are whose.
 import { basename, dirname, resolve } from "node:path";
 import type { IOutput } from "@jupyterlab/nbformat";
-import type { CellNote } from "../client/html.ts";
-import { type Cell, hasTag, INJECTED_TAG, type Notebook, textOf } from "../client/index.ts";
+import { type Cell, type CellNote, hasTag, INJECTED_TAG, type Notebook, textOf } from "../client/index.ts";
 import type { Report } from "../notebook/index.ts";
 import { packageRoot, warpbookHome } from "../support/paths.ts";
 import { REPORT_VERSION, REST_NOT_REDACTED, type StoredReport } from "../support/report.ts";

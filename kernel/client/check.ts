@@ -1,7 +1,7 @@
 import { LEFT_OUT } from "../support/report.ts";
 import { comparableLines, onlyErrorsCount } from "./comparable.ts";
 import { type CellResult, wasInterrupted } from "./execute.ts";
-import { type CodeCell, hasTag } from "./notebook.ts";
+import { type CodeCell, hasTag, notesOn } from "./notebook.ts";
 
 const SHOWN_LINES = 5;
 const SHOWN_COLUMNS = 160;
@@ -70,6 +70,13 @@ function difference(saved: string[], now: string[]): string[] {
   return [...excerpt("saved:", before, column), ...excerpt("now:  ", after, column)];
 }
 
+function agreement(saved: CodeCell): string {
+  if (hasError(saved)) return "same error";
+  if (onlyErrorsCount(saved)) return "ran; it lists live resources, which are not compared";
+  const hasRecord = saved.outputs.some((output) => notesOn(output).aside === "report");
+  return hasRecord ? "same; the record is not compared" : "same";
+}
+
 function judge(
   saved: CodeCell,
   result: CellResult | undefined,
@@ -93,12 +100,7 @@ function judge(
     };
   }
   if (details.length > 0) return { differs: true, summary: "differs", details };
-  const summary = hasError(saved)
-    ? "same error"
-    : onlyErrorsCount(saved)
-      ? "ran; it lists live resources, which are not compared"
-      : "same";
-  return { differs: false, summary, details };
+  return { differs: false, summary: agreement(saved), details };
 }
 
 /** `saved` holds the cells that were to run, as they were before the run. */

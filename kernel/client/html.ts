@@ -26,7 +26,7 @@ pre { margin: 0; padding: .5rem .75rem; overflow-x: auto; }
 .source, .markdown pre { background: var(--faint); border: 1px solid var(--line); border-radius: 4px; }
 .count { position: absolute; right: 100%; padding: .5rem; opacity: .6; }
 .output { margin-top: .25rem; overflow-x: auto; }
-.output pre { white-space: pre-wrap; overflow-wrap: anywhere; }
+.output pre, .record pre { white-space: pre-wrap; overflow-wrap: anywhere; }
 .stderr, .error { background: #f002; }
 .aside { opacity: .7; }
 img { max-width: 100%; }

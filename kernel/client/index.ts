@@ -12,6 +12,7 @@ export {
   useStrictChecks,
   wasInterrupted,
 } from "./execute.ts";
+export type { CellNote } from "./html.ts";
 export { type ServerAddress, serverAddress } from "./hub.ts";
 export { executeContent } from "./kernel.ts";
 export { LocalKernel } from "./local.ts";

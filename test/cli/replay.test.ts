@@ -80,7 +80,9 @@ test("the page of a replay keeps the two records apart, and has no path of this 
   metadata.warpbook.report.libraries = ["libreporters<b>.so"];
   fs.mkdirSync(folder);
   const leaky = [
-    ran("console.log(process.cwd(), process.execPath, process.env.LAB_TOKEN, data)", [printed("theirs")]),
+    ran("console.log(process.cwd(), process.execPath + '.d/a.so', process.env.LAB_TOKEN, data)", [
+      printed("theirs"),
+    ]),
     ran('await import("./missing.js")', []),
     ran("1", [printed("never run here")], "skip-execution"),
   ];
@@ -96,9 +98,10 @@ test("the page of a replay keeps the two records apart, and has no path of this 
   expect(reported).toContain("libreporters&lt;b&gt;.so");
   expect(reported).not.toContain("simulated");
   expect(replayed).toContain("simulated: no GPU was used");
+  expect(replayed).toContain("the record is not compared");
   expect(rest + replayed).not.toContain("libreporters");
   expect(rest).toMatch(
-    /‹folder› ‹folder›\/node ‹environment› ‹folder›\/x.npy.*Cell 2: differs.*Saved in.*theirs/s,
+    /‹folder› ‹folder›\S*\/a.so ‹environment› ‹folder›\/x.npy.*Cell 2: differs.*Saved in.*theirs/s,
   );
   expect(rest).toMatch(/Skipped.*Saved in the notebook.*never run here/s);
   for (const secret of ["private", elsewhere, packageRoot, process.execPath, "hunter2", "Only this report"])
