@@ -14,7 +14,7 @@ export interface MemoryInfo {
   strandedBytes: number;
   /** In pools, waiting to be used again. */
   cachedBytes: number;
-  /** In Warpbook's own buffers, such as the one for checks. */
+  /** In Warpbook's own buffers, such as the one for checks, and in released arrays that checks still guard. */
   ownBytes: number;
   /** The rest: the driver's contexts, loaded code, the device heap, libraries and other programs. */
   otherBytes: number;
@@ -62,18 +62,21 @@ export function blocksOn(device: DeviceFacts, among?: Resource[]): DriverBlock<D
 /** Accounts for a device's memory, given the driver's count of what is free. */
 export function memoryInfoOf(device: DeviceFacts, freeBytes: number, among?: Resource[]): MemoryInfo {
   const { totalBytes } = device;
-  const resources = allocationsOn(device, among);
+  const live = new Set(allocationsOn(device, among));
+  const quarantined = [...device.ledger.contexts.all].flatMap((context) => context.quarantined ?? []);
+  const resources = [...new Set([...live, ...allocationsOn(device, quarantined)])];
+  const isOwn = (resource: Resource): boolean => resource.internal || !live.has(resource);
   const bytesIn = (wanted: (resource: Resource) => boolean): number =>
     sumOf(resources.filter(wanted), ({ bytes }) => bytes);
   const blocks = blocksOf(resources);
   const unusedIn = (own: boolean): number =>
     sumOf(blocks, ({ pinnedBy, strandedBytes }) =>
-      pinnedBy.every(({ resource }) => resource.internal) === own ? strandedBytes : 0,
+      pinnedBy.every(({ resource }) => isOwn(resource)) === own ? strandedBytes : 0,
     );
 
-  const heldBytes = bytesIn((resource) => !resource.internal && !isCached(resource));
+  const heldBytes = bytesIn((resource) => !isOwn(resource) && !isCached(resource));
   const cachedBytes = bytesIn(isCached);
-  const ownBytes = bytesIn(({ internal }) => internal) + unusedIn(true);
+  const ownBytes = bytesIn(isOwn) + unusedIn(true);
   const opaqueBytes = bytesIn(({ kind }) => isOpaque(kind));
   const rest = Math.max(totalBytes - freeBytes - heldBytes - cachedBytes - ownBytes, 0);
   // Blocks are inferred from addresses, so the driver's own count has the last word.

@@ -21,6 +21,8 @@ export class ContextResource extends Resource {
   readonly queues = new Set<Queue>();
   /** The stream on which a capture began, while it lasts. */
   capturing: Queue | undefined = undefined;
+  /** Released allocations that the driver has not got back, oldest first. */
+  quarantined: Resource[] | undefined = undefined;
   readonly stopwatch: Stopwatch = new Stopwatch(this);
 
   constructor(device: DeviceFacts, primary: boolean, flags: number, name: string | undefined) {

@@ -2,6 +2,7 @@
 // memory waits in a quarantine, so that no array takes its address. And where one does take it, as in a pool, that
 // array is left out of the table for loaded pointers, for as long as no pointer to it can be in memory.
 import type { ContextResource, Ledger, Resource } from "../../ledger/index.ts";
+import { sumOf } from "../../support/lists.ts";
 import { LoadedModule } from "../modules/loaded-module.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { BYTE, type Layout } from "./layout.ts";
@@ -38,40 +39,17 @@ export function reachedOnlyByDangling({ dangling }: Ledger, arrays: readonly Res
   return found;
 }
 
-/** One context's released allocations that the driver has not got back, oldest first. */
-class Quarantine {
-  readonly #context: ContextResource;
-  readonly #held: Resource[] = [];
-  #bytes = 0;
-
-  constructor(context: ContextResource) {
-    this.#context = context;
-    context.beforeDestroy.push(() => this.trim(0));
-  }
-
-  get bytes(): number {
-    return this.#bytes;
-  }
-
-  add(resource: Resource): void {
-    this.#held.push(resource);
-    this.#bytes += resource.bytes;
-  }
-
-  /** Only while nothing runs. */
-  trim(bytes: number): void {
-    const context = this.#context;
-    const { ledger } = context;
-    while (!ledger.poison && (this.#bytes > bytes || this.#held.length > QUARANTINE.allocations)) {
-      const oldest = this.#held.shift() as Resource;
-      this.#bytes -= oldest.bytes;
-      ledger.contexts.activate(context);
-      ledger.callAbout(oldest, "cuMemFree", oldest.handle);
-    }
+/** Frees a context's oldest quarantined allocations, until at most `bytes` are left. Only while nothing runs. */
+function trim(context: ContextResource, bytes: number): void {
+  const { ledger, quarantined = [] } = context;
+  let held = sumOf(quarantined, (each) => each.bytes);
+  while (!ledger.poison && (held > bytes || quarantined.length > QUARANTINE.allocations)) {
+    const oldest = quarantined.shift() as Resource;
+    held -= oldest.bytes;
+    ledger.contexts.activate(context);
+    ledger.callAbout(oldest, "cuMemFree", oldest.handle);
   }
 }
-
-const quarantines = new WeakMap<ContextResource, Quarantine>();
 
 /**
  * C++ code has all its addresses, and loads a kernel only to launch it; its managed memory is kept by the watch on host
@@ -90,19 +68,17 @@ export function quarantine(resource: Resource): boolean {
   if (handle === 0n || !sessionOf(context).settings.checks) return false;
   const room = Math.min(QUARANTINE.bytes, context.device.totalBytes / QUARANTINE.part);
   if (bytes > room || !mayBeFollowed(resource)) return false;
-  const kept = quarantines.get(context) ?? new Quarantine(context);
-  quarantines.set(context, kept);
-  kept.add(resource);
-  kept.trim(room);
+  if (!context.quarantined) context.beforeDestroy.push(() => trim(context, 0));
+  context.quarantined ??= [];
+  context.quarantined.push(resource);
+  trim(context, room);
   return true;
 }
 
 /** Gives the driver all that is quarantined, and says whether there was any. */
 export function emptyQuarantines(ledger: Ledger): boolean {
-  const held = [...ledger.contexts.all]
-    .flatMap((context) => quarantines.get(context) ?? [])
-    .filter(({ bytes }) => bytes > 0);
+  const held = [...ledger.contexts.all].filter(({ quarantined }) => quarantined?.length);
   if (held.length > 0) ledger.drainDevice();
-  for (const each of held) each.trim(0);
+  for (const context of held) trim(context, 0);
   return held.length > 0;
 }

@@ -229,8 +229,10 @@ describe("a pointer that outlasts its array", () => {
       const old = cuda.empty("uint8", 8 * 2 ** 20);
       own.kernel("save").launch({ grid: 1, block: 1 }, old.view("float32"));
       const [before] = cuda.driver.cuMemGetInfo();
+      const { ownBytes, otherBytes } = cuda.memoryInfo();
       old.dispose();
       expect(cuda.driver.cuMemGetInfo()[0]).toBe(before);
+      expect(cuda.memoryInfo()).toMatchObject({ heldBytes: 0, ownBytes: ownBytes + 8 * 2 ** 20, otherBytes });
       expect(cuda.empty("uint8", before + 4 * 2 ** 20).disposed).toBe(false);
     }),
   );
