@@ -53,6 +53,7 @@ export type { StreamOptions } from "./cuda/streams/options.ts";
 export { Stream } from "./cuda/streams/stream.ts";
 export { Texture, type TextureOptions, texture } from "./cuda/texture/texture.ts";
 export { ProgramError } from "./cudart/mistakes/ending.ts";
+export type { RuntimeCall } from "./cudart/program/calls.ts";
 export type { Program, RunOptions } from "./cudart/program/program.ts";
 export { lastProgram, type ProgramRun } from "./cudart/program/run.ts";
 export { CudaError } from "./driver/errors.ts";

@@ -17,5 +17,6 @@ export {
 } from "./lifetimes/release-plan.ts";
 export { resourcesIn } from "./lifetimes/walk.ts";
 export { formatChain } from "./lifetimes/why.ts";
+export { assertClose, type Comparable, type Tolerance } from "./memory/assert-close.ts";
 export { structTypes } from "./memory/dtypes.ts";
 export { imageOf } from "./pictures/image.ts";

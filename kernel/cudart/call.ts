@@ -14,6 +14,7 @@ import { ERROR_CODES } from "./error-codes.ts";
 import { glue } from "./glue/glue.ts";
 import { SLOT, START_BUCKETS } from "./glue/layout.ts";
 import type { FailedLaunch } from "./mistakes/warnings.ts";
+import type { RuntimeCall } from "./program/calls.ts";
 import { invalid, NOT_YET, type Refusal, refusalOf, refuse } from "./refusal.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Capture } from "./work/capture.ts";
@@ -51,6 +52,9 @@ export class Call {
   capture: Capture | undefined = undefined;
   /** The kernel that it launches. */
   kernel: string | undefined = undefined;
+  /** The stream that it names, and what it copies. */
+  usedStream: Stream | undefined = undefined;
+  copy: RuntimeCall["copy"] = undefined;
   /** The rest of its work, to be done right after the answer and before any other call. The slot is gone by then. */
   afterwards: (() => void) | undefined = undefined;
   #finished: (() => boolean) | undefined = undefined;
@@ -163,7 +167,8 @@ export class Call {
   /** As `stream`, whatever is being captured. */
   anyStream(handle: number): Stream {
     const perThread = glue().slots[this.slot * SLOT.words + SLOT.perThread] !== 0;
-    return this.runtime.streams.find(this, handle, perThread);
+    this.usedStream = this.runtime.streams.find(this, handle, perThread);
+    return this.usedStream;
   }
 
   /** `cudaMalloc at line 41`. */

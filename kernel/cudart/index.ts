@@ -3,4 +3,5 @@ export { unserved, usesCuda } from "./code/support.ts";
 export { TrackedLibrary } from "./library.ts";
 export { Executable } from "./program/executable.ts";
 export { Program } from "./program/program.ts";
+export type { ProgramRun } from "./program/run.ts";
 export { type FloatBits, MOST_ARGUMENTS } from "./server/workers.ts";

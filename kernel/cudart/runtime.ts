@@ -2,6 +2,7 @@ import type { ContextResource, Ledger, Resource } from "../ledger/index.ts";
 import { type Session, session } from "../runtime/index.ts";
 import { enableHostPointers } from "../simulator/index.ts";
 import { once } from "../support/once.ts";
+import type { Call } from "./call.ts";
 import { Registry } from "./code/registry.ts";
 import { Sites } from "./code/sites.ts";
 import { glue } from "./glue/glue.ts";
@@ -16,6 +17,8 @@ import { Streams } from "./work/streams.ts";
 
 /** Hears what a program does, for its map and its timeline. */
 export interface Observer {
+  /** The call is about to return. */
+  called(call: Call): void;
   made(resource: Resource): void;
   /** They are still alive. */
   releasing(resources: Resource[]): void;

@@ -1,5 +1,6 @@
 export { type Fault, KernelFault } from "./checks/fault.ts";
 export type { HostCode } from "./checks/host-code.ts";
+export type { ProgramFindings } from "./checks/program-findings.ts";
 export { Sources, sourceName } from "./checks/source.ts";
 export { hasUnknownMemory } from "./checks/table.ts";
 export { type Endpoint, endpointOf, pieces } from "./copies/endpoint.ts";

@@ -1,8 +1,10 @@
 import type { Origin } from "../runner/index.ts";
+import { spellingOfLine, spellingOfName } from "../support/c-habits.ts";
 import type { Failure } from "../support/failure.ts";
 
 /** What a cell that is not TypeScript looks like, and what to say to whoever wrote it. */
 const HINTS: [looks: RegExp, hint: string][] = [
+  [/^\s*int\s+main\s*\(/m, "A C++ program needs %%cuda --main as the cell's first line."],
   [
     /^\s*(#\s*include\s*[<"]|(template\s*<.*>\s*)?__(global|device)__\s)/m,
     "CUDA C++ needs %%cuda as the cell's first line.",
@@ -13,18 +15,26 @@ const HINTS: [looks: RegExp, hint: string][] = [
 ];
 
 function languageHint(code: string): string | undefined {
-  if (/^\s*%%cuda\b/m.test(code)) return undefined;
   // The text of a template may be in any language.
   const outside = code.replace(/`[^`]*`/g, "");
   return HINTS.find(([looks]) => looks.test(outside))?.[1];
 }
 
+/** It goes by what failed, since the rest of the cell may be right. */
+function habitHint({ ename, traceback }: Failure, name: string): string | undefined {
+  if (ename === "ReferenceError") return spellingOfName(name);
+  const line = /^ {2}cell \d+, line \d+ │ (.*)/.exec(traceback[1] ?? "")?.[1];
+  return line && spellingOfLine(line);
+}
+
 /** Adds a hint to the failure of a cell that uses one of the `earlier` runners' names, or another language. */
 export function withHint(failure: Failure, code: string, earlier: ReadonlyMap<string, Origin>): Failure {
   if (failure.ename !== "SyntaxError" && failure.ename !== "ReferenceError") return failure;
-  const lost = earlier.get(failure.evalue.replace(/ is not defined$/, ""));
+  const name = failure.evalue.replace(/ is not defined$/, "");
+  const lost = earlier.get(name);
+  const isCuda = /^\s*%%cuda\b/m.test(code);
   const hint = lost
     ? `${lost.name} was lost when the runner was replaced. It came from cell ${lost.cell}.`
-    : languageHint(code);
+    : !isCuda && (languageHint(code) ?? habitHint(failure, name));
   return hint ? { ...failure, traceback: [...failure.traceback, hint] } : failure;
 }

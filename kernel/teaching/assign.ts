@@ -16,6 +16,8 @@ function withoutTraces(metadata: Json): Json {
 }
 
 function placeholder({ cell, source }: LabCell, { start, end }: Span): string {
+  const starter = [...source.slice(start, end).matchAll(/^([ \t]*)\/\/ STARTER: ?(.*)/gm)];
+  if (starter.length > 0) return starter.map(([, margin, code], at) => (at ? margin : "") + code).join("\n");
   const indent = /^[ \t]*/.exec(source.slice(start))?.[0];
   if (cell.cell_type !== "code") {
     const inFence = (source.slice(0, start).match(/^\s*```/gm)?.length ?? 0) % 2 === 1;

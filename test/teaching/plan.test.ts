@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../kernel/support/paths.ts";
-import { studentCopy } from "../../kernel/teaching/assign.ts";
+import { studentCopy, studentSource } from "../../kernel/teaching/assign.ts";
 import { readCells, readLab } from "../../kernel/teaching/lab.ts";
 import { planMarking } from "../../kernel/teaching/plan.ts";
 import { codeCell, notebookOf, saveNotebook } from "../support/notebooks.ts";
@@ -121,7 +121,11 @@ test.each(readdirSync(folder))("no solution of %s runs for a blank or an empty s
   const lab = readLab(join(folder, name));
   const blank = readCells(studentCopy(lab).cells.map((cell) => ({ ...cell, id: undefined })));
   const answers = blank
-    .filter(({ source }) => source.includes("// Your code here."))
+    .filter(
+      ({ cell, source }) =>
+        cell.cell_type === "code" &&
+        lab.cells.some((each) => each.solutions.length > 0 && studentSource(each) === source),
+    )
     .map(({ source }) => source);
   for (const [submitted, own] of [
     [blank, answers],

@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import {
   type BuildOptions,
   buildNative,
@@ -11,16 +10,12 @@ import {
   type NativeBuild,
 } from "../../compiler/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
-import { KernelFault, mapOfState, session, targetOf } from "../../runtime/index.ts";
-import { profileOf } from "../../simulator/index.ts";
-import { built } from "../../support/paths.ts";
+import { type ProgramFindings, session, targetOf } from "../../runtime/index.ts";
+import { type DeviceProfile, profileOf } from "../../simulator/index.ts";
 import { SetupError } from "../../toolchain/index.ts";
-import { stubsFor } from "../calls/table.ts";
-import { majorOf, unserved } from "../code/support.ts";
-import { ProgramError } from "../mistakes/ending.ts";
-import type { Message, Outcome, Request } from "./messages.ts";
-import { type Finished, type ProcessOptions, runProcess } from "./process.ts";
-import { ProgramRun, setLastProgram } from "./run.ts";
+import { unserved } from "../code/support.ts";
+import { type Listener, runNative, runTracked } from "./launcher.ts";
+import { type ProgramRun, setLastProgram } from "./run.ts";
 
 type Built = { shared: HostBuild } | { native: NativeBuild };
 
@@ -57,9 +52,10 @@ export class Executable {
     args: string[];
     stdin?: Uint8Array | "inherit";
     checks?: boolean;
+    quiet?: boolean;
     signal?: AbortSignal;
   }): Promise<ProgramRun> {
-    const { args, stdin, signal } = options;
+    const { args, stdin, signal, quiet = false } = options;
     const device = session.device();
     if (device !== this.#built.device)
       this.#built = {
@@ -67,17 +63,30 @@ export class Executable {
         built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }),
       };
     const { built } = this.#built;
-    const common = { env: environmentFor(device), stdin, signal };
-    const checks = session.settings.insistOnChecks || (options.checks ?? session.settings.checks);
-    const run =
+    const { hooks, settings, warnings } = session;
+    const { driver, tally } = device.ledger;
+    const common = { env: environmentFor(device), stdin, signal, quiet };
+    const checks = settings.insistOnChecks || (options.checks ?? settings.checks);
+    const argv = [nameOf(this.#source), ...args];
+    const listener: Listener = {
+      notice: quiet ? undefined : (text) => hooks.notice(text),
+      warning: (fault, text) => warnings.record(fault, text),
+    };
+    const profile = driver.simulated ? profileFor(device) : undefined;
+    const { run, findings, summary } =
       "shared" in built
-        ? await runTracked(
-            { build: built.shared, args: [nameOf(this.#source), ...args], checks },
-            device,
-            common,
-          )
+        ? await runTracked({ build: built.shared, args: argv, checks, profile }, common, listener)
         : await runNative([built.native.path, ...args], common);
+    if (summary && !quiet) tally.programs.push(summary);
     setLastProgram(run);
+
+    const analyze = async (): Promise<ProgramFindings> => {
+      if (!("shared" in built) || (driver.simulated && checks) || unserved(built.shared, true))
+        return findings;
+      const request = { build: built.shared, args: argv, checks: true, profile: profileFor(device) };
+      return (await runTracked(request, { ...common, quiet: true }, {})).findings;
+    };
+    if (!signal?.aborted) await hooks.afterProgram?.(findings, analyze);
     return run;
   }
 }
@@ -85,6 +94,11 @@ export class Executable {
 /** Its `argv[0]`. Programs look for their data files from there. */
 function nameOf({ files: [first] }: HostSource): string {
   return !first || first.name === MAIN_FILE ? "./program" : first.name.replace(/\.\w+$/, "");
+}
+
+/** What the simulator needs to stand in for a device. */
+function profileFor({ ledger: { driver }, ordinal }: DeviceFacts): DeviceProfile {
+  return { ...profileOf(driver, ordinal), devices: driver.cuDeviceGetCount() };
 }
 
 function needsGpu(problem: string, { name }: DeviceFacts): SetupError {
@@ -129,57 +143,4 @@ function environmentFor({ ordinal, ledger }: DeviceFacts): NodeJS.ProcessEnv {
     ...process.env,
     CUDA_VISIBLE_DEVICES: process.env.CUDA_VISIBLE_DEVICES?.split(",")[ordinal] ?? String(ordinal),
   };
-}
-
-function errorOf({ status, problem }: Outcome): ProgramError | undefined {
-  return status === 0 ? undefined : new ProgramError(problem ?? `The program exited with status ${status}`);
-}
-
-function outcomeOf({ status, killedBy }: Finished): Outcome {
-  if (!killedBy) return { status: status ?? 0, leaks: [] };
-  return {
-    status: 128 + constants.signals[killedBy],
-    problem: `The program was killed by ${killedBy}`,
-    leaks: [],
-  };
-}
-
-async function runNative(command: string[], options: ProcessOptions): Promise<ProgramRun> {
-  const finished = await runProcess(command, options);
-  const outcome = outcomeOf(finished);
-  return new ProgramRun(outcome, finished, errorOf(outcome), "it ran on NVIDIA's own runtime");
-}
-
-async function runTracked(
-  given: Pick<Request, "build" | "args" | "checks">,
-  { ledger, ordinal }: DeviceFacts,
-  options: ProcessOptions,
-): Promise<ProgramRun> {
-  const { driver, tally } = ledger;
-  const profile = driver.simulated
-    ? { ...profileOf(driver, ordinal), devices: driver.cuDeviceGetCount() }
-    : undefined;
-  const heard: Partial<Extract<Message, { fault: object }>> & { outcome?: Outcome } = {};
-  const hear = (message: Message): void => {
-    if ("notice" in message) session.hooks.notice(message.notice);
-    else if ("warning" in message) session.warnings.record(message.warning, message.text);
-    else Object.assign(heard, message);
-  };
-  const request = {
-    ...given,
-    strict: session.settings.strict,
-    stubs: stubsFor(majorOf(given.build)),
-    profile,
-  };
-  const command = [process.execPath, built("kernel/cudart/program/main.js")];
-  const finished = await runProcess(command, { ...options, channel: { request, hear } });
-  const { fault, outcome = outcomeOf(finished) } = heard;
-  if (fault && options.signal?.aborted)
-    session.hooks.notice(`Before it was stopped, the program had failed: ${fault.message}`);
-  const ending = errorOf(outcome);
-  const message = [fault?.message, ending && `Then: ${ending.message}`].filter(Boolean).join("\n  ");
-  const error = fault ? new KernelFault(message, fault.faults, fault.map && mapOfState(fault.map)) : ending;
-  const why = heard.outcome ? "it never used the device" : "its process was ended from outside";
-  if (outcome.summary) tally.programs.push(outcome.summary);
-  return new ProgramRun(outcome, finished, error, why);
 }

@@ -83,8 +83,9 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
   }
   if (cutShort) session.hooks.notice("Work that was still running at the program's end was stopped.");
   // A program that gives up is not expected to tidy up.
-  if (leaks.length > 0 && outcome.status === 0 && !ledger.poison)
-    session.hooks.notice(`Warning: ${describeLeaks(leaks)}`);
+  if (leaks.length === 0 || outcome.status !== 0 || ledger.poison) return;
+  outcome.leaked = describeLeaks(leaks);
+  session.hooks.notice(`Warning: ${outcome.leaked}`);
 }
 
 function execute(runtime: Runtime, request: Request): Outcome {
@@ -94,12 +95,14 @@ function execute(runtime: Runtime, request: Request): Outcome {
   koffi().load(request.stubs, { global: true });
   const outcome: Outcome = { ...runToEnd(runtime, new SharedObject(request.build, {}), request), leaks: [] };
   runtime.warnings.flush();
+  outcome.calls = journal.log.calls;
   const { ledger } = runtime.session;
   if (!ledger) return outcome;
   releaseEverything(runtime, journal, outcome);
   if (ledger.tally.record.launches > 0 && readsClock(request.build)) noteTiming(runtime, "clock");
   return {
     ...outcome,
+    copies: ledger.tally.record.copies,
     summary: journal.summary,
     peak: journal.peak,
     history: journal.history,

@@ -2,7 +2,9 @@ import { isUsers, type Resource } from "../../ledger/index.ts";
 import type { History, Life, MemoryState } from "../../pictures/index.ts";
 import { memoryKindOf, memoryOf } from "../../runtime/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import type { Call } from "../call.ts";
 import type { Observer, Runtime } from "../runtime.ts";
+import { CallLog } from "./calls.ts";
 
 const MOST_STEPS = 256;
 const MOST_LIVES = 2048;
@@ -15,6 +17,7 @@ type Step = History["executions"][number];
 /** Follows a program, for its summary, its timeline and the map at its peak. */
 export class Journal implements Observer {
   peak: MemoryState | undefined = undefined;
+  readonly log: CallLog = new CallLog();
   readonly #runtime: Runtime;
   readonly #steps: Step[] = [];
   /** The steps since memory last came or went, by line. A loop of launches adds to them. */
@@ -28,6 +31,10 @@ export class Journal implements Observer {
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+  }
+
+  called(call: Call): void {
+    this.log.add(call);
   }
 
   made(resource: Resource): void {

@@ -5,6 +5,7 @@ import type { ResourceInfo, TraceSnapshot } from "../../ledger/index.ts";
 import type { History, MemoryState } from "../../pictures/index.ts";
 import type { Fault } from "../../runtime/index.ts";
 import type { DeviceProfile } from "../../simulator/index.ts";
+import type { RuntimeCall } from "./calls.ts";
 
 export const CHANNEL = 3;
 
@@ -25,6 +26,10 @@ export interface Outcome {
   /** The message of its `ProgramError`, unless its status says it all. */
   problem?: string;
   leaks: ResourceInfo[];
+  /** The warning about its leaks, if it got one. */
+  leaked?: string;
+  calls?: RuntimeCall[];
+  copies?: number;
   /** For the summary line. */
   summary?: string;
   /** All three are absent if it never used the device. */

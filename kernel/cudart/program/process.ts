@@ -16,6 +16,8 @@ export interface ProcessOptions {
   env: NodeJS.ProcessEnv;
   stdin: string | Uint8Array | "inherit" | undefined;
   signal: AbortSignal | undefined;
+  /** Whether its output is only kept, and not shown. */
+  quiet: boolean;
   /** For a process of ours: what to tell it, and who hears its messages. */
   channel?: { request: Request; hear(message: Message): void };
 }
@@ -28,13 +30,13 @@ export interface Finished {
 }
 
 /** Shows a stream as it comes, and gives a function for its text. */
-function forward(from: Readable, to: NodeJS.WriteStream): () => string {
+function forward(from: Readable, to: NodeJS.WriteStream | undefined): () => string {
   const chunks: Buffer[] = [];
   let bytes = 0;
   from.on("data", (chunk: Buffer) => {
     if (bytes < MOST_KEPT_BYTES) chunks.push(chunk);
     bytes += chunk.length;
-    to.write(chunk);
+    to?.write(chunk);
   });
   return () => {
     const text = Buffer.concat(chunks);
@@ -45,7 +47,7 @@ function forward(from: Readable, to: NodeJS.WriteStream): () => string {
 /** Runs a program in a process group of its own, which ends with it. An abort kills the group. */
 export async function runProcess(
   [command, ...args]: string[],
-  { env, stdin, signal, channel }: ProcessOptions,
+  { env, stdin, signal, quiet, channel }: ProcessOptions,
 ): Promise<Finished> {
   signal?.throwIfAborted();
   const input = stdin === undefined ? "ignore" : stdin === "inherit" ? stdin : "pipe";
@@ -56,7 +58,7 @@ export async function runProcess(
   });
   const kill = (): void => killGroup(child);
   const [stdout, stderr] = (["stdout", "stderr"] as const).map((name) =>
-    forward(child[name] as Readable, process[name]),
+    forward(child[name] as Readable, quiet ? undefined : process[name]),
   );
   // A program need not read all of its input.
   child.stdin?.on("error", () => {}).end(stdin);

@@ -10,6 +10,8 @@ export interface RunOptions {
   stdin?: string | Uint8Array;
   /** Whether its kernels are checked. The default is the notebook's setting. */
   checks?: boolean;
+  /** Whether its output and warnings are only kept in the run, and not shown. */
+  quiet?: boolean;
 }
 
 /** A C++ program from `%%cuda --program`. Each run has a process and a device memory of its own. */
@@ -27,7 +29,12 @@ export class Program {
    * @example const { status, stdout, leaks } = await p.run({ args: [1024], stdin: "3 4\n" });
    */
   async run(options?: RunOptions): Promise<ProgramRun> {
-    const { args = [], stdin, checks } = checkOptions(options, "run", ["args", "stdin", "checks"]);
+    const {
+      args = [],
+      stdin,
+      checks,
+      quiet,
+    } = checkOptions(options, "run", ["args", "stdin", "checks", "quiet"]);
     if (
       !Array.isArray(args) ||
       args.some((arg) => !/^(string|number)$/.test(typeof arg) || `${arg}`.includes("\0"))
@@ -40,6 +47,7 @@ export class Program {
       args: args.map(String),
       stdin: typeof stdin === "string" ? Buffer.from(stdin) : stdin,
       checks: checks === undefined ? undefined : flag(checks, "checks"),
+      quiet: flag(quiet, "quiet"),
       signal,
     });
     signal?.throwIfAborted();

@@ -7,6 +7,7 @@ import {
   timelineOfHistory,
   traceOf,
 } from "../../runtime/index.ts";
+import type { RuntimeCall } from "./calls.ts";
 import type { Outcome } from "./messages.ts";
 
 /** The latest run of a C++ program, from `%%cuda --main` or `program.run()`. */
@@ -24,6 +25,8 @@ export class ProgramRun {
   readonly stderr: string;
   /** The allocations that it never freed. */
   readonly leaks: ResourceInfo[];
+  /** The text of each warning that it got. */
+  readonly warnings: string[];
   /** What `%%cuda --main` would throw: a `KernelFault`, or a `ProgramError` for a crash or a status other than 0. */
   readonly error: Error | undefined;
   readonly #outcome: Outcome;
@@ -32,7 +35,7 @@ export class ProgramRun {
   /** Not for users: it comes from `program.run()`. `untracked` says why there would be no pictures. */
   constructor(
     outcome: Outcome,
-    output: { stdout: string; stderr: string },
+    output: { stdout: string; stderr: string; warnings?: string[] },
     error: Error | undefined,
     untracked: string,
   ) {
@@ -40,6 +43,7 @@ export class ProgramRun {
     this.stdout = output.stdout;
     this.stderr = output.stderr;
     this.leaks = outcome.leaks;
+    this.warnings = output.warnings ?? [];
     this.error = error;
     this.#outcome = outcome;
     this.#untracked = untracked;
@@ -58,6 +62,13 @@ export class ProgramRun {
   /** Its last driver calls, to the release of its context, and its first copies and kernels per stream. */
   trace(options?: Pick<TraceOptions, "internal">): Trace {
     return traceOf(this.#recorded("trace"), 0, options);
+  }
+
+  /** Its first 10,000 calls of the CUDA runtime, in order. They are the same on either device. */
+  calls(): RuntimeCall[] {
+    const { calls } = this.#outcome;
+    if (!calls) throw new Error(`The calls of this run were not recorded: ${this.#untracked}.`);
+    return calls;
   }
 
   #recorded<Part extends "peak" | "history" | "trace">(part: Part): NonNullable<Outcome[Part]> {

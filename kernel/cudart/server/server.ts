@@ -185,6 +185,7 @@ export class Server {
       if (error === NOT_YET) return false;
       result = call.fail(refusalOf(error));
     }
+    runtime.observer?.called(call);
     const { slots } = glue();
     slots[call.slot * SLOT.words + SLOT.result] = result;
     if (runtime.sharesDevice) slots[call.slot * SLOT.words + SLOT.context] = Number(call.contextIfAny ?? 0n);

@@ -83,6 +83,13 @@ export class Copy implements Operation {
     if (bytesIn(this.#box) === 0) return;
     if (synchronous) captures.admitWait(call, [stream.capture]);
     const [target, source] = [this.#target, this.#source];
+    const [to, from] = [target, source].map((memory) => (isOnHost(memory) ? ("host" as const) : "device"));
+    call.copy = {
+      from,
+      to,
+      bytes: bytesIn(this.#box),
+      pinned: target.kind === "pinned" || source.kind === "pinned",
+    };
     const isSmall = "address" in this.#from && spanOf(this.#from, this.#box) <= INLINE_BYTES;
     const waits = synchronous
       ? target.kind !== "device" || source.kind !== "device"

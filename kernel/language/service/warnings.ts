@@ -1,5 +1,6 @@
 import { getTokenAtPosition, type SourceFile, SyntaxKind } from "typescript/ast";
 import { type Diagnostic, DiagnosticCategory } from "typescript/async";
+import { spellingOfType } from "../../support/c-habits.ts";
 import { plural } from "../../support/format.ts";
 import { lineAt } from "../../support/text.ts";
 import { trailingBraces } from "../parse.ts";
@@ -68,6 +69,9 @@ function messageOf(diagnostic: Diagnostic): string {
   const { code, text, messageChain } = diagnostic;
   // Earlier cells' names arrive as imports, which is no concern of the reader's.
   if (code === ASSIGNS_TO_IMPORT) return text.replace("an import", "a constant");
+  const missing = /^Cannot find name '(\w+)'\./.exec(text);
+  const spelling = missing && spellingOfType(missing[1]);
+  if (spelling) return `${missing[0]} ${spelling}`;
   const whole = messageChain?.length ? `${text} ${rootCause(diagnostic)}` : text;
   const plain = whole
     .replace(/import\("[^"]*"(, \{.*?\} \})?\)\./g, "")

@@ -6,14 +6,10 @@ import {
   type Ledger,
   type Resource,
 } from "../../ledger/index.ts";
-import type { Session } from "../../runtime/index.ts";
+import type { ProgramFindings, Session } from "../../runtime/index.ts";
 import { plural } from "../../support/format.ts";
-
-/** A condition that does not hold. Its message needs no class name before it. */
-export class Unmet extends Error {}
-
-/** A fault that only the analysis found. */
-export class AnalyzedFault extends Unmet {}
+import { sumOf } from "../../support/lists.ts";
+import { type Hint, Unmet } from "./failure.ts";
 
 export interface AnalyzedLaunch {
   kernel: string;
@@ -28,16 +24,18 @@ export class Attempt {
   readonly conditions: (() => void)[] = [];
   /** The launches that have been analysed; absent while no condition needs that. */
   analyzed: AnalyzedLaunch[] | undefined;
-  /** The texts of the warnings since it began. */
-  readonly warnings: string[] = [];
+  /** The warnings since it began, and what the analysis of its programs found. */
+  readonly warnings: ProgramFindings["warnings"] = [];
+  /** The C++ programs that it has run. */
+  readonly programs: ProgramFindings[] = [];
   /** Whether a launch is checked even if its config says otherwise. */
   insistsOnChecks = false;
-  hint: string | undefined;
+  readonly hints: Hint[] = [];
   readonly session: Session;
   readonly #ledger: Ledger | undefined;
   readonly #liveBefore: Set<Resource>;
   readonly #stackBefore: ContextResource[];
-  readonly #faultsBefore: number;
+  readonly #before: { faults: number; copies: number };
 
   constructor(session: Session) {
     const { ledger } = session;
@@ -45,13 +43,29 @@ export class Attempt {
     this.#ledger = ledger;
     this.#liveBefore = new Set(ledger?.live);
     this.#stackBefore = [...(ledger?.contexts.stack ?? [])];
-    this.#faultsBefore = ledger?.tally.record.faults ?? 0;
+    const { faults = 0, copies = 0 } = ledger?.tally.record ?? {};
+    this.#before = { faults, copies };
   }
 
-  /** How many times a wait has reported faults since it began. */
+  /** How many times a wait or a program has reported faults since it began. */
   get faults(): number {
-    const { ledger } = this.session;
-    return (ledger?.tally.record.faults ?? 0) - (ledger === this.#ledger ? this.#faultsBefore : 0);
+    return this.#since("faults") + this.programs.filter(({ fault }) => fault).length;
+  }
+
+  get copies(): number {
+    return this.#since("copies") + sumOf(this.programs, ({ copies }) => copies);
+  }
+
+  /** Otherwise a program that nothing was watching would meet every condition. */
+  refuseUntracked(): void {
+    const why = this.programs.find(({ untracked }) => untracked)?.untracked;
+    if (why) throw new Unmet(`The program cannot be judged: ${why}.`);
+  }
+
+  /** For the programs from number `first` on. */
+  refuseProgramLeaks(first: number): void {
+    const leaked = this.programs.slice(first).find((program) => program.leaked)?.leaked;
+    if (leaked) throw new Unmet(leaked, "leak");
   }
 
   /** It goes by explicit releases alone: unreachable resources are not released before the cell ends. */
@@ -61,15 +75,21 @@ export class Attempt {
     if (left.length > 0) {
       const named = left.slice(0, MOST_NAMED).map((resource) => `\n  ${describe(resource)}`);
       const more = left.length > MOST_NAMED ? `\n  and ${left.length - MOST_NAMED} more` : "";
-      throw new Unmet(`${plural(left.length, "resource")} leaked:${named.join("")}${more}`);
+      throw new Unmet(`${plural(left.length, "resource")} leaked:${named.join("")}${more}`, "leak");
     }
+    this.refuseProgramLeaks(0);
     const pushed = ledger?.contexts.stack[this.#stackBefore.length];
-    if (pushed) throw new Unmet(`A context was pushed and never popped: ${describe(pushed)}`);
+    if (pushed) throw new Unmet(`A context was pushed and never popped: ${describe(pushed)}`, "leak");
   }
 
   /** So that one wrong answer does not send the next exercise's work to another context. */
   restoreContexts(): void {
     const { ledger } = this.session;
     ledger?.contexts.restore(ledger === this.#ledger ? this.#stackBefore : []);
+  }
+
+  #since(count: "faults" | "copies"): number {
+    const { ledger } = this.session;
+    return (ledger?.tally.record[count] ?? 0) - (ledger === this.#ledger ? this.#before[count] : 0);
   }
 }

@@ -1,6 +1,6 @@
 import { type CallRecord, formatAddress, type Ledger } from "../../ledger/index.ts";
 import type { DriverCall } from "../../pictures/index.ts";
-import { Unmet } from "./attempt.ts";
+import { Unmet } from "./failure.ts";
 
 export interface ObservedCall extends DriverCall {
   /** The `id` of the stream that it was made on, if any. */

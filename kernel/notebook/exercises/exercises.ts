@@ -1,8 +1,8 @@
 import type { KernelAnalysis } from "../../cuda/index.ts";
-import { type Fault, KernelFault, type Session } from "../../runtime/index.ts";
-import { show } from "../../support/validate.ts";
-import { AnalyzedFault, Attempt, Unmet } from "./attempt.ts";
+import type { Fault, ProgramFindings, Session } from "../../runtime/index.ts";
+import { Attempt } from "./attempt.ts";
 import { Conditions } from "./conditions.ts";
+import { describeFailure, hintFor, mostTelling, Unmet } from "./failure.ts";
 import { ExerciseResult } from "./result.ts";
 
 /** Decides whether an exercise is run, and what becomes of its result. */
@@ -11,20 +11,6 @@ export type Examiner = (
   max: number,
   run: () => Promise<ExerciseResult>,
 ) => Promise<ExerciseResult>;
-
-function describeFailure(thrown: unknown): string {
-  if (!(thrown instanceof Error)) return `It threw ${show(thrown)}`;
-  const isVerdict = thrown instanceof Unmet || thrown.name === "AssertionError";
-  return isVerdict && thrown.message ? thrown.message : `${thrown.name}: ${thrown.message}`;
-}
-
-/** On a GPU a race shows first as wrong values, and the race is what the student needs to hear of. */
-function mostTelling(failures: unknown[]): unknown {
-  const [first] = failures;
-  return first instanceof KernelFault
-    ? first
-    : (failures.find((each) => each instanceof AnalyzedFault) ?? first);
-}
 
 /** Runs a session's exercises, several of which may be under way at once. */
 export class Exercises {
@@ -69,12 +55,26 @@ export class Exercises {
     }
     end();
     this.#session.unwind.remove(end);
-    const failure = failures.length > 0 ? describeFailure(mostTelling(failures)) : undefined;
-    return new ExerciseResult(id, max, failure, attempt.hint);
+    if (failures.length === 0) return new ExerciseResult(id, max, undefined);
+    const failure = mostTelling(failures);
+    return new ExerciseResult(id, max, describeFailure(failure), hintFor(failure, attempt.hints));
   }
 
-  readonly #hear = (_: Fault, text: string): void => {
-    for (const { warnings } of this.#running) warnings.push(text);
+  readonly #hear = ({ kind }: Fault, text: string): void => {
+    for (const { warnings } of this.#running) warnings.push({ kind, text });
+  };
+
+  readonly #noteProgram = async (
+    findings: ProgramFindings,
+    analyze: () => Promise<ProgramFindings>,
+  ): Promise<void> => {
+    const running = [...this.#running];
+    const { fault, warnings } = running.some(({ analyzed }) => analyzed) ? await analyze() : findings;
+    const faults = fault ? [{ kind: fault.faults[0]?.kind, text: fault.message }] : [];
+    for (const attempt of running) {
+      attempt.programs.push(findings);
+      attempt.warnings.push(...faults, ...warnings, ...findings.warnings);
+    }
   };
 
   #begin(attempt: Attempt): void {
@@ -83,6 +83,7 @@ export class Exercises {
     this.#running.add(attempt);
     this.#session.warnings.listeners.add(this.#hear);
     settings.checks = true;
+    hooks.afterProgram = this.#noteProgram;
     hooks.beforeLaunch = (kernel, analyze) => {
       const running = [...this.#running];
       const lists = running.flatMap(({ analyzed }) => (analyzed ? [analyzed] : []));
@@ -97,6 +98,7 @@ export class Exercises {
     const { settings, hooks } = this.#session;
     Object.assign(settings, { checks: this.#checksWereOn, insistOnChecks: false });
     hooks.beforeLaunch = undefined;
+    hooks.afterProgram = undefined;
     this.#session.warnings.listeners.delete(this.#hear);
   }
 }

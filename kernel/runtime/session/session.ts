@@ -18,6 +18,7 @@ import type { DeviceProfile, LaunchProgress } from "../../simulator/index.ts";
 import { critical } from "../../support/critical.ts";
 import { messageOf, plural } from "../../support/format.ts";
 import type { Monitor } from "../checks/monitor.ts";
+import type { ProgramFindings } from "../checks/program-findings.ts";
 import { throwFaults } from "../checks/waits.ts";
 import { Warnings } from "../checks/warnings.ts";
 import type { Stage } from "../copies/staging/stage.ts";
@@ -49,6 +50,8 @@ export interface Hooks {
   signal?(): AbortSignal | undefined;
   /** Sees each launch of the typed API before it is queued, and may have it analysed. */
   beforeLaunch?(kernel: string, analyze: () => object): void;
+  /** Sees each run of a C++ program. `analyze` gives what a checked run on the simulator finds. */
+  afterProgram?(findings: ProgramFindings, analyze: () => Promise<ProgramFindings>): Promise<void>;
 }
 
 export interface Settings {
