@@ -108,6 +108,7 @@ describe("type warnings", () => {
   test.each([
     ["shift({ x: '1' })", "'string' is not assignable"],
     ["title = 'u'", "it is a constant"],
+    ["function f(n: int) {}", "one type for them all: number"],
     ["let p: Pont", "Cannot find name 'Pont'"],
     ["cuda.zeros('float', 1)", '"float"'],
     ["scale.launch()", "Expected 1 arguments"],

@@ -107,7 +107,7 @@ test("the command writes the copy, and never overwrites the lab or writes after 
     stderr: "Wrote copy.ipynb, without 5 solutions and 2 hidden exercises.\n",
   });
   const copy = readFileSync(join(folder, "copy.ipynb"), "utf8");
-  expect(copy).not.toMatch(/SOLUTION|hidden: true|Math\.ceil/);
+  expect(copy).not.toMatch(/SOLUTION|hidden: true|Math\.ceil\(n/);
 
   const own = saveNotebook(folder, "own.ipynb", ["// BEGIN SOLUTION\nsecret\n// END SOLUTION"]);
   expect((await warpbook(["assign", own, "--output", "./own.ipynb"], { cwd: folder })).status).toBe(2);

@@ -154,3 +154,29 @@ test("an interrupted exercise leaves later launches alone", () => {
   fill.launch(warp, 1, out);
   expect(analyze).not.toHaveBeenCalled();
 });
+
+test("the hint is the one for the failure's cause, and else the general one", async () => {
+  using short = cuda.zeros("float32", 8);
+  const hintAfter = async (fail, general = true) => {
+    const result = await attempt((t) => {
+      t.hint("Guard.", "misaligned", "out-of-bounds");
+      t.hint("Sum.", "values");
+      if (general) t.hint("General.");
+      fail(t);
+    });
+    return /Hint: (.*)/.exec(String(result))?.[1];
+  };
+  const mistakes = [[[1, 2], "Known."]];
+  expect(await hintAfter(() => fill.launch(warp, 1, short))).toBe("Guard.");
+  expect(await hintAfter(() => cuda.assertClose([1], [2]))).toBe("Sum.");
+  expect(await hintAfter((t) => t.assertClose([1, 2], [2, 3], { mistakes }))).toBe("Known.");
+  expect(await hintAfter((t) => t.assertClose([1, 5], [2, 3], { mistakes }))).toBe("Sum.");
+  expect(await hintAfter((t) => t.assert(false))).toBe("General.");
+  expect(await hintAfter((t) => t.assert(false), false)).toBe(undefined);
+  expect(await hintAfter(new Function("sqrtf(2)"))).toContain("Math.sqrt(");
+  expect(await messageOf((t) => t.assertClose([1, 2], [1, 2], { mistakes }))).toBe("");
+  expect(await messageOf((t) => t.hint("?", "races"))).toMatch(/The cause of a hint .*"race"/s);
+  expect(await messageOf((t) => t.assertClose([1], [1], { mistakes: [[1]] }))).toMatch(
+    /list of \[result, hint\]/,
+  );
+});

@@ -87,6 +87,7 @@ export class Conditions {
   noFaults(): void {
     const attempt = this.#attempt;
     attempt.insistsOnChecks = true;
+    attempt.session.settings.insistOnChecks = true;
     this.#require(() => {
       if (attempt.faults > 0) throw new Unmet("A kernel faulted, and the error was caught.");
     });
@@ -116,7 +117,9 @@ export class Conditions {
         .flatMap(({ analysis }) => analysis.faults)
         .find(({ kind }) => kind !== "unwritten");
       if (fault) throw new Finding(describeFault(fault), fault.kind);
-      const warning = attempt.warnings.at(firstWarning);
+      // A call that failed, which has no kind, explains the unwritten memory that may be reported before it.
+      const warnings = attempt.warnings.slice(firstWarning);
+      const warning = warnings.find(({ kind }) => !kind) ?? warnings.at(0);
       if (warning) throw new Finding(warning.text, warning.kind);
       attempt.refuseProgramLeaks(firstProgram);
     });
