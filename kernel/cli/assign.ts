@@ -13,7 +13,7 @@ async function assign(path: string, { output }: { output: string }): Promise<voi
   checkWritable(output);
   if (realTarget(output) === realTarget(path))
     throw new InputError(`--output would overwrite the lab ${path}, and its solutions would be lost.`);
-  writeNotebook(output, studentCopy(lab));
+  writeNotebook(output, studentCopy(lab, output));
   const solutions = lab.cells.flatMap((cell) => cell.solutions);
   const hidden = lab.cells.flatMap((cell) => cell.exercises).filter((call) => call.hidden);
   console.error(

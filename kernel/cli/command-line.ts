@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { packageVersion } from "../support/paths.ts";
 import { addAssignCommand } from "./assign.ts";
+import { addCheckCommand } from "./check.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addExecCommand } from "./exec.ts";
 import { addGradeCommand } from "./grade.ts";
@@ -15,6 +16,7 @@ const COMMANDS = [
   addExecCommand,
   addTraceCommand,
   addAssignCommand,
+  addCheckCommand,
   addGradeCommand,
   addInstallCommand,
   addUninstallCommand,

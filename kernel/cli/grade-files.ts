@@ -1,70 +1,110 @@
+import { mkdirSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { checkWritable, InputError, writeAtomically } from "../client/index.ts";
 import { realTarget } from "../support/files.ts";
-import type { Mark } from "../teaching/index.ts";
-import { abridge, csvLine, gradeSubmission, prepareScheme, readLab, type Scheme } from "../teaching/index.ts";
+import { listed, plural } from "../support/format.ts";
+import {
+  abridge,
+  describeTotal,
+  Entries,
+  type Entry,
+  feedbackPage,
+  gradeSubmission,
+  isComplete,
+  isPass,
+  marksSheet,
+  pageNames,
+  prepareScheme,
+  type Row,
+  readLab,
+  type Scheme,
+  totalsSheet,
+} from "../teaching/index.ts";
 import type { GradeFlags } from "./grade.ts";
-import { needsCompiler, prepareCompiler } from "./machine.ts";
+import { prepareMarking, unlessAborted } from "./marking.ts";
 import { abortOnSignals } from "./signals.ts";
 
-const DEFAULT_MEMORY = 2 * 2 ** 30;
-const HEADER = ["submission", "exercise", "points", "max", "message"];
+const SOME_NOT_MARKED = 1;
 
-function total(marks: Mark[], field: "points" | "max"): number {
-  return Number(marks.reduce((sum, mark) => sum + mark[field], 0).toFixed(6));
+type Graded = Row & { page?: string };
+
+function checkOutputs({ output, totals }: GradeFlags, inputs: string[]): void {
+  for (const [flag, path] of Object.entries({ output, totals })) {
+    if (path === undefined) continue;
+    checkWritable(path);
+    if (inputs.some((input) => realTarget(input) === realTarget(path)))
+      throw new InputError(`--${flag} would overwrite ${path}, which is to be read.`);
+  }
+  if (output !== undefined && totals !== undefined && realTarget(output) === realTarget(totals))
+    throw new InputError(`--output and --totals both name ${totals}.`);
 }
 
-async function rowsOf(scheme: Scheme, path: string): Promise<string> {
-  const { marks, problem } = await gradeSubmission(scheme, path);
-  if (scheme.settings.signal.aborted) return "";
-  console.error(
-    problem ? `Warning: ${problem}` : `${path}: ${total(marks, "points")} of ${total(marks, "max")}`,
+async function gradeOne(scheme: Scheme, entry: Entry, feedback: string | undefined): Promise<Graded> {
+  const { name } = entry;
+  const grading = await gradeSubmission(scheme, entry);
+  const { marks, warnings } = grading;
+  const said = warnings.map(
+    (text) => `Warning: ${abridge(text.startsWith(name) ? text : `${name}: ${text}`)}`,
   );
-  return marks
-    .map(({ exercise, points, max, message }) => csvLine([path, exercise, points, max, abridge(message)]))
-    .join("");
+  if (!scheme.settings.signal.aborted)
+    console.error([`${name}: ${describeTotal(marks)}`, ...said].join("\n"));
+  return { name, marks, page: feedback && (await feedbackPage(name, grading, feedback)) };
 }
 
-/** The rows of each submission, in the order given. */
-async function gradeAll(scheme: Scheme, paths: string[], jobs: number): Promise<string[]> {
-  const rows: string[] = [];
-  const waiting = paths.entries();
+/** In the order given. */
+async function gradeAll(scheme: Scheme, entries: Entry[], { jobs, feedback }: GradeFlags): Promise<Graded[]> {
+  const { signal, memoryBytes } = scheme.settings;
+  const fitting = Math.min(availableParallelism(), Math.max(1, Math.floor(totalmem() / memoryBytes)));
+  const rows: Graded[] = [];
+  const waiting = entries.entries();
   const work = async (): Promise<void> => {
-    for (const [index, path] of waiting)
-      if (!scheme.settings.signal.aborted) rows[index] = await rowsOf(scheme, path);
+    for (const [index, entry] of waiting)
+      if (!signal.aborted) rows[index] = await gradeOne(scheme, entry, feedback);
   };
-  await Promise.all(Array.from({ length: Math.min(jobs, paths.length) }, work));
+  await Promise.all(Array.from({ length: Math.min(jobs ?? fitting, entries.length) }, work));
   return rows;
 }
 
 /** Does the work of `warpbook grade`, and returns its exit status. */
 export async function gradeFiles(labPath: string, paths: string[], flags: GradeFlags): Promise<number> {
-  const { output, device, timeout: timeoutSeconds, memory: memoryBytes = DEFAULT_MEMORY } = flags;
+  const { output, totals, feedback } = flags;
   const lab = readLab(labPath);
-  if (output !== undefined) {
-    checkWritable(output);
-    if ([labPath, ...paths].some((path) => realTarget(path) === realTarget(output)))
-      throw new InputError(`--output would overwrite the notebook ${output}.`);
+  const { found, skipped, files } = new Entries(paths, labPath);
+  checkOutputs(flags, [labPath, ...files]);
+  const pages =
+    feedback === undefined
+      ? []
+      : pageNames(found.map(({ name }) => name)).map((name) => join(feedback, name));
+  if (feedback !== undefined) {
+    mkdirSync(feedback, { recursive: true });
+    checkWritable(pages[0]);
   }
-  if (lab.cells.some(needsCompiler)) prepareCompiler(device);
+  if (skipped.length > 0)
+    console.error(
+      `Warning: skipped ${plural(skipped.length, "file")} not named .ipynb or .zip: ${listed(skipped)}`,
+    );
 
   const signal = abortOnSignals(() => console.error("Interrupted; no marks are written."));
-  const folder = dirname(resolve(labPath));
-  const scheme = await prepareScheme(lab, { folder, device, timeoutSeconds, memoryBytes, signal }).catch(
-    (error) => {
-      if (!signal.aborted) throw error;
-    },
-  );
+  // Otherwise the whole class's archive would be copied for each student.
+  const beside = files.filter((file) => realTarget(dirname(file)) === realTarget(dirname(labPath)));
+  const scheme = await prepareMarking(
+    lab,
+    flags,
+    beside.map((file) => basename(file)),
+    signal,
+  )
+    .then((options) => prepareScheme(lab, options))
+    .catch(unlessAborted(signal));
   if (!scheme) return signal.reason;
-  for (const { exercise, message } of scheme.marks.filter((mark) => mark.message !== ""))
+  for (const { exercise, message } of scheme.marks?.filter((mark) => !isPass(mark)) ?? [])
     console.error(`Warning: the lab's own solution fails "${exercise}": ${abridge(message)}`);
 
-  const fitting = Math.max(1, Math.floor(totalmem() / memoryBytes));
-  const rows = await gradeAll(scheme, paths, flags.jobs ?? Math.min(availableParallelism(), fitting));
+  const rows = await gradeAll(scheme, found, flags);
   if (signal.aborted) return signal.reason;
-  const csv = csvLine(HEADER) + rows.join("");
-  if (output === undefined) process.stdout.write(csv);
-  else writeAtomically(output, csv);
-  return 0;
+  if (output === undefined) process.stdout.write(marksSheet(rows));
+  else writeAtomically(output, marksSheet(rows));
+  if (totals !== undefined) writeAtomically(totals, totalsSheet(rows));
+  for (const [index, path] of pages.entries()) writeAtomically(path, rows[index].page ?? "");
+  return rows.every(({ marks }) => isComplete(marks)) ? 0 : SOME_NOT_MARKED;
 }

@@ -2,6 +2,7 @@ import { CommanderError } from "commander";
 import { InputError, KernelLostError } from "../client/index.ts";
 import { SetupError } from "../toolchain/index.ts";
 import { createCommandLine } from "./command-line.ts";
+import { withDashedFilesAsPaths } from "./grade.ts";
 
 const BAD_USAGE_OR_INPUT = 2;
 
@@ -14,7 +15,7 @@ function isExpected(error: unknown): error is Error {
 }
 
 try {
-  await createCommandLine().parseAsync();
+  await createCommandLine().parseAsync(withDashedFilesAsPaths(process.argv.slice(2)), { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE_OR_INPUT;

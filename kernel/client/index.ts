@@ -6,6 +6,6 @@ export { executeContent } from "./kernel.ts";
 export { LocalKernel } from "./local.ts";
 export { type Cell, type CodeCell, hasTag, type Notebook, textOf } from "./notebook.ts";
 export { checkParameterName, injectParameters, type Parameter } from "./parameters.ts";
-export { readNotebook } from "./read.ts";
+export { parseNotebook, readNotebook } from "./read.ts";
 export { startKernel } from "./start.ts";
 export { checkWritable, writeAtomically, writeNotebook } from "./write.ts";

@@ -4,6 +4,7 @@ export { isComplete } from "./completeness.ts";
 export { CellSyntaxError } from "./errors.ts";
 export { normalizeSource, splitCell } from "./magics.ts";
 export { compileModule } from "./module.ts";
+export { globalKey } from "./rewrite.ts";
 export { LanguageService } from "./service.ts";
 export type {
   Binding,

@@ -1,8 +1,9 @@
-import MagicString from "magic-string";
+import { basename } from "node:path";
 import { type Cell, hasTag, InputError, type Notebook } from "../client/index.ts";
 import type { Json } from "../protocol/index.ts";
 import { lineAt } from "../support/text.ts";
 import { type ExerciseCall, hiddenOptionsIn } from "./exercises.ts";
+import { recordHandout, type StudentText } from "./handout.ts";
 import { LAB_VERSION, type Lab, type LabCell, ownMetadata } from "./lab.ts";
 import { contains, overlaps, type Span } from "./solutions.ts";
 
@@ -51,23 +52,26 @@ function removalOf(labCell: LabCell, call: ExerciseCall): Span & { text: string 
   return call.inList ? { ...withComments(labCell, call.statement), text: "" } : { start, end, text: "{}" };
 }
 
-/** What a student sees of a cell, or undefined if it is all hidden. */
-export function studentSource(labCell: LabCell): string | undefined {
+/** Undefined if the cell is all hidden. */
+export function studentText(labCell: LabCell): StudentText | undefined {
   const { cell, source, exercises, solutions } = labCell;
   if (hasTag(cell, "hidden")) return undefined;
   const removals = exercises
     .filter((call) => call.hidden !== false && !solutions.some((solution) => contains(solution, call)))
     .map((call) => removalOf(labCell, call));
-  const edits = [...removals, ...solutions.map((span) => ({ ...span, text: placeholder(labCell, span) }))];
-  const text = new MagicString(source);
-  let done = 0;
-  for (const edit of edits.sort((a, b) => a.start - b.start || b.end - a.end)) {
-    if (edit.end > done) text.update(Math.max(edit.start, done), edit.end, edit.text);
-    done = Math.max(done, edit.end);
+  const blanked = solutions.map((span) => ({ ...span, text: placeholder(labCell, span) }));
+  const blanks: Span[] = [];
+  let [text, done] = ["", 0];
+  for (const edit of [...removals, ...blanked].sort((a, b) => a.start - b.start || b.end - a.end)) {
+    if (edit.end <= done) continue;
+    text += source.slice(done, edit.start) + edit.text;
+    if (blanked.includes(edit)) blanks.push({ start: text.length - edit.text.length, end: text.length });
+    done = edit.end;
   }
-  if (removals.length === 0) return text.toString();
-  const left = text.toString().trimEnd();
-  return solutions.length === 0 && ONLY_COMMENTS_AND_MAGICS.test(left) ? undefined : left;
+  text += source.slice(done);
+  if (removals.length === 0) return { source: text, blanks };
+  const isEmpty = solutions.length === 0 && ONLY_COMMENTS_AND_MAGICS.test(text);
+  return isEmpty ? undefined : { source: text.trimEnd(), blanks };
 }
 
 /** A hidden exercise that goes through a function of the lab's own cannot be told from other code. */
@@ -87,23 +91,49 @@ function refuseDisguised(lab: Lab): void {
   }
 }
 
-function studentCell(labCell: LabCell): Cell[] {
-  const { cell } = labCell;
-  const source = studentSource(labCell);
-  if (source === undefined) return [];
+function studentCell({ cell }: LabCell, source: string): Cell {
   const metadata = withoutTraces(cell.metadata);
-  if (cell.cell_type === "code") return [{ ...cell, source, metadata, execution_count: null, outputs: [] }];
+  if (cell.cell_type === "code") return { ...cell, source, metadata, execution_count: null, outputs: [] };
   const shown = Object.entries(cell.attachments ?? {}).filter(([name]) =>
     [name, encodeURI(name)].some((spelling) => source.includes(`attachment:${spelling}`)),
   );
-  return [{ ...cell, source, metadata, attachments: cell.attachments && Object.fromEntries(shown) }];
+  return { ...cell, source, metadata, attachments: cell.attachments && Object.fromEntries(shown) };
 }
 
-/** The lab without its solutions, hidden exercises and outputs. */
-export function studentCopy(lab: Lab): Notebook {
+const CLOSING_ID = "before-you-hand-in";
+
+function closingCell(path: string, hasIds: boolean): Cell {
+  const name = basename(path);
+  const argument = /^\w[\w.-]*$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
+  const source = [
+    "## Before you hand in",
+    "Save this notebook. Then run this in a terminal, in the notebook's folder:",
+    `\`\`\`sh\nwarpbook check ${argument}\n\`\`\``,
+    "It marks the exercises that you can see, just as your teacher's `warpbook grade` will. " +
+      "Your teacher may also have hidden exercises. Hand in this notebook alone, with its outputs.",
+  ].join("\n\n");
+  return { cell_type: "markdown", id: hasIds ? CLOSING_ID : undefined, metadata: {}, source };
+}
+
+/** The lab without its solutions, hidden exercises and outputs, to be saved as `path`. */
+export function studentCopy(lab: Lab, path: string = lab.path): Notebook {
   const { notebook } = lab;
-  const cells = lab.cells.flatMap(studentCell);
+  // A lab that was written on top of a handout has the closing cell already.
+  const texts = lab.cells.flatMap((labCell): [LabCell, StudentText][] => {
+    const text = labCell.cell.id === CLOSING_ID ? undefined : studentText(labCell);
+    return text ? [[labCell, text]] : [];
+  });
   refuseDisguised(lab);
-  const warpbook = { ...ownMetadata(notebook), lab: { version: LAB_VERSION } };
+  const cells = texts.map(([labCell, { source }]) => studentCell(labCell, source));
+  const warpbook: Json = { ...ownMetadata(notebook), lab: { version: LAB_VERSION }, handout: undefined };
+  if (texts.some(([{ exercises }]) => exercises.some(({ hidden }) => !hidden))) {
+    warpbook.handout = recordHandout(texts);
+    cells.push(
+      closingCell(
+        path,
+        cells.some(({ id }) => id !== undefined),
+      ),
+    );
+  }
   return { ...notebook, cells, metadata: { ...withoutTraces(notebook.metadata), warpbook } };
 }

@@ -5,6 +5,8 @@ import { type Node, nameOf, nodesIn, type Statement } from "./syntax.ts";
 export interface ExerciseCall extends Span {
   /** Absent if it is computed. */
   id?: string;
+  /** Absent if they are computed. */
+  points?: number;
   /** Absent if only running the lab would tell. */
   hidden?: boolean;
   /** The statement that does nothing but make this call, if there is one, and whether it can simply be left out. */
@@ -70,11 +72,14 @@ export function exercisesIn(root: unknown, constants: Constants = new Map()): Ex
     const [id, options] = node.arguments as Node[];
     const depth = above.findIndex(({ type }) => !AROUND_A_CALL.test(type));
     const hidden = hiddenIn(options, constants);
+    const properties = (resolve(options, constants)?.properties ?? []) as Node[];
+    const points = resolve(properties.find(({ key }) => nameOf(key) === "points")?.value, constants)?.value;
     const holder = above[depth + 1];
     return {
       start: node.start,
       end: node.end,
       id: isString(id) ? nameOf(id) : undefined,
+      points: typeof points === "number" ? points : undefined,
       hidden: hidden === "absent" ? false : hidden,
       statement: above[depth].type === "ExpressionStatement" ? above[depth] : undefined,
       inList: holder === undefined || holder.type === "BlockStatement",

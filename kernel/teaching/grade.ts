@@ -1,116 +1,126 @@
-import { InputError, KernelLostError, readNotebook } from "../client/index.ts";
-import { hasAnswer, isStudentCopy, type Lab, readCells } from "./lab.ts";
-import { type Mark, markOf } from "./marks.ts";
-import { type Plan, planMarking } from "./plan.ts";
-import { runPlan, type Settings, type StepResult } from "./run-plan.ts";
+import { InputError, type Notebook } from "../client/index.ts";
+import { messageOf } from "../support/format.ts";
+import { describeOtherLab } from "./identity.ts";
+import { isStudentCopy, readCells } from "./lab.ts";
+import { isPass, type Mark } from "./marks.ts";
+import type { Check } from "./outline.ts";
+import { type Marking, markFirstReading, tryOtherReadings } from "./readings.ts";
+import type { StepResult } from "./run-plan.ts";
+import { describeCell, placeOf, verdictsIn } from "./saved.ts";
+import type { Scheme } from "./scheme.ts";
+import { matchSubmission, type Submission } from "./submission.ts";
 
-/** What running the lab's own solution showed. */
-export interface Scheme {
-  lab: Lab;
-  /** The solution's marks, which list the exercises. */
+export interface Grading {
   marks: Mark[];
-  /** Whether students may change every cell, because the lab does not show which they must. */
-  allOpen: boolean;
-  settings: Settings;
-  /** For a whole submission. */
-  totalSeconds: number;
+  /** What someone should look at. */
+  warnings: string[];
+  /** Which definition was marked, for each name that has several. */
+  notes: string[];
+  results: StepResult[];
 }
 
-const LAB_TIMEOUT_S = 600;
-const LEAST_TIMEOUT_S = 20;
-/** A right answer may be this much slower than the solution, and so may the machine be by then. */
-const SLACK = 10;
-/** After a crash the submission is run again without the step that crashed, this many times in all. */
-const MOST_ATTEMPTS = 3;
+/** A notebook to be marked. */
+export interface Entry {
+  name: string;
+  /** Throws an `InputError` that says why it cannot. */
+  read(): Notebook;
+}
 
-/** Runs the lab as its own submission. `timeoutSeconds` is by default drawn from how long that took. */
-export async function prepareScheme(
-  lab: Lab,
-  given: Omit<Settings, "timeoutSeconds"> & { timeoutSeconds?: number },
-): Promise<Scheme> {
-  const noExercises = new InputError(`${lab.path} has no exercises: it never calls cuda.exercise.`);
-  if (!lab.cells.some(({ cell, source }) => cell.cell_type === "code" && source.includes("exercise")))
-    throw noExercises;
-  const results = await runPlan(planMarking(lab, lab.cells, false), {
-    ...given,
-    timeoutSeconds: LAB_TIMEOUT_S,
-  });
-  const broken = results.find(
-    ({ severity, failure, step }) => severity || (failure && step.exercises.length > 0),
+/** A submission may take the timeout once for each of the lab's cells and exercises, and this many times more. */
+const SPARE_TIMEOUTS = 3;
+
+function notesOn({ choices }: Marking, { outline }: Submission): string[] {
+  const notes = [...choices.values()].flatMap((byName) =>
+    [...byName]
+      .filter(([name, { rivals }]) => outline.asked.includes(name) && rivals.length > 0)
+      .map(
+        ([name, { chosen, rivals }]) =>
+          `\`${name}\` is defined in ${rivals.length + 1} cells. The one that was marked is ${describeCell(chosen)}.`,
+      ),
   );
-  if (broken) throw new InputError(`${lab.path} does not run to its end. ${broken.failure}`);
+  return [...new Set(notes)];
+}
 
-  const entries = results.flatMap((result) => result.entries);
-  const started = entries.filter(({ event }) => event === "started");
-  for (const { id } of entries) {
-    const runs = started.filter((entry) => entry.id === id).length;
-    if (runs > 1) throw new InputError(`${lab.path} has ${runs} exercises with the id "${id}".`);
-    if (runs === 0)
-      throw new InputError(
-        `${lab.path} starts the exercise "${id}" from an answer. Give that call a cell of its own.`,
-      );
-  }
-  if (started.length === 0) throw noExercises;
+/** Says so if the exercise fails although the notebook shows it passing. */
+function describeSavedPass(
+  mark: Mark,
+  { choices }: Marking,
+  { cells, outline }: Submission,
+): string | undefined {
+  const shows = cells.find((cell) => verdictsIn(cell).get(mark.exercise));
+  if (!shows || isPass(mark)) return undefined;
+  const answer = [...(choices.get(mark.check as Check) ?? [])].find(([name]) => outline.asked.includes(name));
+  const marked = answer ? `the answer in ${describeCell(answer[1].chosen)}` : "it";
+  return `The notebook shows a pass under ${placeOf(shows)}, but ${marked} fails now.`;
+}
 
-  const marks = started.map(({ id, max }) => markOf(id, max, results, "It did not finish."));
-  const times = results.map(({ seconds }) => seconds);
-  const timeoutSeconds =
-    given.timeoutSeconds ?? Math.max(LEAST_TIMEOUT_S, Math.ceil(SLACK * Math.max(...times)));
+function unmarked(marks: Mark[] = [], message: string, points?: number): Grading {
   return {
-    lab,
-    marks,
-    allOpen: !lab.cells.some((cell) => cell.cell.cell_type === "code" && hasAnswer(cell)),
-    settings: { ...given, timeoutSeconds },
-    totalSeconds: Math.ceil(3 * timeoutSeconds + SLACK * times.reduce((sum, seconds) => sum + seconds)),
+    marks: marks.map((mark) => ({ ...mark, points, message })),
+    warnings: [message],
+    notes: [],
+    results: [],
   };
 }
 
-async function runWithRetries(plan: Plan, { settings, totalSeconds }: Scheme): Promise<StepResult[]> {
+/** An exercise that the lab's own solution fails says nothing against a student. */
+function isBroken({ outline, marks = [] }: Scheme, { exercise }: Mark): boolean {
+  const hasSolutions = [...outline.answers].some(({ solutions }) => solutions.length > 0);
+  return hasSolutions && marks.some((mark) => mark.exercise === exercise && !isPass(mark));
+}
+
+async function gradeNotebook(scheme: Scheme, notebook: Notebook): Promise<Grading> {
+  const { outline } = scheme;
+  const cells = readCells(notebook.cells);
+  const submission = matchSubmission(outline, cells);
+  const allowance = submission.slots.length + outline.lab.cells.flatMap(({ exercises }) => exercises).length;
+  const seconds = Math.ceil((allowance + SPARE_TIMEOUTS) * scheme.settings.timeoutSeconds);
   const limit = new AbortController();
   const timer = setTimeout(
-    () => limit.abort(`The submission timed out after ${totalSeconds} s in all.`),
-    Math.min(totalSeconds * 1000, 2 ** 31 - 1),
+    () => limit.abort(`The submission timed out after ${seconds} s in all.`),
+    Math.min(seconds * 1000, 2 ** 31 - 1),
   );
-  const signal = AbortSignal.any([settings.signal, limit.signal]);
-  const results: StepResult[] = [];
+  const settings = { ...scheme.settings, signal: AbortSignal.any([scheme.settings.signal, limit.signal]) };
   try {
-    for (
-      let attempt = 0;
-      attempt < MOST_ATTEMPTS && results.length < plan.steps.length && !signal.aborted;
-      attempt++
-    ) {
-      const avoided = new Set(results.filter(({ severity }) => severity).map(({ step }) => step));
-      const steps = plan.steps.filter((step) => !avoided.has(step));
-      const known = new Set(results.map(({ step }) => step));
-      const again = await runPlan({ ...plan, steps }, { ...settings, signal });
-      results.push(...again.filter(({ step }) => !known.has(step)));
-    }
+    const marking = await markFirstReading(submission, settings, scheme.marks);
+    const otherLab = describeOtherLab(outline, cells);
+    if (otherLab && !marking.marks.some(isPass)) return unmarked(marking.marks, otherLab, 0);
+    await tryOtherReadings(submission, settings, marking);
+    const warnings: string[] = [];
+    const marks = marking.marks.map((mark) => {
+      if (!isPass(mark) && isBroken(scheme, mark))
+        return {
+          ...mark,
+          points: undefined,
+          message: `Not marked: the lab's own solution fails too. ${mark.message}`,
+        };
+      const savedPass = describeSavedPass(mark, marking, submission);
+      if (!savedPass) return mark;
+      warnings.push(`${mark.exercise}: ${savedPass}`);
+      return { ...mark, message: `${savedPass} ${mark.message}` };
+    });
+    return { marks, warnings, notes: notesOn(marking, submission), results: marking.results };
   } finally {
     clearTimeout(timer);
   }
-  return results;
 }
 
-/** A mark for each of the lab's exercises. A file that cannot be marked gets zeros, and `problem` says why. */
-export async function gradeSubmission(
-  scheme: Scheme,
-  path: string,
-): Promise<{ marks: Mark[]; problem?: string }> {
+/**
+ * A mark for each of the lab's exercises. A file that cannot be read gets zeros, with the reason. After a fault of
+ * the marker's own it is tried once more, and then left without points.
+ */
+export async function gradeSubmission(scheme: Scheme, { name, read }: Entry): Promise<Grading> {
+  let notebook: Notebook;
   try {
-    const notebook = readNotebook(path);
-    isStudentCopy(notebook, path);
-    const results = await runWithRetries(
-      planMarking(scheme.lab, readCells(notebook.cells), scheme.allOpen),
-      scheme,
-    );
-    const unreached = `It was not reached. ${results.findLast(({ failure }) => failure)?.failure ?? ""}`;
-    return { marks: scheme.marks.map(({ exercise, max }) => markOf(exercise, max, results, unreached)) };
+    notebook = read();
+    isStudentCopy(notebook, name);
   } catch (error) {
-    if (!(error instanceof InputError || error instanceof KernelLostError || error instanceof RangeError))
-      throw error;
-    return {
-      marks: scheme.marks.map((mark) => ({ ...mark, points: 0, message: error.message })),
-      problem: error.message,
-    };
+    if (error instanceof InputError) return unmarked(scheme.marks, error.message, 0);
+    return unmarked(scheme.marks, `Not marked: Warpbook could not read it. ${messageOf(error)}`);
   }
+  return gradeNotebook(scheme, notebook)
+    .catch(() => gradeNotebook(scheme, notebook))
+    .catch((error) =>
+      unmarked(scheme.marks, `Not marked, through a fault of the marker's. ${messageOf(error)}`),
+    );
 }

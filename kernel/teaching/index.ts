@@ -1,5 +1,10 @@
-export { abridge, csvLine } from "./csv.ts";
-export { gradeSubmission, prepareScheme, type Scheme } from "./grade.ts";
-export { readLab } from "./lab.ts";
+export { abridge } from "./csv.ts";
+export { Entries } from "./entries.ts";
+export { feedbackPage, pageNames } from "./feedback.ts";
+export { type Entry, type Grading, gradeSubmission } from "./grade.ts";
+export { labOfHandout } from "./handout.ts";
+export { type Lab, readLab } from "./lab.ts";
 export type { MarkEntry, MarkingSetup } from "./marking-protocol.ts";
-export type { Mark } from "./marks.ts";
+export { isPass } from "./marks.ts";
+export { prepareScheme, type Scheme, type SchemeOptions, schemeOfHandout } from "./scheme.ts";
+export { describeTotal, isComplete, marksSheet, type Row, totalsSheet } from "./sheets.ts";

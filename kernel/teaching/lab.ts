@@ -2,8 +2,9 @@ import { type Cell, hasTag, InputError, type Notebook, readNotebook } from "../c
 import { normalizeSource } from "../language/index.ts";
 import { isJsonObject, type Json } from "../protocol/index.ts";
 import { type Constants, type ExerciseCall, exercisesIn, noteConstants } from "./exercises.ts";
-import { type Span, solutionsIn } from "./solutions.ts";
-import { NO_CODE, namesDefinedBy, parseCode, type Syntax } from "./syntax.ts";
+import { type Fragment, fragmentsOf } from "./fragments.ts";
+import { overlaps, type Span, solutionsIn } from "./solutions.ts";
+import { NO_CODE, parseCode, type Syntax } from "./syntax.ts";
 
 /** Of `metadata.warpbook.lab` in a student's copy. */
 export const LAB_VERSION = 1;
@@ -11,10 +12,14 @@ export const LAB_VERSION = 1;
 /** A cell of a lab or a submission, with what is known of its code. */
 export interface ReadCell {
   cell: Cell;
+  /** Its position in its notebook. */
+  index: number;
   /** With `\n` line ends. All offsets are in this. */
   source: string;
   syntax: Syntax;
   exercises: ExerciseCall[];
+  fragments: Fragment[];
+  /** What it defines. */
   names: string[];
 }
 
@@ -22,6 +27,10 @@ export interface LabCell extends ReadCell {
   /** For messages: the file and the cell's position in it. */
   place: string;
   solutions: Span[];
+  /** Whether an answer to it may do more than define its names, so that all of the student's cell must run. */
+  runsWhole: boolean;
+  /** Present if the lab is known only from a handout. */
+  handedOut?: string;
 }
 
 /** The instructor's notebook, with solutions and hidden exercises. */
@@ -34,13 +43,15 @@ export interface Lab {
 export function readCells(cells: Cell[]): ReadCell[] {
   const constants: Constants = new Map();
   const canHide = cells.some(({ cell_type, source }) => cell_type === "code" && source.includes("hidden"));
-  return cells.map((cell) => {
+  return cells.map((cell, index) => {
     const source = normalizeSource(cell.source);
     const syntax = cell.cell_type === "code" ? parseCode(source) : NO_CODE;
     noteConstants(syntax.statements, constants);
     const exercises = exercisesIn(syntax.statements, constants);
     if (!canHide) for (const call of exercises) call.hidden = false;
-    return { cell, source, syntax, exercises, names: namesDefinedBy(source, syntax) };
+    const fragments = fragmentsOf(source, syntax);
+    const names = fragments.flatMap(({ defines }) => defines);
+    return { cell, index, source, syntax, exercises, fragments, names };
   });
 }
 
@@ -64,15 +75,26 @@ export function hasAnswer({ cell, solutions }: LabCell): boolean {
   return solutions.length > 0 || hasTag(cell, "answer");
 }
 
+function onlyDefines({ source, fragments }: ReadCell, solutions: Span[]): boolean {
+  const isAnswer = (fragment: Fragment): boolean =>
+    solutions.length === 0 ||
+    fragment.defines.length === 0 ||
+    solutions.some((span) => overlaps(span, fragment));
+  return (
+    !/^%\w/m.test(source) &&
+    fragments.every((fragment) => fragment.kind === "definition" && isAnswer(fragment))
+  );
+}
+
 export function readLab(path: string): Lab {
   const notebook = readNotebook(path);
-  const cells = readCells(notebook.cells).map((read, index) => {
-    const place = `${path}: cell ${index + 1}`;
+  const cells = readCells(notebook.cells).map((read) => {
+    const place = `${path}: cell ${read.index + 1}`;
     const { error } = read.syntax;
     const solutions = solutionsIn(read.source, place);
     if (error !== undefined && /\bexercise\s*\(/.test(read.source))
       throw new InputError(`${place} has an exercise, but cannot be parsed: ${error}`);
-    return { ...read, place, solutions };
+    return { ...read, place, solutions, runsWhole: !onlyDefines(read, solutions) };
   });
   // A lab may have been written on top of a student's copy, so the metadata alone does not settle it.
   if (isStudentCopy(notebook, path) && cells.every(({ solutions }) => solutions.length === 0)) {

@@ -1,7 +1,8 @@
 // Works out which of a submission's cells are which of the lab's. Ids may be missing, or all new, and
 // cells may have been added, deleted, moved or copied.
 import { hasTag } from "../client/index.ts";
-import { studentSource } from "./assign.ts";
+import { studentText } from "./assign.ts";
+import { squeeze } from "./fragments.ts";
 import type { LabCell, ReadCell } from "./lab.ts";
 
 /** One of the lab's code cells, and what the student has for it. */
@@ -17,8 +18,6 @@ export interface Slot {
 
 /** With less than this share of their words in common, two cells are not taken for versions of one. */
 const ALIKE = 0.5;
-
-const squeeze = (text: string = ""): string => text.replace(/\s+/g, " ").trim();
 
 function likeness(a: string = "", b: string): number {
   const [first, second] = [a, b].map((text) => new Set(text.match(/\w+/g)));
@@ -58,7 +57,8 @@ function hasNews({ labCell, isAnswer }: Slot, { names }: ReadCell): boolean {
 function slotOf(labCell: LabCell, isAnswer: boolean): Slot {
   // A lab that `assign` refuses can still be marked.
   const exercises = labCell.exercises.filter(({ hidden, statement }) => hidden !== undefined && statement);
-  return { labCell, blank: studentSource({ ...labCell, exercises }), isAnswer, added: [] };
+  const blank = labCell.handedOut ?? studentText({ ...labCell, exercises })?.source;
+  return { labCell, blank, isAnswer, added: [] };
 }
 
 /** The most cells that are in the lab's order, by their slots. Answers weigh more than all the rest. */
@@ -73,34 +73,29 @@ function inOrder(pairs: { index: number; slot: Slot }[]): Set<Slot> {
   return new Set(heaviest(chains).slots);
 }
 
-/** An answer that was left as it came, or deleted, may have been given in a new cell anywhere. */
-function homeOf(cell: ReadCell, slots: Slot[]): Slot | undefined {
-  const isOpen = ({ isAnswer, own, blank }: Slot): boolean =>
-    isAnswer && squeeze(own?.source ?? blank) === squeeze(blank);
-  return slots.find((slot) => isOpen(slot) && sharesName(slot, cell));
+export function isRunnable({ cell, source }: ReadCell): boolean {
+  return cell.cell_type === "code" && source.trim() !== "" && !hasTag(cell, "skip-execution");
 }
 
-/** Gives the lab's code cells with the student's, and the student's cells that come before them all. */
+/** Gives the lab's code cells, each with the student's. */
 export function pairCells(
   labCells: LabCell[],
   submitted: ReadCell[],
   isAnswer: (cell: LabCell) => boolean,
-): { first: ReadCell[]; slots: Slot[] } {
-  const runs = ({ cell, source }: ReadCell): boolean =>
-    cell.cell_type === "code" && source.trim() !== "" && !hasTag(cell, "skip-execution");
-  const slots = labCells.filter(runs).map((labCell) => slotOf(labCell, isAnswer(labCell)));
-  const cells = submitted.filter(runs);
+): Slot[] {
+  const slots = labCells.filter(isRunnable).map((labCell) => slotOf(labCell, isAnswer(labCell)));
+  const cells = submitted.filter(isRunnable);
   const slotFor = new Map<ReadCell, Slot>();
   for (const sign of SIGNS) {
     for (const slot of slots) {
-      slot.own ??= cells.find((cell) => !slotFor.has(cell) && sign(slot, cell));
+      const fitting = slot.own ? [] : cells.filter((cell) => !slotFor.has(cell) && sign(slot, cell));
+      slot.own ??= fitting.find((cell) => sameId(slot, cell)) ?? fitting[0];
       if (slot.own) slotFor.set(slot.own, slot);
     }
   }
 
   const paired = cells.flatMap((cell) => slotFor.get(cell) ?? []);
   const anchors = inOrder(paired.map((slot) => ({ index: slots.indexOf(slot), slot })));
-  const first: ReadCell[] = [];
   let at = -1;
   for (const cell of cells) {
     const slot = slotFor.get(cell);
@@ -112,8 +107,8 @@ export function pairCells(
       next.own = cell;
       at = slots.indexOf(next);
     } else {
-      ((homeOf(cell, slots) ?? slots[at])?.added ?? first).push(cell);
+      slots[at]?.added.push(cell);
     }
   }
-  return { first, slots };
+  return slots;
 }

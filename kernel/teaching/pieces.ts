@@ -10,14 +10,18 @@ export interface Piece extends Span {
   isCheck: boolean;
 }
 
-export function piecesOf({ source, syntax, exercises }: ReadCell): Piece[] {
+export function piecesOf(cell: ReadCell & Partial<LabCell>): Piece[] {
+  const { source, syntax, exercises, solutions = [] } = cell;
   const isCheck = (statement: Statement): boolean =>
     statement.type !== "FunctionDeclaration" && exercises.some((call) => contains(statement, call));
   const whole = syntax.cellMagics.some(({ name }) => name !== "time");
   const pieces: Piece[] = [];
   let start = 0;
   const addCode = (end: number): void => {
-    const hasCode = whole || syntax.error || syntax.statements.some((each) => contains({ start, end }, each));
+    const hasCode =
+      whole ||
+      syntax.error ||
+      [...syntax.statements, ...solutions].some((each) => contains({ start, end }, each));
     if (hasCode || /^%\w/m.test(source.slice(start, end))) pieces.push({ start, end, isCheck: false });
   };
   for (const check of whole ? [] : syntax.statements.filter(isCheck)) {
@@ -55,25 +59,28 @@ export function fillIn(labCell: LabCell, check: Piece, holes: Span[], own: ReadC
   return theirs ? codeOf(own, theirs) : fixed.join("");
 }
 
-/** The student's answer cell, with the lab's own text for the constants outside its solutions that checks use. */
-export function withGivenConstants(
-  { source, syntax, solutions }: LabCell,
-  own: ReadCell,
-  used: Set<string>,
-): ReadCell {
+/** The constants in an answer cell that are outside its solutions, and among the names `used`. */
+export function givenConstants({ syntax, solutions }: LabCell, used: Set<string>): Statement[] {
   const assigned = namesAssignedIn(syntax.statements);
-  const given = syntax.statements.filter(
+  return syntax.statements.filter(
     (statement) =>
+      solutions.length > 0 &&
       isConstant(statement) &&
       !solutions.some((solution) => overlaps(solution, statement)) &&
       namesBoundBy(statement).some((name) => used.has(name) && !assigned.includes(name)),
   );
-  if (solutions.length === 0 || given.length === 0) return own;
+}
+
+/** The student's answer cell, with the lab's own text for its given constants. */
+export function withGivenConstants(labCell: LabCell, own: ReadCell, used: Set<string>): ReadCell {
+  const { source } = labCell;
+  const given = givenConstants(labCell, used);
+  if (given.length === 0) return own;
   const restored = own.syntax.statements.reduceRight((text, theirs) => {
     const ours = given.find((statement) => String(namesBoundBy(statement)) === String(namesBoundBy(theirs)));
     return ours
       ? text.slice(0, theirs.start) + source.slice(ours.start, ours.end) + text.slice(theirs.end)
       : text;
   }, own.source);
-  return readCells([{ ...own.cell, source: restored }])[0];
+  return { ...readCells([{ ...own.cell, source: restored }])[0], index: own.index };
 }

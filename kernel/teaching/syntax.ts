@@ -22,7 +22,7 @@ export interface Syntax {
   /** Empty for CUDA, and after an error. */
   statements: Statement[];
   comments: Span[];
-  cellMagics: { name: string; line: number }[];
+  cellMagics: SplitCell["cellMagics"];
   error?: string;
 }
 
@@ -67,10 +67,6 @@ export function nameOf(node: unknown): string | undefined {
   return typeof text === "string" ? text : undefined;
 }
 
-export function identifiersIn(root: unknown): string[] {
-  return [...nodesIn(root)].flatMap(([node]) => (node.type === "Identifier" ? [node.name as string] : []));
-}
-
 /** The names that statements declare, or that a pattern assigns. */
 export function namesBoundBy(root: unknown): string[] {
   return identifiersBoundBy(root).map(({ name }) => name);
@@ -88,11 +84,4 @@ export function namesAssignedIn(root: unknown): string[] {
     if (node.type === "UpdateExpression") return namesBoundBy(node.argument);
     return node.type === "AssignmentExpression" ? namesBoundBy(node.left) : [];
   });
-}
-
-/** The variables that a cell defines. For CUDA a pattern is enough: a miss only makes cells harder to pair up. */
-export function namesDefinedBy(source: string, { language, statements }: Syntax): string[] {
-  if (language === "typescript") return namesBoundBy(statements);
-  const kernels = source.matchAll(/__global__\s+void\s+(?:__launch_bounds__\s*\([^)]*\)\s*)?(\w+)/g);
-  return Array.from(kernels, ([, name]) => name);
 }

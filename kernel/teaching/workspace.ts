@@ -10,12 +10,14 @@ function nearestPackages(folder: string): string | undefined {
 }
 
 /**
- * Makes `target` look like the lab's folder, without its notebooks, so that what one submission saves is not
+ * Makes `target` look like the lab's folder, without its notebooks and the names in `leftOut`, so that what one submission saves is not
  * there for the next. Folders, and files past the first 64 MiB, are only linked.
  */
-export function mirrorFolder(source: string, target: string): void {
+export function mirrorFolder(source: string, target: string, leftOut: string[]): void {
   let budget = MOST_COPIED_BYTES;
-  for (const name of readdirSync(source).filter((each) => !each.endsWith(".ipynb"))) {
+  for (const name of readdirSync(source).filter(
+    (each) => !each.endsWith(".ipynb") && !leftOut.includes(each),
+  )) {
     const [from, to] = [join(source, name), join(target, name)];
     try {
       const stats = statSync(from);

@@ -1,4 +1,5 @@
 import assert from "node:assert";
+import { isModuleNamespaceObject } from "node:util/types";
 import * as cuda from "../../index.ts";
 
 // Taken now, and used with plain loops, because whatever else `restore` called might have been replaced.
@@ -16,7 +17,9 @@ function sharedObjects(): Set<object> {
   const builtIns = [...BUILT_IN_NAMES].map((name) => getOwnPropertyDescriptor(globals, name)?.value);
   const found = new Set<object>();
   const add = (value: unknown): void => {
-    if (Object(value) === value && !LEFT_ALONE.has(value)) found.add(value as object);
+    // Only a module itself can change its exports, as with `cuda.lastError`.
+    if (Object(value) === value && !LEFT_ALONE.has(value) && !isModuleNamespaceObject(value))
+      found.add(value as object);
   };
   for (const value of [...builtIns, assert, assert.strict, ...Object.values(cuda)]) add(value);
   // The set grows as it is walked.
