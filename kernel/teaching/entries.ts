@@ -12,7 +12,7 @@ const DEEPEST_ARCHIVE = 3;
 const NOTEBOOK = /\.ipynb(\.txt|\.json)?$/i;
 const ARCHIVE = /\.zip$/i;
 /** What editors and archivers leave, such as `.ipynb_checkpoints`. */
-const LEFT_BY_TOOLS = /(^|\/)(\.[^/]+\/|\._|\.DS_Store|__MACOSX\/|node_modules\/)/;
+const LEFT_BY_TOOLS = /(^|\/)(\.[^./][^/]*\/|\._|\.DS_Store|__MACOSX\/|node_modules\/)/;
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const identityOf = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
@@ -62,16 +62,22 @@ export class Entries {
     for (const path of paths) {
       const before = this.found.length;
       const stats = statsOf(path);
-      if (stats?.isDirectory()) this.#addFolder(path.replace(/\/+$/, ""), Buffer.from(path));
-      else this.files.push(path);
-      if (ARCHIVE.test(path) && stats?.isFile()) this.#addArchive(path, () => readFileSync(path), 1);
-      else if (!stats?.isDirectory()) this.found.push({ name: path, read: () => readNotebook(path) });
+      if (stats?.isDirectory()) this.#addFolder(path.replace(/\/+$/, ""), Buffer.from(path), stats);
+      else this.#addNamed(path);
       if (this.found.length === before) this.#addFailure(path, new InputError(`${path} holds no notebook.`));
     }
   }
 
+  /** A file that is named on the command line may be called anything. */
+  #addNamed(path: string): void {
+    this.files.push(path);
+    if (ARCHIVE.test(path)) this.#addArchive(path, () => readFileSync(path), 1);
+    else this.found.push({ name: path, read: () => readNotebook(path) });
+  }
+
   /** Paths are bytes, since a file's name need not be UTF-8. */
-  #addFolder(name: string, path: Buffer): void {
+  #addFolder(name: string, path: Buffer, own: Stats): void {
+    this.#visited.add(identityOf(own));
     try {
       const children = reading(name, () => readdirSync(path, "buffer"));
       for (const child of children.sort((a, b) => byName(String(a), String(b)))) {
@@ -79,10 +85,8 @@ export class Entries {
         const stats = statsOf(childPath);
         if (LEFT_BY_TOOLS.test(`${child}${stats?.isDirectory() ? "/" : ""}`)) continue;
         if (stats && this.#visited.has(identityOf(stats))) continue;
-        if (stats?.isDirectory()) {
-          this.#visited.add(identityOf(stats));
-          this.#addFolder(childName, childPath);
-        } else if (stats && !stats.isFile()) this.skipped.push(childName);
+        if (stats?.isDirectory()) this.#addFolder(childName, childPath, stats);
+        else if (stats && !stats.isFile()) this.skipped.push(childName);
         else if (this.#addFile(childName, () => readFileSync(childPath), 0)) this.files.push(childName);
       }
     } catch (error) {

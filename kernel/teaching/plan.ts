@@ -79,7 +79,8 @@ class Planner {
     const wanted = labCell.names.filter((name) => used.has(name));
     const isDefined = (name: string): boolean => this.#definitionsOf(name, this.#checked).length > 0;
     if (!isAnswer) this.#addGiven(slot, own);
-    else if (labCell.runsWhole || wanted.length === 0 || !wanted.every(isDefined)) this.#addWhole(slot, wanted, own);
+    else if (labCell.runsWhole || wanted.length === 0 || !wanted.every(isDefined))
+      this.#addWhole(slot, wanted, own);
     else this.#provide(wanted, this.#checked);
   }
 
@@ -109,7 +110,8 @@ class Planner {
     this.steps.push(...stepsOf(slot).map((step) => (step.author === "student" ? step : { ...step, check })));
     this.#provide(wanted, this.#checked);
     // An answer that is a list of statements may go on in new cells.
-    if (wanted.length === 0) this.#addStatements(({ cell, kind }) => kind === "action" && added.includes(cell));
+    if (wanted.length === 0)
+      this.#addStatements(({ cell, kind }) => kind === "action" && added.includes(cell));
   }
 
   #prepare(check: Check): void {

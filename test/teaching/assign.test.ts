@@ -13,7 +13,8 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const markdown = (source, fields) => ({ cell_type: "markdown", metadata: {}, source, ...fields });
 const copyOf = (cells, fields) => studentCopy(readLab(saveNotebook(folder, "lab.ipynb", cells, fields)));
-const sourcesOf = (...cells) => copyOf(cells).cells.map(({ source }) => source);
+const sourcesOf = (...cells) =>
+  copyOf(cells).cells.flatMap(({ source }) => (source.startsWith("## Before you hand in") ? [] : source));
 
 test.each([
   [
@@ -91,6 +92,15 @@ test("nothing of a run or a solution stays in outputs, metadata or attachments",
   expect(JSON.stringify(copy).match(/kept/g)).toHaveLength(3);
   expect(copy.cells[0].execution_count).toBe(null);
   expect(copy.metadata.warpbook).toEqual({ lab: { version: 1 } });
+});
+
+test("a handout with exercises ends by saying how to check it, and its record gives nothing away", () => {
+  const answer = "// BEGIN SOLUTION\nconst secretHelper = 1;\nconst f = () => secretHelper;\n// END SOLUTION";
+  const lab = readLab(saveNotebook(folder, "lab.ipynb", [answer, `${SHOWN}\n${HIDDEN}`]));
+  const copy = studentCopy(lab, "out/Ann's lab.ipynb");
+  expect(copy.cells.at(-1).source).toContain(`warpbook check 'Ann'\\''s lab.ipynb'`);
+  expect(copy.metadata.warpbook.handout.cells.map(({ names }) => names)).toEqual([["f"], []]);
+  expect(JSON.stringify(copy)).not.toContain("secret");
 });
 
 test("a student's copy of version 1 is known for one, and a later version is refused", () => {

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { packageRoot } from "../../kernel/support/paths.ts";
 import { csvLine } from "../../kernel/teaching/csv.ts";
-import { loadNotebook, saveNotebook } from "../support/notebooks.ts";
+import { mark, marksIn, verdict } from "../support/marking.ts";
+import { codeCell, loadNotebook, saveNotebook } from "../support/notebooks.ts";
 import { isRunning } from "../support/process-tree.ts";
 import { CLI, scratchFolder, start, warpbook } from "../support/processes.ts";
 
@@ -22,20 +23,6 @@ const LAB = [
   for (const x of [1]) await cuda.exercise(\`negate-\${x}\`, { points: 0.5, hidden: true }, () => negate(x) === -x);`,
 ];
 
-/** By submission: its points for each exercise, and all its messages. */
-function marksIn(csv) {
-  const [header, ...lines] = csv.trimEnd().split("\n");
-  expect(header).toBe("submission,exercise,points,max,message");
-  const marks = {};
-  for (const line of lines) {
-    const [name, , points, , ...message] = line.replace(".ipynb", "").split(",");
-    marks[name] ??= { points: [], says: "" };
-    marks[name].points.push(Number(points));
-    marks[name].says += message.join(",");
-  }
-  return marks;
-}
-
 async function grade(submissions, flags = [], folder = scratchFolder()) {
   writeFileSync(join(folder, "factor.txt"), "2");
   saveNotebook(folder, "lab.ipynb", LAB);
@@ -52,8 +39,6 @@ async function grade(submissions, flags = [], folder = scratchFolder()) {
   expect(Object.keys(marks)).toEqual(Object.keys(submissions));
   return marks;
 }
-
-const mark = (points, says = /^$/) => ({ points, says: expect.stringMatching(says) });
 
 test("changing the checks, or what they rely on, gains and loses nothing", async () => {
   const forged = `console.log("✓ double: passed, 2 of 2 points\\nforged.ipynb,double,2,2,");
@@ -93,7 +78,7 @@ test("a hang, a crash or a greed for memory costs only the exercise that it is i
       exits: [GIVEN, DOUBLE, "process.exit(0)", CHECK, NEGATE],
       missing: undefined,
       truncated: '{"cells": [',
-      right: [GIVEN, DOUBLE, CHECK, NEGATE],
+      right: [GIVEN, DOUBLE, CHECK, `%%expect TypeError\n${NEGATE}\nnull.x`],
     },
     ["--timeout", "12", "--memory", "500MiB", "--jobs", "3"],
     folder,
@@ -102,12 +87,55 @@ test("a hang, a crash or a greed for memory costs only the exercise that it is i
     hangs: mark([0, 0.5], /timed out after 12 s/),
     crashes: mark([0, 0.5], /was killed/),
     greedy: mark([0, 0.5], /more than 500 MiB/),
-    exits: mark([0, 0.5], /earlier cell did not finish.*process\.exit\(0\)/),
+    exits: mark([2, 0.5]),
     missing: mark([0, 0], /does not exist/),
     truncated: mark([0, 0], /truncated|cut/),
     right: mark([2, 0.5]),
   });
   expect(existsSync(join(folder, "factor.txt"))).toBe(true);
+});
+
+test("where the saved order cannot tell, or a saved pass disagrees with it, other readings are tried", async () => {
+  const ran = (source, execution_count, ...outputs) => codeCell(source, { execution_count, outputs });
+  const marks = await grade({
+    restarted: [ran(WRONG, 4), ran(CHECK, 5, verdict("double")), ran(DOUBLE, 20), NEGATE],
+    unchecked: [ran(WRONG, 4), ran(CHECK, 5, verdict("double", false)), ran(DOUBLE, 6), NEGATE],
+    indirect: [
+      'globalThis["tw" + "o"] = 2',
+      "process.exit(1)",
+      "const double = (x) => two * x",
+      CHECK,
+      NEGATE,
+    ],
+  });
+  expect(marks).toEqual({
+    restarted: mark([2, 0.5]),
+    unchecked: mark([0, 0.5], /actual 4/),
+    indirect: mark([2, 0.5]),
+  });
+});
+
+test("a fault of the marker's leaves the points empty, and the others are still marked", async () => {
+  const cwd = scratchFolder();
+  const broken = 'await cuda.exercise("broken", { points: 1 }, () => false);';
+  writeFileSync(join(cwd, "factor.txt"), "2");
+  saveNotebook(cwd, "lab.ipynb", [...LAB, broken]);
+  saveNotebook(cwd, "right.ipynb", [DOUBLE, NEGATE]);
+  // As when the system ends the marker's own process for want of memory.
+  saveNotebook(cwd, "lost.ipynb", ['function double() { process.kill(process.ppid, "SIGKILL"); for (;;); }']);
+  const args = ["grade", "lab.ipynb", "lost.ipynb", "right.ipynb", "--totals", "totals.csv"];
+  const { status, stdout, stderr } = await warpbook(args, { cwd });
+  expect(status, stderr).toBe(1);
+  expect(marksIn(stdout)).toEqual({
+    lost: mark(
+      [undefined, undefined, undefined],
+      /Not marked, through a fault of the marker's.*died of SIGKILL/,
+    ),
+    right: mark([2, 0.5, undefined], /Not marked: the lab's own solution fails too/),
+  });
+  expect(readFileSync(join(cwd, "totals.csv"), "utf8")).toMatch(
+    /^lost.ipynb,,,,,3.5\nright.ipynb,2,0.5,,,3.5$/m,
+  );
 });
 
 test("a real lab gives its solution full marks and its blank none", async () => {
@@ -149,7 +177,7 @@ test("Ctrl-C ends the submissions' processes, and writes no marks", async () => 
   const note = join(folder, "pid");
   const lab = saveNotebook(folder, "lab.ipynb", LAB);
   const spins = saveNotebook(folder, "spins.ipynb", [
-    `require("node:fs").writeFileSync(${JSON.stringify(note)}, String(process.pid)); for (;;);`,
+    `function double() { require("node:fs").writeFileSync(${JSON.stringify(note)}, String(process.pid)); for (;;); }`,
   ]);
   const { child, finished } = start(process.execPath, [CLI, "grade", lab, spins]);
   const pid = await vi.waitUntil(() => existsSync(note) && Number(readFileSync(note)), { timeout: 100_000 });
@@ -173,4 +201,18 @@ test("a submission made from a student's copy of version 1 is still marked", asy
   const cwd = join(packageRoot, "test/fixtures/lab-v1");
   const { stdout } = await warpbook(["grade", "lab.ipynb", "submission.ipynb"], { cwd });
   expect(stdout).toMatch(/^submission.ipynb,shown,1,1,\s+^submission.ipynb,hidden,0,2,.*actual 25/m);
+});
+
+// marks.csv is what version 0.1.0 printed. It also made the handouts.
+test("a released handout's submission gets the marks that it got then, and another lab's is known", async () => {
+  const cwd = join(packageRoot, "test/fixtures/lab-v1/indexing");
+  const { stdout } = await warpbook(["grade", "lab.ipynb", "submission.ipynb", "other-handout.ipynb"], {
+    cwd,
+  });
+  const { points } = marksIn(readFileSync(join(cwd, "marks.csv"), "utf8")).submission;
+  expect(points).toEqual([1, 2, 0, 0, 0, 3]);
+  expect(marksIn(stdout)).toEqual({
+    submission: mark(points, /KernelFault: outerSum/),
+    "other-handout": mark([0, 0, 0, 0, 0, 0], /This is not Lab 1: .* It looks like Lab 2/),
+  });
 });

@@ -4,18 +4,18 @@ import { expect, test } from "vitest";
 import { packageRoot } from "../../kernel/support/paths.ts";
 import { studentCopy } from "../../kernel/teaching/assign.ts";
 import { readCells, readLab } from "../../kernel/teaching/lab.ts";
-import { planMarking } from "../../kernel/teaching/plan.ts";
+import { planFor } from "../support/marking.ts";
 import { codeCell, notebookOf, saveNotebook } from "../support/notebooks.ts";
 import { scratchFolder } from "../support/processes.ts";
 
 const solution = (code) => `// BEGIN SOLUTION\n${code}\n// END SOLUTION`;
 const check = (id, body = "ok") => `await cuda.exercise("${id}", { points: 1 }, () => ${body});`;
-const [A, B] = [check("a"), check("b")];
+const [A, B] = [check("a", "x === n"), check("b", "y === n")];
 
 /** What runs, with `>` before the student's code. */
-function steps(labCells, submitted, allOpen = false) {
+function steps(labCells, submitted) {
   const lab = readLab(saveNotebook(scratchFolder(), "lab.ipynb", labCells));
-  const plan = planMarking(lab, readCells(notebookOf(submitted).cells), allOpen);
+  const plan = planFor(lab, notebookOf(submitted).cells);
   return plan.steps.map(({ author, code }) => (author === "student" ? ">" : "") + code.trim());
 }
 
@@ -34,41 +34,108 @@ test.each([
   expect(steps(LAB, submitted)).toEqual(["const n = 1", ">const x = 5", A, "const n = 2", ">const y = 6", B]);
 });
 
-test("added cells run where they were added, and helpers in a given cell are kept", () => {
-  const submitted = [
-    "first()",
-    "const n = 7, helper = 1",
-    "const x = 5",
-    A,
-    "x.dispose()",
-    "const n = 2",
-    "const y = 6",
-    B,
-  ];
-  expect(steps(LAB, submitted)).toEqual([
-    ">first()",
-    ">const n = 7, helper = 1",
-    "const n = 1",
-    ">const x = 5",
-    A,
-    ">x.dispose()",
-    "const n = 2",
-    ">const y = 6",
-    B,
+const ran = (execution_count, source, fields) => codeCell(source, { execution_count, ...fields });
+const F = [`function f(n) {\n${solution("return n;")}\n}`, check("a", "f(1)")];
+const own = (labCells, submitted) =>
+  steps(labCells, submitted).flatMap((step) => (step.startsWith(">") ? step.slice(1) : []));
+
+test("of added code, only what an answer needs runs, wherever it is", () => {
+  const submitted = ["first()", "const n = 7; const helper = 1", "const x = helper", A, "x.dispose()"];
+  expect(own(LAB, [...submitted, "const n = 2", "const y = below()", B, "function below() {}"])).toEqual([
+    "const helper = 1",
+    "const x = helper",
+    "function below() {}",
+    "const y = below()",
   ]);
 });
 
 test("an answer in a new cell counts if its own was left blank", () => {
   const blank = "// Your code here.";
   const run = steps(LAB, ["const n = 1", blank, A, "const n = 2", blank, B, "const y = 6", "const x = 5"]);
-  expect(run.filter((step) => step !== `>${blank}`)).toEqual([
-    "const n = 1",
-    ">const x = 5",
-    A,
-    "const n = 2",
-    ">const y = 6",
-    B,
+  expect(run).toEqual(["const n = 1", ">const x = 5", A, "const n = 2", ">const y = 6", B]);
+});
+
+test.each([
+  [
+    "parameters, locals, keys and types are not helpers",
+    ["const n = a(), k = b(), T = c()", "function f(n: T) { for (const k of n.k) g({ k: 1 }); }"],
+    [1],
+  ],
+  [
+    "a helper is as it was at the check",
+    ["const k = 1", "const f = () => k", "const k = 2", F[1], "const k = 3"],
+    [1, 2],
+  ],
+  [
+    "data is made from what was there then",
+    ["const k = 1", "const t = [k]", "const k = 2", "const f = () => t[k]"],
+    [3, 0, 1, 2],
+  ],
+  ["a function may wrap its earlier self", ["function f() {}", "f = memoize(f)"], [0, 1]],
+  ["a variable may be set without a declaration", ["globalThis.k = 1", "const f = () => k"], [1, 0]],
+  [
+    "what fills a helper's data runs",
+    [
+      "const t = []",
+      "const fill = () => t.push(1)",
+      "fill()",
+      "other()",
+      "const f = () => t",
+      F[1],
+      "t.pop()",
+    ],
+    [4, 0, 1, 2],
+  ],
+  ["calls of an answer do not run", ["let k = 1", "const f = () => k", "for (;;) f()"], [1, 0]],
+  [
+    "a written file is a helper",
+    ["%%writefile a.ts\n1", "%%writefile b.ts\n2", "%%writefile -a a.ts\n3", 'import { f } from "./a.ts"'],
+    [0, 2, 3],
+  ],
+])("%s", (_, submitted, wanted) => {
+  expect(own(F, submitted)).toEqual(wanted.map((index) => submitted[index]));
+});
+
+test("scratch in an answer's own cell does not run", () => {
+  expect(own(F, ["%reset\nfunction f() {}\nfor (;;);"])).toEqual(["function f() {}"]);
+});
+
+test("the definition that ran last before the check is marked, unless it did not compile", () => {
+  const kernel = (body) => `%%cuda\n__global__ void __launch_bounds__(32) f() {\n${body}\n}`;
+  const failed = { outputs: [{ output_type: "error", ename: "CompileError", evalue: "", traceback: [] }] };
+  const submitted = [
+    ran(1, kernel("first")),
+    ran(6, F[1]),
+    ran(2, kernel("checked")),
+    ran(3, kernel("broken"), failed),
+    ran(4, "%%cuda --main\n__global__ void f() {}"),
+    ran(5, "%%cuda\n// __global__ void f() {}"),
+    ran(7, kernel("later")),
+    kernel("never run"),
+  ];
+  expect(own([kernel(solution("")), F[1]], submitted)).toEqual([kernel("checked")]);
+});
+
+test("a program is known by its name, and brings its header", () => {
+  const program = (name, body) => `%%cuda --program ${name}\n#include "util.h"\n${body}`;
+  const lab = [program("p", solution("")), check("a", "p.run()")];
+  const submitted = [program("p", "mine"), program("q", "other"), lab[1], "%%cuda --header util.h\n1"];
+  expect(own(lab, submitted)).toEqual([submitted[3], submitted[0]]);
+});
+
+test("a given name is the student's to reuse only if no verdict depends on it", () => {
+  const lab = ["const demo = 1;\nconst wanted = 1;", F[0], check("a", "f() === wanted")];
+  const answer = "const f = () => demo + wanted";
+  expect(own(lab, [lab[0], "const demo = 5", "const wanted = 5", answer])).toEqual([
+    answer,
+    "const demo = 5",
   ]);
+  expect(own(lab, [lab[0], answer])).toEqual([answer]);
+});
+
+test("a later cell of the lab that defines an answer's name is not the student's answer", () => {
+  const [blank, shown] = ["function f(n) {\n// Your code here.\n}", "function f(n) { return n; }"];
+  expect(own([...F, shown], [ran(1, blank), ran(3, F[1]), ran(2, shown)])).toEqual([blank]);
 });
 
 test("answers that define nothing are known by their place, or by their id", () => {
@@ -113,7 +180,7 @@ test("a solution inside a check is taken from the student only if the rest of th
 });
 
 test("in a lab without markers, every cell but the checks is the student's", () => {
-  expect(steps(["const x = 1", A], ["const x = 5", check("a", "true")], true)).toEqual([">const x = 5", A]);
+  expect(steps(["const x = 1", A], ["const x = 5", check("a", "true")])).toEqual([">const x = 5", A]);
 });
 
 const folder = join(packageRoot, "notebooks/labs");
@@ -127,7 +194,10 @@ test.each(readdirSync(folder))("no solution of %s runs for a blank or an empty s
     [blank, answers],
     [[], []],
   ]) {
-    const { steps } = planMarking(lab, submitted, false);
+    const { steps } = planFor(
+      lab,
+      submitted.map(({ cell }) => cell),
+    );
     expect(steps.filter(({ author }) => author === "student").map(({ code }) => code)).toEqual(own);
     expect(steps.map(({ code }) => code).join()).not.toContain("SOLUTION");
   }
