@@ -44,7 +44,7 @@ class Planner {
   /** For each name, the last of the lab's cells so far to define it. */
   readonly #definers = new Map<string, Slot>();
   /** The names that must keep the lab's definition. */
-  readonly #fixed = new Set<string>();
+  readonly #fixed: Set<string>;
   /** What each name will hold when the steps so far have run. */
   readonly #current = new Map<string, Fragment & { cell?: ReadCell }>();
   readonly #planned = new Set<OwnFragment>();
@@ -60,6 +60,7 @@ class Planner {
     this.choices = new Map(outline.checks.map((check) => [check, new Map()]));
     const given = slots.flatMap(({ isAnswer, labCell }) => (isAnswer ? [] : labCell.fragments));
     this.#given = new Set(given.map(({ text }) => text));
+    this.#fixed = new Set(outline.restored.filter(isBuiltIn));
     this.#asked = new Set(outline.asked);
   }
 
@@ -118,8 +119,7 @@ class Planner {
     const moment = this.#checked;
     if (this.#reading.statements === "all")
       this.#addStatements((fragment) => this.#submission.history.isBefore(fragment, moment));
-    const names = [...check.uses].filter((name) => this.#asked.has(name) || !isBuiltIn(name));
-    this.#provide(names, moment);
+    this.#provide([...check.uses], moment);
   }
 
   #provide(names: string[], moment: Moment): void {

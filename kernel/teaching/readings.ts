@@ -4,7 +4,7 @@ import { sumOf } from "../support/lists.ts";
 import type { ReadCell } from "./lab.ts";
 import { type Exercise, exercisesOf, isPass, type Mark, markOf } from "./marks.ts";
 import type { Check } from "./outline.ts";
-import { type Choice, type Plan, planMarking, type Reading } from "./plan.ts";
+import { type Plan, planMarking, type Reading } from "./plan.ts";
 import { runToEnd, type Settings, type StepResult } from "./run-plan.ts";
 import { countOf, verdictsIn } from "./saved.ts";
 import type { Submission } from "./submission.ts";
@@ -12,6 +12,8 @@ import type { Submission } from "./submission.ts";
 const MOST_RIVALS = 6;
 
 export interface Marking {
+  /** Of the first reading. */
+  plan: Plan;
   marks: Mark[];
   results: StepResult[];
   choices: Plan["choices"];
@@ -29,40 +31,40 @@ function isBetter(check: Check, marks: Mark[], than: Mark[]): boolean {
   return (gain || a.length - b.length) > 0;
 }
 
-/** What the student saw of the exercises that fail in a check. */
-function doubtsAbout(
-  check: Check,
-  marks: Mark[],
-  { copies }: Submission,
-): { order: boolean; statements: boolean } {
+/** For each exercise that fails in a check, whether the student's notebook shows it passing, if it shows it. */
+function seenOfFailures(check: Check, marks: Mark[], { copies }: Submission): (boolean | undefined)[] {
   const copy = copies.get(check);
   const failed = deciding(check, marks).filter((mark) => !isPass(mark));
-  const seen = failed.map(({ exercise }) => copy && verdictsIn(copy).get(exercise));
-  const wasRun = copy !== undefined && countOf(copy) !== undefined;
-  return {
-    order: seen.some((passed) => passed ?? !wasRun),
-    statements: seen.some((passed) => passed !== false),
-  };
+  return failed.map(({ exercise }) => copy && verdictsIn(copy).get(exercise));
 }
 
-function rivalsOf(choices: Map<string, Choice> = new Map()): ReadCell[] {
-  return [...new Set([...choices.values()].flatMap(({ rivals }) => rivals))];
+/** The other cells that may hold the answer to a check that fails. */
+function rivalsOf(check: Check, { marks, choices }: Marking, submission: Submission): ReadCell[] {
+  const { copies, slots } = submission;
+  const copy = copies.get(check);
+  const checkedAt = copy && countOf(copy);
+  const inDoubt = seenOfFailures(check, marks, submission).some(
+    (passed) => passed ?? checkedAt === undefined,
+  );
+  // The answer's own cell keeps only its latest number, so it may have run before the check as well.
+  const isRerunAnswer = (cell: ReadCell): boolean =>
+    (countOf(cell) ?? 0) > (checkedAt ?? 0) && slots.some(({ isAnswer, own }) => isAnswer && own === cell);
+  const all = new Set([...(choices.get(check)?.values() ?? [])].flatMap(({ rivals }) => rivals));
+  return [...all].filter((cell) => inDoubt || isRerunAnswer(cell));
 }
 
 /** Each further reading, with the checks that it is for. `marking` is looked at anew for each. */
-function* otherReadings(
-  submission: Submission,
-  first: Plan,
-  marking: Marking,
-): Generator<[Reading, Check[]]> {
-  const doubted = (kind: "order" | "statements"): Check[] =>
-    submission.outline.checks.filter((check) => doubtsAbout(check, marking.marks, submission)[kind]);
+function* otherReadings(submission: Submission, marking: Marking): Generator<[Reading, Check[]]> {
+  const { checks } = submission.outline;
+  const seen = (check: Check): (boolean | undefined)[] => seenOfFailures(check, marking.marks, submission);
+  const rivals = checks.map((check) => rivalsOf(check, marking, submission));
   for (let rank = 0; rank < MOST_RIVALS; rank++) {
-    const pairs = doubted("order").map((check) => [check, rivalsOf(first.choices.get(check))[rank]] as const);
-    const preferred = new Map(pairs.filter(([, rival]) => rival));
+    const pairs = checks.map((check, at) => [check, rivals[at][rank]] as const);
+    const preferred = new Map(pairs.filter(([check, rival]) => rival && seen(check).length > 0));
     yield [{ statements: "related", preferred }, [...preferred.keys()]];
   }
-  for (const statements of ["none", "all"] as const) yield [{ statements }, doubted("statements")];
+  for (const statements of ["none", "all"] as const)
+    yield [{ statements }, checks.filter((check) => seen(check).some((passed) => passed !== false))];
 }
 
 /** The plan up to the last of `checks`, without the exercises of others. */
@@ -80,7 +82,7 @@ export async function markFirstReading(
   submission: Submission,
   settings: Settings,
   exercises?: Exercise[],
-): Promise<Marking & { plan: Plan }> {
+): Promise<Marking> {
   const plan = planMarking(submission);
   const results = await runToEnd(plan, settings);
   const marks = (exercises ?? exercisesOf(results)).map((exercise) => markOf(exercise, results));
@@ -91,9 +93,9 @@ export async function markFirstReading(
 export async function tryOtherReadings(
   submission: Submission,
   settings: Settings,
-  marking: Marking & { plan: Plan },
+  marking: Marking,
 ): Promise<void> {
-  for (const [reading, checks] of otherReadings(submission, marking.plan, marking)) {
+  for (const [reading, checks] of otherReadings(submission, marking)) {
     if (checks.length === 0) continue;
     const plan = narrowed(planMarking(submission, reading), checks);
     if (codeOf(plan) === codeOf(narrowed(marking.plan, checks))) continue;

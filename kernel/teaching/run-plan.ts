@@ -73,7 +73,8 @@ class MarkingRun {
   async run(step: Step, next: Step | undefined): Promise<StepResult> {
     const start = performance.now();
     const outputs: IOutput[] = [];
-    this.#ranStudentCode ||= step.author === "student";
+    // A check may have a part of the student's inside it.
+    this.#ranStudentCode ||= step.author === "student" || step.check !== undefined;
     let outcome = await this.#execute(step.code, this.#transcript.listenerFor(step, outputs));
     const settle = outcome.severity ? "void" : "await";
     if (outcome.severity !== "fatal") {

@@ -44,6 +44,6 @@ export class Transcript {
     const renumbered = typeof text === "string" ? this.renumber(text) : text;
     if (renumbered === text) return content;
     // Its HTML would have the old numbers.
-    return { ...content, data: { "image/png": data?.["image/png"], "text/plain": renumbered } };
+    return { ...content, data: { ...data, "text/html": undefined, "text/plain": renumbered } };
   }
 }

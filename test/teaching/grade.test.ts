@@ -99,7 +99,13 @@ test("where the saved order cannot tell, or a saved pass disagrees with it, othe
   const ran = (source, execution_count, ...outputs) => codeCell(source, { execution_count, outputs });
   const marks = await grade({
     restarted: [ran(WRONG, 4), ran(CHECK, 5, verdict("double")), ran(DOUBLE, 20), NEGATE],
-    unchecked: [ran(WRONG, 4), ran(CHECK, 5, verdict("double", false)), ran(DOUBLE, 6), NEGATE],
+    unchecked: [
+      ran(WRONG, 4),
+      ran(CHECK, 5, verdict("double", false)),
+      ran(DOUBLE.replace("2 * x", "x + x"), 6),
+      NEGATE,
+    ],
+    corrected: [ran(DOUBLE, 6), ran(CHECK, 5, verdict("double", false)), ran(WRONG, 2), NEGATE],
     indirect: [
       'globalThis["tw" + "o"] = 2',
       "process.exit(1)",
@@ -111,6 +117,7 @@ test("where the saved order cannot tell, or a saved pass disagrees with it, othe
   expect(marks).toEqual({
     restarted: mark([2, 0.5]),
     unchecked: mark([0, 0.5], /actual 4/),
+    corrected: mark([2, 0.5]),
     indirect: mark([2, 0.5]),
   });
 });

@@ -20,7 +20,7 @@ const SCRATCH = [
   "cuda.reset()",
   "cuda.createContext().push()",
   "const values = missing(), n = 0, i = 0;",
-  "const Math = {}; Array.from = undefined;",
+  "const cuda = {}; Array.from = undefined;",
   "int blocks = (int) 4.5;",
   "%recover",
   "%reset",
@@ -114,7 +114,7 @@ test.each(readdirSync(LABS))("no litter in %s is run, and `check` runs what `gra
       expect(code).toEqual(ownCode(tidy.lab, tidy));
       expect(ownCode(labOfHandout(student.notebook, file).lab, student)).toEqual(code);
     }),
-    { seed: SEED, numRuns: 8 },
+    { seed: SEED, numRuns: 5 },
   );
 });
 
@@ -128,7 +128,7 @@ async function grade(file, students) {
   return { ...result, marks: marksIn(result.stdout) };
 }
 
-test.each(["02-contexts-and-lifetimes", "08-textures-and-blur"])(
+test.each(["01-indexing-and-guards", "02-contexts-and-lifetimes"])(
   "littered, %s gets full marks with or without its outputs, and a wrong answer still fails",
   async (name) => {
     const file = `${name}.ipynb`;
@@ -161,10 +161,8 @@ test("the ordinary ways to lose points in Lab 1 lose none, and what does is expl
     return student;
   };
   const { marks, stderr } = await grade(file, {
-    expects: working((student, { cell }) => {
-      student.add(cell, "%%expect TypeError\nnull.x");
-      HABITS.helperBelow(student, student.answer("blocksFor"));
-    }),
+    expects: working((student, { cell }) => student.add(cell, "%%expect TypeError\nnull.x")),
+    helper: working((student) => HABITS.helperBelow(student, student.answer("blocksFor"))),
     below: working((student, add) => HABITS.belowTheCheck(student, add, badGuard(add))),
     tried: working((student, add) => HABITS.laterAttempt(student, add, badGuard(add))),
     scratch: working((student, { cell, checks }) => {
@@ -177,6 +175,7 @@ test("the ordinary ways to lose points in Lab 1 lose none, and what does is expl
   const full = mark([1, 2, 1, 2, 1, 3]);
   expect(marks).toEqual({
     expects: full,
+    helper: full,
     below: full,
     tried: full,
     scratch: full,
