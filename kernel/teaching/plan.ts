@@ -178,6 +178,7 @@ class Planner {
     const helpers = history.fragments.filter(
       ({ kind, defines }) => kind === "definition" && !defines.some((each) => this.#asked.has(each)),
     );
+    const ranLater = history.isBefore(moment, definition);
     const changes = ({ usesNow, text }: Fragment): boolean =>
       definition.kind === "data"
         ? reachedFrom(usesNow, helpers).has(name)
@@ -185,8 +186,7 @@ class Planner {
     this.#addStatements(
       (fragment) =>
         history.isBefore(definition, fragment) &&
-        (history.isBefore(fragment, moment) ||
-          (fragment.cell === definition.cell && moment.cell !== fragment.cell)) &&
+        (ranLater || history.isBefore(fragment, moment)) &&
         !fragment.defines.includes(name) &&
         changes(fragment),
     );

@@ -210,7 +210,7 @@ test("a submission made from a student's copy of version 1 is still marked", asy
   expect(stdout).toMatch(/^submission.ipynb,shown,1,1,\s+^submission.ipynb,hidden,0,2,.*actual 25/m);
 });
 
-// marks.csv is what version 0.1.0 printed. It also made the handouts.
+// marks.csv is what the first release printed. That also made the handouts.
 test("a released handout's submission gets the marks that it got then, and another lab's is known", async () => {
   const cwd = join(packageRoot, "test/fixtures/lab-v1/indexing");
   const { stdout } = await warpbook(["grade", "lab.ipynb", "submission.ipynb", "other-handout.ipynb"], {
