@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../kernel/support/paths.ts";
-import { studentCopy, studentSource } from "../../kernel/teaching/assign.ts";
+import { studentCopy, studentText } from "../../kernel/teaching/assign.ts";
 import { readCells, readLab } from "../../kernel/teaching/lab.ts";
 import { planFor } from "../support/marking.ts";
 import { codeCell, notebookOf, saveNotebook } from "../support/notebooks.ts";
@@ -191,7 +191,7 @@ test.each(readdirSync(folder))("no solution of %s runs for a blank or an empty s
     .filter(
       ({ cell, source }) =>
         cell.cell_type === "code" &&
-        lab.cells.some((each) => each.solutions.length > 0 && studentSource(each) === source),
+        lab.cells.some((each) => each.solutions.length > 0 && studentText(each)?.source === source),
     )
     .map(({ source }) => source);
   for (const [submitted, own] of [
