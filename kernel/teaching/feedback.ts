@@ -9,7 +9,10 @@ import { describeTotal } from "./sheets.ts";
 const LONGEST_STEM = 60;
 
 /** On one line, so that Markdown takes none of it for its own. */
-const text = (value: unknown): string => escapeMarkup(String(value)).replace(/\r\n?|\n/g, "&#10;");
+const text = (value: unknown): string =>
+  escapeMarkup(String(value))
+    .replace(/^ +/gm, (indent) => "&nbsp;".repeat(indent.length))
+    .replace(/\r\n?|\n/g, "<br>");
 
 function summary(name: string, { marks, notes, results }: Grading): Cell {
   const rows = marks.map(({ exercise, hidden, points, max, message }) => {
@@ -17,7 +20,7 @@ function summary(name: string, { marks, notes, results }: Grading): Cell {
     const cells = [
       text(hidden ? `${exercise} (hidden)` : exercise),
       score.replaceAll(" ", "&nbsp;"),
-      message ? `<pre style="white-space:pre-wrap;padding:0">${text(message)}</pre>` : "passed",
+      message ? `<code>${text(message)}</code>` : "passed",
     ];
     return `<tr>${cells.map((cell) => `<td>${cell}</td>`).join("")}</tr>`;
   });

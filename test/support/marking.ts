@@ -60,11 +60,16 @@ export class Student {
     return this.answers.find(({ names }) => names.includes(name));
   }
 
-  /** Gives cells the next numbers, and their exercises a saved verdict. */
-  run(cells, passed = true) {
-    for (const cell of [cells].flat()) {
-      cell.execution_count = ++this.#count;
-      cell.outputs = readCells([cell])[0].exercises.map(({ id }) => verdict(id, passed));
+  /** Gives cells the next numbers, and their exercises a saved pass. */
+  run(cells) {
+    for (const cell of [cells].flat()) cell.execution_count = ++this.#count;
+    this.showVerdicts([cells].flat(), true);
+  }
+
+  showVerdicts(cells, passed) {
+    for (const cell of cells) {
+      const ids = cell.source.match(/(?<=cuda\.exercise\(")[^"]+/g) ?? [];
+      cell.outputs = ids.map((id) => verdict(id, passed));
     }
   }
 

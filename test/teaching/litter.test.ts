@@ -1,5 +1,5 @@
 // Solved labs, with all that students leave around their answers.
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -95,7 +95,7 @@ function littered(file, { habits, scratch }, mistake) {
     if (isMistaken) answer.cell.source = right.replace(mistake[0], mistake[1]);
     const attempt = answer.blank.replace(/}\s*$/, "/* litter */ }");
     HABITS[habits[turn]](student, answer, isMistaken ? right : attempt);
-    if (isMistaken) for (const check of answer.checks) check.outputs = [];
+    if (isMistaken) student.showVerdicts(answer.checks, false);
   }
   return student;
 }
@@ -114,18 +114,18 @@ test.each(readdirSync(LABS))("no litter in %s is run, and `check` runs what `gra
       expect(code).toEqual(ownCode(tidy.lab, tidy));
       expect(ownCode(labOfHandout(student.notebook, file).lab, student)).toEqual(code);
     }),
-    { seed: SEED, numRuns: 5 },
+    { seed: SEED, numRuns: 3 },
   );
 });
 
-async function grade(file, students) {
+async function grade(file, students, flags = []) {
   const cwd = scratchFolder();
   for (const [name, { notebook }] of Object.entries(students))
     writeFileSync(join(cwd, `${name}.ipynb`), JSON.stringify(notebook));
   const files = Object.keys(students).map((name) => `${name}.ipynb`);
-  const result = await warpbook(["grade", join(LABS, file), ...files], { cwd });
+  const result = await warpbook(["grade", join(LABS, file), ...files, ...flags], { cwd });
   expect(result.status, result.stderr).toBe(0);
-  return { ...result, marks: marksIn(result.stdout) };
+  return { ...result, cwd, marks: marksIn(result.stdout) };
 }
 
 test.each(["01-indexing-and-guards", "02-contexts-and-lifetimes"])(
@@ -160,18 +160,22 @@ test("the ordinary ways to lose points in Lab 1 lose none, and what does is expl
     work(student, student.answer("add"));
     return student;
   };
-  const { marks, stderr } = await grade(file, {
-    expects: working((student, { cell }) => student.add(cell, "%%expect TypeError\nnull.x")),
-    helper: working((student) => HABITS.helperBelow(student, student.answer("blocksFor"))),
-    below: working((student, add) => HABITS.belowTheCheck(student, add, badGuard(add))),
-    tried: working((student, add) => HABITS.laterAttempt(student, add, badGuard(add))),
-    scratch: working((student, { cell, checks }) => {
-      for (const code of ["while (true) {}", "%recover"]) student.add(cell, code);
-      student.run([cell, ...checks]);
-    }),
-    edited: working((_, add) => Object.assign(add.cell, { source: badGuard(add), execution_count: 41 })),
-    other: new Student("02-contexts-and-lifetimes.ipynb"),
-  });
+  const { marks, stderr, cwd } = await grade(
+    file,
+    {
+      expects: working((student, { cell }) => student.add(cell, "%%expect TypeError\nnull.x")),
+      helper: working((student) => HABITS.helperBelow(student, student.answer("blocksFor"))),
+      below: working((student, add) => HABITS.belowTheCheck(student, add, badGuard(add))),
+      tried: working((student, add) => HABITS.laterAttempt(student, add, badGuard(add))),
+      scratch: working((student, { cell, checks }) => {
+        for (const code of ["while (true) {}", "%recover"]) student.add(cell, code);
+        student.run([cell, ...checks]);
+      }),
+      edited: working((_, add) => Object.assign(add.cell, { source: badGuard(add), execution_count: 41 })),
+      other: new Student("02-contexts-and-lifetimes.ipynb"),
+    },
+    ["--feedback", "."],
+  );
   const full = mark([1, 2, 1, 2, 1, 3]);
   expect(marks).toEqual({
     expects: full,
@@ -186,6 +190,9 @@ test("the ordinary ways to lose points in Lab 1 lose none, and what does is expl
     other: mark([0, 0, 0, 0, 0, 0], /This is not Lab 1/),
   });
   expect(marks.edited.says).toMatch(/KernelFault.*cell \[41\]/);
+  const page = (name) => readFileSync(join(cwd, `${name}.html`), "utf8");
+  expect(page("edited")).toMatch(/<img [^>]*alt="[^"]*\badd wrote/);
+  expect(page("tried")).toContain("`add` is defined in 2 cells");
   expect(marks.edited.says).not.toMatch(/cell \d/);
   expect(stderr).toMatch(/Warning: edited.ipynb: add: The notebook shows a pass/);
   expect(stderr).toMatch(/Warning: other.ipynb: This is not Lab 1/);

@@ -16,6 +16,8 @@ export type Examiner = (
 export class Exercises {
   show: (result: ExerciseResult) => void = (result) => console.log(result.toString());
   examiner: Examiner = (_id, _max, run) => run();
+  /** Gets the error for which an exercise fails. */
+  onFailure: (thrown: unknown) => void = () => {};
   readonly #session: Session;
   readonly #running = new Set<Attempt>();
   #checksWereOn = true;
@@ -57,6 +59,7 @@ export class Exercises {
     this.#session.unwind.remove(end);
     if (failures.length === 0) return new ExerciseResult(id, max, undefined);
     const failure = mostTelling(failures);
+    this.onFailure(failure);
     return new ExerciseResult(id, max, describeFailure(failure), hintFor(failure, attempt.hints));
   }
 

@@ -3,6 +3,7 @@
 import { appendFileSync } from "node:fs";
 import { type Examiner, ExerciseResult, notebook } from "../../notebook/index.ts";
 import type { MarkEntry, MarkingSetup } from "../../teaching/index.ts";
+import { showPicture } from "../errors/failure.ts";
 import { Definitions } from "./definitions.ts";
 
 /** Defines the global function that `setup.control` names. */
@@ -38,6 +39,8 @@ export function beginMarking(setup: MarkingSetup): void {
   };
 
   notebook.exercises.examiner = examiner;
+  // For the student's feedback page.
+  notebook.exercises.onFailure = showPicture;
   // An exercise that the lab does not await still gets to finish. One that an interrupt ended never will.
   const settle = (): Promise<unknown> => {
     const all = Promise.all([...unfinished]);
