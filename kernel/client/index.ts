@@ -18,6 +18,6 @@ export { executeContent } from "./kernel.ts";
 export { LocalKernel } from "./local.ts";
 export { type Cell, type CodeCell, codeCells, hasTag, type Notebook, notesOn, textOf } from "./notebook.ts";
 export { checkParameterName, INJECTED_TAG, injectParameters, type Parameter } from "./parameters.ts";
-export { readNotebook } from "./read.ts";
+export { parseNotebook, readNotebook } from "./read.ts";
 export { startKernel } from "./start.ts";
 export { checkWritable, writeAtomically, writeNotebook } from "./write.ts";

@@ -37,7 +37,7 @@ test("a library launches on our stream, in a context of ours", () => {
 
 test("memory that the library took is in the map as not ours", async () => {
   const { stdout } = await script("library.leak(20 * 2 ** 30); console.log(String(cuda.memoryMap()));");
-  expect(stdout).toMatch(/0 B used here.*GiB used by others \([\d.]+ GiB by liberosion\.so\)/);
+  expect(stdout).toMatch(/0 B held.*GiB used by others \([\d.]+ GiB by liberosion\.so\)/);
 });
 
 test("a fault on the library's own stream is blamed on its call", async () => {

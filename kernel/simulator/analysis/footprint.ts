@@ -2,7 +2,7 @@ import { ByteSet, FOOTPRINT_PAGE, type Footprint, type Reach } from "../../drive
 import { ADDRESS_BASE } from "../engine/index.ts";
 import { SHARED_FLAG, SITE_SHIFT, type Site, UNCHANGED_FLAG } from "../engine/observer.ts";
 import { accessKindOf, lineOf } from "./locator.ts";
-import { EXCHANGE, FENCE, NO_ACCESS, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
+import { EXCHANGE, FENCE, roleOf, STRONG_READ, STRONG_WRITE } from "./roles.ts";
 
 const SIGNALLING: ReadonlySet<number> = new Set([STRONG_READ, STRONG_WRITE, EXCHANGE]);
 const FIRST_PAGE = Number(ADDRESS_BASE) / FOOTPRINT_PAGE;
@@ -13,7 +13,8 @@ let launchesEnded = 0;
 /** Collects a launch's footprint from its records. */
 export class FootprintCollector {
   readonly #sites: readonly Site[];
-  readonly #roles: Uint8Array;
+  /** For each site, a bit for each byte that it accesses. */
+  readonly #masks: Int32Array;
   readonly #reaches = new Map<number, Reach>();
   /** For each site, and apart for its stores that change nothing: the page that it reached last, and that page's bits. */
   readonly #pages: Int32Array;
@@ -22,22 +23,22 @@ export class FootprintCollector {
 
   constructor(sites: readonly Site[]) {
     this.#sites = sites;
-    this.#roles = Uint8Array.from(sites, roleOf);
+    this.#masks = Int32Array.from(sites, (site) => (roleOf(site) < FENCE ? -1 >>> (32 - site.bytes) : 0));
     this.#pages = new Int32Array(2 * sites.length).fill(-1);
     this.#bits = Array.from(this.#pages, () => NO_BITS);
     this.#signals = sites.some((site) => roleOf(site) === FENCE && site.scope === "device");
   }
 
   follow(records: Int32Array, length: number): void {
+    const [masks, pages, bits] = [this.#masks, this.#pages, this.#bits];
     for (let index = 0; index < length; index += 2) {
       const head = records[index];
-      const site = head >>> SITE_SHIFT;
-      const role = this.#roles[site];
-      if (head & SHARED_FLAG || role === FENCE || role === NO_ACCESS) continue;
-      const key = 2 * site + (head & UNCHANGED_FLAG ? 1 : 0);
+      const mask = masks[head >>> SITE_SHIFT];
+      if (head & SHARED_FLAG || mask === 0) continue;
+      const key = 2 * (head >>> SITE_SHIFT) + (head & UNCHANGED_FLAG ? 1 : 0);
       const offset = records[index + 1];
-      if (this.#pages[key] !== offset >>> 12) this.#turnTo(key, offset >>> 12);
-      this.#bits[key][(offset & 4095) >> 5] |= (-1 >>> (32 - this.#sites[site].bytes)) << (offset & 31);
+      if (pages[key] !== offset >>> 12) this.#turnTo(key, offset >>> 12);
+      bits[key][(offset & 4095) >> 5] |= mask << (offset & 31);
     }
   }
 
@@ -52,7 +53,7 @@ export class FootprintCollector {
       const [access, unchanged] = [accessKindOf(site), key % 2 === 1];
       reach = { ...lineOf(site), access, width: site.bytes, unchanged, bytes: new ByteSet() };
       this.#reaches.set(key, reach);
-      this.#signals ||= SIGNALLING.has(this.#roles[key >> 1]);
+      this.#signals ||= SIGNALLING.has(roleOf(site));
     }
     this.#pages[key] = page;
     this.#bits[key] = reach.bytes.page(FIRST_PAGE + page);
