@@ -45,7 +45,7 @@ export interface Analysis {
   takeFindings(): Finding[];
   /** Asked as a watched launch starts to run. If it gives a function, that gets the launch's footprint at its end. */
   traceFootprint:
-    | ((fn: bigint, parameters: Uint8Array) => ((footprint: Footprint) => void) | undefined)
+    | ((fn: bigint, parameters: Uint8Array, stream: bigint) => ((footprint: Footprint) => void) | undefined)
     | undefined;
   /** Counts the accesses and branches of the launches that `work` makes and waits for. */
   measure(work: () => void): Measurement;

@@ -59,6 +59,8 @@ export class Queue extends Resource {
   submitted = 0;
   /** Work up to this ticket is known to have finished. */
   completed = 0;
+  /** The program is waiting, or has waited, for work up to this ticket. */
+  awaited = 0;
   capture: Capture | undefined = undefined;
   /** When its timed work ends, in steps, on the simulator's time axis. */
   step = 0;
@@ -173,6 +175,7 @@ export class Queue extends Resource {
     if (!this.busy) return;
     this.refuseWhileCapturing("waited for", WAIT_LATER);
     const ticket = this.submitted;
+    this.awaited = ticket;
     poll(this.ledger, this);
     // This returns at once. Unlike a query, it flushes what kernels have printed.
     this.ledger.call(this, "cuStreamSynchronize", this.handle);

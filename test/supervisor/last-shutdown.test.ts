@@ -103,16 +103,18 @@ test("releases that failed are shown with the driver's answer", async () => {
   const { start } = notebookIn(scratchFolder(), warpbookHome());
   const poisoned = await start();
   await poisoned.ok("%%cuda\n__global__ void wild(int* x) { x[1 << 30] = 1; }");
-  await poisoned.run(
+  const { error } = await poisoned.run(
     'const x = cuda.zeros("int32", 1); wild.launch({ grid: 1, block: 1, checks: false }, x)',
   );
+  // On a GPU the code depends on what lies at that address.
+  const [code] = /CUDA_ERROR_(ILLEGAL_ADDRESS|INVALID_ADDRESS_SPACE)/.exec(error.evalue);
   await poisoned.stop();
   const kernel = await start();
   expect(await kernel.json("cuda.lastShutdown().steps")).toContainEqual(
-    expect.objectContaining({ name: "x", error: "CUDA_ERROR_ILLEGAL_ADDRESS" }),
+    expect.objectContaining({ name: "x", error: code }),
   );
   expect(await kernel.json(LAST)).toMatch(
-    /\d failed[^$]*poisoned the process in cell 2[^$]* x +4 B .*CUDA_ERROR_ILLEGAL_ADDRESS/,
+    new RegExp(`\\d failed[^$]*poisoned the process in cell 2[^$]* x +4 B .*${code}`),
   );
 });
 

@@ -92,6 +92,8 @@ export class Scheduler {
 
   /** Puts the call off until these streams are idle. Their kernels' faults are then kept for the end. */
   wait(streams: Stream[]): void {
+    this.flush();
+    for (const { queue } of streams) queue.awaited = queue.submitted;
     if (!this.areIdle(streams)) throw NOT_YET;
     for (const context of new Set(streams.map(({ queue }) => queue.context)))
       this.#runtime.faults.collect(context);

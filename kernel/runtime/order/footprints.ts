@@ -11,9 +11,13 @@ function pagesOf({ reaches }: Footprint): number {
   return [...reaches.values()].reduce((sum, { bytes }) => sum + bytes.pages.size, 0);
 }
 
-function hasSeveralStreams({ contexts }: Ledger): boolean {
+/** Whether work that is queued later could race with a launch that starts now: not if the program is waiting for it. */
+function mayBeMet({ contexts }: Ledger, stream: bigint): boolean {
   const queues = [...contexts.all].flatMap((context) => [...context.queues]);
-  return contexts.all.size > 1 || queues.some(({ internal }) => !internal);
+  if (contexts.all.size === 1 && queues.every(({ internal }) => internal)) return false;
+  return queues.some(
+    ({ handle, busy, awaited, completed }) => handle === stream && busy && awaited <= completed,
+  );
 }
 
 /** What launches read and wrote: all of it on the simulator, and a sample on a GPU. */
@@ -23,22 +27,22 @@ export class Footprints {
   #sampled = new WeakMap<Operation, Footprint | undefined>();
   #pages = 0;
 
-  /** From now on, a simulator traces the launches that another stream could meet, and those that were asked for. */
+  /** From now on, a simulator traces the launches that later work could meet, and those that were asked for. */
   attach(ledger: Ledger): void {
     const { analysis } = ledger.driver;
     if (!analysis) return;
-    analysis.traceFootprint = (fn, parameters) => {
-      const hasStreams = hasSeveralStreams(ledger);
-      if (!hasStreams && this.#asked.size === 0) return undefined;
+    analysis.traceFootprint = (fn, parameters, stream) => {
+      const exposed = mayBeMet(ledger, stream);
+      if (!exposed && this.#asked.size === 0) return undefined;
       const launch = Monitor.kernelWith(ledger, fn)?.launchOf(parameters);
-      if (launch === undefined || !(this.#asked.delete(launch) || hasStreams)) return undefined;
+      if (launch === undefined || !(this.#asked.delete(launch) || exposed)) return undefined;
       return (footprint) => this.#keep(launch, footprint);
     };
   }
 
   /** Call before the launch runs. */
-  ask({ launch }: Operation): void {
-    if (this.#asked.size < MOST.launches) this.#asked.add(launch);
+  ask({ kernel, launch }: Operation): void {
+    if (kernel?.module.ledger.driver.analysis && this.#asked.size < MOST.launches) this.#asked.add(launch);
   }
 
   readonly of = (launch: Operation): Footprint | undefined => {

@@ -98,6 +98,8 @@ export class Order {
   addPair(pair: Pair): void {
     if (this.#pairs.length >= MOST_PENDING) return;
     pair.earlier.kept = pair.later.kept = true;
+    this.footprints.ask(pair.earlier);
+    this.footprints.ask(pair.later);
     this.#pairs.push(pair);
   }
 
@@ -237,7 +239,7 @@ export class Order {
   #addSpecial(launch: Operation, resource: Resource, writable: boolean): void {
     const traced = resource.ledger.driver.analysis !== undefined;
     if (resource.kind === "pinned" || resource.traits.includes("managed")) {
-      if (traced) this.footprints.ask(launch);
+      this.footprints.ask(launch);
       this.host.watch(launch, resource, writable);
     } else if (traced && writable && isPitched(resource)) {
       this.footprints.ask(launch);

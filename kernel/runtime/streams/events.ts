@@ -82,6 +82,7 @@ export function queryEvent(event: EventResource): boolean {
 export function awaitEvent(event: EventResource): void {
   const mark = markToWaitFor(event);
   if (!mark) return;
+  mark.queue.awaited = mark.ticket;
   poll(event.ledger, event);
   event.ledger.call(event, "cuEventSynchronize", event.handle);
   mark.queue.reach(mark.ticket);

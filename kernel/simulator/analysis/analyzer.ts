@@ -39,7 +39,7 @@ export class Analyzer implements Analysis {
       if (this.findings.length < MOST_FINDINGS) this.findings.push({ ...found, ...launch });
     };
     const setting = { space, memory, counters, config, report, ptx: kernel.module.ptx };
-    const deliver = this.traceFootprint?.(kernel.handle, parameters);
+    const deliver = this.traceFootprint?.(kernel.handle, parameters, config.hStream);
     return deliver ? new TracedObservation(setting, deliver) : new Observation(setting);
   }
 
