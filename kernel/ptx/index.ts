@@ -38,4 +38,4 @@ export { printPtx } from "./printer.ts";
 export { PtxSyntaxError } from "./scanner.ts";
 export { escapeString, unescapeString } from "./strings.ts";
 export { alignUp, layOut, typeBytes, variableAlign, variableBytes } from "./types.ts";
-export { useOfVariable } from "./variable-use.ts";
+export { reachedFrom, useOfVariable } from "./uses.ts";

@@ -2,6 +2,7 @@ import type { Signature } from "../../compiler/index.ts";
 import type { ContextResource, Execution, Queue } from "../../ledger/index.ts";
 import type { CheckPlan } from "../../ptx/index.ts";
 import { CheckedKernel } from "../checks/kernel.ts";
+import { explainMadeUpNan } from "../checks/made-up-nans.ts";
 import type { LoadedModule, Settings } from "../modules/loaded-module.ts";
 import { Mirror } from "../modules/mirror.ts";
 import type { ObjectCode } from "../modules/object-code.ts";
@@ -55,6 +56,9 @@ class CheckedLaunch {
       parameters,
       host,
     });
+    const session = sessionOf(module);
+    const madeUp = explainMadeUpNan(this.#checks.entry, session.launches + 1);
+    if (madeUp) session.warnings.add(madeUp);
     this.#pointers = pointers.map((offset) => args.references.find((one) => one.offset === offset));
   }
 

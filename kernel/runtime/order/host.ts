@@ -14,7 +14,7 @@ const MOST_WATCHED = { simulated: 16 * 2 ** 20, gpu: 2 ** 14 };
 const ELEMENT = /\.data\s*\[\s*(\d+)\s*\]\s*([-+*/|&^]?=(?!=))?/;
 /** The line keeps the typed array, or asks for its size, without using an element. */
 const NO_ELEMENT =
-  /[=:]\s*[\w$.[\]]+\.data\s*(?:[;,}]|as\b|\/\/|$)|\.data\.(?:length|byte\w+|buffer|subarray)\b|\{[^}]*\bdata\b[^}]*\}\s*=/;
+  /[=:]\s*[\w$.[\]]+\.data(?:\.subarray\([^()]*\))?\s*(?:[;,}]|as\b|\/\/|$)|\.data\.(?:length|byte\w+|buffer)\b|\{[^}]*\bdata\b[^}]*\}\s*=/;
 
 interface Watch {
   launch: Operation;

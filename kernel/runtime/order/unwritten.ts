@@ -125,7 +125,7 @@ export function explainUnwritten(use: Use, runs: Runs): Explanation[] {
   const [lastStart, lastLength] = missing[missing.length - 1];
   const where = site?.at ?? inPlace({ cell: execution.count, line: execution.cursor.line });
   const amount =
-    count === total ? `all ${plural(total, noun)}` : `${formatCount(count)} of ${plural(total, noun)}`;
+    count === total ? `any of its ${plural(total, noun)}` : `${formatCount(count)} of ${plural(total, noun)}`;
   const places =
     corner && corner.length > 1
       ? `Only the first ${corner.toReversed().map(formatCount).join(" × ")} were written.`

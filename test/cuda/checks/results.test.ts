@@ -35,6 +35,34 @@ __global__ void split(int* x) {
 const tiles = (grid) => ({ grid: [grid, grid], block: [16, 16] });
 const image = (options) => cuda.empty("float32", [40, 40], { name: "image", ...options });
 
+describe("a NaN that the compiler made up", () => {
+  const warned = (body) =>
+    warningsOf(() =>
+      cuda
+        .compile(`__global__ void total(float* x) {\n${body}\n}`)
+        .kernel("total")
+        .launch({ grid: 1, block: 1 }, cuda.zeros("float32", 8)),
+    );
+  const summing = (last) =>
+    `float t[8], s = 0; for (int i = 0; i < 8; i++) t[i] = x[i]; for (int i = 0; i <= ${last}; i++) s += t[i]; *x = s;`;
+
+  test.each([
+    ["an element past a local array", summing(8)],
+    ["a sum that was never cleared", "float s; for (int i = 0; i < 4; i++) s += x[i]; *x = s;"],
+  ])("is warned of for %s, with the way to find it", (_, body) => {
+    expect(warned(body)).toMatchObject([
+      { kind: "nan", kernel: "total", text: expect.stringContaining("-G") },
+    ]);
+  });
+
+  test.each([
+    summing(7),
+    '*x = nanf("");',
+    "*x = __int_as_float(0x7fc00000);",
+    "*x = logf(x[1] + 1) + powf(x[2], x[3]);",
+  ])("is not claimed for %s", (body) => expect(warned(body)).toEqual([]));
+});
+
 describe.each(TELLING)("on %s", (_, tells) => {
   useAnalysis(tells);
   let paint: cuda.Kernel;

@@ -40,18 +40,21 @@ test.each([
   ["mapped.data[3]", 1],
   ["mapped.data[3] = 1", 1],
   ["mapped.data[40]", 0],
+  ["console.log(mapped.subarray(0, 32).data.subarray(0, 4))", 1],
 ])("after a launch that writes half of a mapped array, `%s` gets %i warnings", async (line, count) => {
   expect(await warned(`fill.launch(ALL, mapped, 7);\n${line}`)).toHaveLength(count);
 });
 
-test.each(["const view = half.data;", "const { data } = half;", "half.data.length"])(
-  "`%s` uses no element, even of an array that a launch writes whole",
-  async (line) => {
-    expect(await warned(`const half = mapped.subarray(0, 32); fill.launch(ALL, half, 7);\n${line}`)).toEqual(
-      [],
-    );
-  },
-);
+test.each([
+  "const view = half.data;",
+  "const { data } = half;",
+  "half.data.length",
+  "const part = half.data.subarray(0, 4);",
+])("`%s` uses no element, even of an array that a launch writes whole", async (line) => {
+  expect(await warned(`const half = mapped.subarray(0, 32); fill.launch(ALL, half, 7);\n${line}`)).toEqual(
+    [],
+  );
+});
 
 describe("an exercise that asks for no races", () => {
   const chain = (between) =>

@@ -5,7 +5,8 @@ const LOADS: ReadonlySet<string> = new Set(["ld", "ldu"]);
 /** With these an address is written through, or leaves the function. */
 const ESCAPES: ReadonlySet<string> = new Set(["st", "atom", "red", "call", "cp"]);
 
-function reachedFrom({ items }: PtxModule, entry: string): Instruction[][] {
+/** The instructions of a kernel, and of each function that it may call. */
+export function reachedFrom({ items }: PtxModule, entry: string): Instruction[][] {
   const defined = items.filter(
     (item): item is PtxFunction => item.kind === "function" && item.body !== undefined,
   );
