@@ -5,7 +5,7 @@ import type { KernelClient } from "../../kernel/client/kernel.ts";
 import { codeCells, notesOn, textOf } from "../../kernel/client/notebook.ts";
 import { startKernel } from "../../kernel/client/start.ts";
 import { packageRoot } from "../../kernel/support/paths.ts";
-import { studentCopy, studentSource } from "../../kernel/teaching/assign.ts";
+import { studentCopy, studentText } from "../../kernel/teaching/assign.ts";
 import { readLab } from "../../kernel/teaching/lab.ts";
 import { onGpu } from "../support/cuda.ts";
 
@@ -46,7 +46,7 @@ export function testLab(name, wrongAnswers, { warnings = {}, handoutSays = {} } 
       expect(lab.cells[0].source + lab.cells[1].source).toMatch(/CUDA C\+\+.*TypeScript/s);
       let read = "";
       for (const cell of lab.cells.filter((each) => each.exercises.length === 0)) {
-        read += studentSource(cell);
+        read += studentText(cell)?.source ?? "";
         if (cell.cell.cell_type !== "code") continue;
         const code = cell.solutions.map(({ start, end }) => cell.source.slice(start, end)).join("\n");
         const used = code.replace(/\/\/.*/g, "").match(TO_BE_TAUGHT) ?? [];

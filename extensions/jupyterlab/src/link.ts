@@ -92,9 +92,8 @@ export class Link {
     this.kind = kernel ? "unknown" : "other";
     this.#forget();
     if (!kernel) return;
-    // What this tab knew before it was loaded again.
+    // What this tab knew before it was loaded again. A console on the same Jupyter kernel needs it too.
     const saved = sessionStorage.getItem(storageKey(kernel));
-    sessionStorage.removeItem(storageKey(kernel));
     if (saved) this.#take(JSON.parse(saved));
     // A kernelspec can have any name, so ask the kernel itself. One that dies first is simply not ours.
     kernel.info.then(
@@ -109,6 +108,9 @@ export class Link {
   }
 
   #onStatus(_: unknown, status: Kernel.Status): void {
+    const kernel = kernelOf(this.host);
+    // Once the cell is over, the runner can be asked.
+    if (kernel && (status === "idle" || LOST.includes(status))) sessionStorage.removeItem(storageKey(kernel));
     if (LOST.includes(status)) this.#forget();
     else if (status === "idle") this.#open();
   }
