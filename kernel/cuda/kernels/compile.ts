@@ -49,7 +49,7 @@ export function compile(source: string, settings?: CompileOptions): Module {
     folder: process.cwd(),
   };
   if (!session.ledger) expectCompilation(whole);
-  const code = compileCode(session.device(), whole);
+  const code = compileCode(session.device(), { source: whole });
   for (const warning of code.compilation.warnings) session.hooks.notice(`Warning: ${warning}`);
   if (code.compilation.setAside.length > 0) session.hooks.notice(setAsideNotice(code.compilation));
   return new Module(code, whole);

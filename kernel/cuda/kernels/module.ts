@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { compileSpecialization, parameterTypes, type Signature, type Source } from "../../compiler/index.ts";
+import { parameterTypes, type Signature, type Source } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import { compileCode, type ObjectCode, session, targetOf } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
@@ -115,12 +115,7 @@ export class Module {
   }
 
   #specialize(source: Source, expression: string): Kernel {
-    const code = compileCode(
-      session.device(),
-      source,
-      (_, target) => compileSpecialization(source, target, expression),
-      this.#code,
-    );
+    const code = compileCode(session.device(), { source, expression }, this.#code);
     const [signature] = code.compilation.kernels;
     if (!signature)
       throw this.#miss(`\`${expression}\` is not a kernel`, "Only a __global__ function can be launched.");

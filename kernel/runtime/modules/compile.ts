@@ -1,34 +1,48 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Compilation, compileSource, imageOf, type Source, type Target } from "../../compiler/index.ts";
+import {
+  type Compilation,
+  compileSource,
+  compileSpecialization,
+  imageOf,
+  type Target,
+} from "../../compiler/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
-import { ObjectCode } from "./object-code.ts";
+import { ObjectCode, type Origin } from "./object-code.ts";
 import { targetOf } from "./target.ts";
 
 /**
  * Compiles and assembles for `device`, so that every error comes now. A device of another kind gets
  * its own compilation when the code first runs there.
  */
-export function compileCode(
-  device: DeviceFacts,
-  source: Source,
-  compile: (source: Source, target: Target) => Compilation = compileSource,
-  base?: ObjectCode,
-): ObjectCode {
+export function compileCode(device: DeviceFacts, origin: Origin, base?: ObjectCode): ObjectCode {
+  const { source, expression } = origin;
+  const compile = (target: Target): Compilation =>
+    expression === undefined
+      ? compileSource(source, target)
+      : compileSpecialization(source, target, expression);
   const first = targetOf(device);
-  const compilation = compile(source, first);
+  const compilation = compile(first);
   const code = new ObjectCode(
     compilation,
     (other) => {
       const target = targetOf(other);
-      return imageOf(
-        isDeepStrictEqual(target, first) ? compilation : compile(source, target),
-        source,
-        target,
-      );
+      return imageOf(isDeepStrictEqual(target, first) ? compilation : compile(target), source, target);
     },
     device.ledger.session.execution.count,
     base,
   );
+  code.origin = origin;
   code.imageFor(device);
   return code;
+}
+
+/**
+ * The same source or specialization, compiled again with further options. It shares `code`'s variables.
+ * Undefined for code that came as PTX or a cubin.
+ */
+export function recompile(code: ObjectCode, device: DeviceFacts, options: string[]): ObjectCode | undefined {
+  if (!code.origin) return undefined;
+  const { source, expression } = code.origin;
+  const changed = { ...source, options: [...source.options, ...options] };
+  return compileCode(device, { source: changed, expression }, code.base ?? code);
 }

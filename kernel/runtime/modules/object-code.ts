@@ -1,8 +1,15 @@
-import type { Compilation, Image } from "../../compiler/index.ts";
+import type { Compilation, Image, Source } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
 import type { HostCode } from "../checks/host-code.ts";
 import { LoadedModule, loadCubinOrPtx, type Settings } from "./loaded-module.ts";
 import { targetOf } from "./target.ts";
+
+/** What object code was compiled from. */
+export interface Origin {
+  source: Source;
+  /** For a specialization, such as `reduce<float, 256>`. */
+  expression?: string;
+}
 
 /**
  * What one driver module is made from. It belongs to no context: it is loaded into each one that needs it,
@@ -12,8 +19,10 @@ export class ObjectCode {
   readonly compilation: Compilation;
   /** The execution count of the cell that has its source; 0 outside a notebook. */
   readonly cell: number;
-  /** For a specialization: the module of its template, which has the variables. */
+  /** For a specialization, or a source that was compiled again: the code whose variables it shares. */
   readonly base: ObjectCode | undefined;
+  /** Undefined for code that came as PTX or a cubin. */
+  origin: Origin | undefined = undefined;
   /** For code that a C++ program or library brought along. */
   host: HostCode | undefined = undefined;
   readonly settings: Settings = new Map();
@@ -46,6 +55,11 @@ export class ObjectCode {
       ),
     ];
     return (names.length > 3 ? [...names.slice(0, 3), "…"] : names).join(", ") || "no kernels";
+  }
+
+  /** Its bases, outermost first, and then itself. Between them they have every variable that its kernels use. */
+  get lineage(): ObjectCode[] {
+    return [...(this.base?.lineage ?? []), this];
   }
 
   imageFor(device: DeviceFacts): Image {
