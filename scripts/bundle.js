@@ -1,7 +1,7 @@
 // Node takes longer to load hundreds of small modules than the driver takes to start, so dist/ is bundled.
 // The entries of a group share chunks, and with them state such as the ledger.
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { appendFileSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 
 /**
@@ -86,6 +86,27 @@ function bundleGroup(root, fingerprint, entries) {
   });
 }
 
+/** As CommonJS, which every supported Node can load in the middle of a call. The packages' licences follow their code. */
+async function bundleD3(root) {
+  const outfile = "dist/kernel/pictures/d3-parts.cjs";
+  const { metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: ["kernel/pictures/d3-parts.ts"],
+    outfile,
+    bundle: true,
+    metafile: true,
+    platform: "node",
+    format: "cjs",
+    target: "node20.12",
+  });
+  const inputs = Object.keys(metafile.outputs[outfile].inputs);
+  for (const folder of new Set(inputs.flatMap((path) => path.match(/.*node_modules\/[^/]+/) ?? []))) {
+    const licence = readFileSync(join(root, folder, "LICENSE"), "utf8");
+    appendFileSync(join(root, outfile), `\n/*! ${basename(folder)}\n\n${licence}*/\n`);
+  }
+}
+
 export async function bundle(root, fingerprint) {
   for (const entries of ENTRIES) await bundleGroup(root, fingerprint, entries);
+  await bundleD3(root);
 }
