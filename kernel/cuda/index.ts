@@ -20,3 +20,11 @@ export { formatChain } from "./lifetimes/why.ts";
 export { assertClose, type Comparable, type Tolerance } from "./memory/assert-close.ts";
 export { structTypes } from "./memory/dtypes.ts";
 export { imageOf } from "./pictures/image.ts";
+export {
+  IMAGE_OPTIONS,
+  type ImageOptions,
+  imageColours,
+  imageOptions,
+  pixelsOf,
+  readImage,
+} from "./pictures/pixels.ts";

@@ -1,30 +1,35 @@
 import { formatCount } from "../support/format.ts";
+import {
+  type ColourOptions,
+  type ColourScale,
+  colourScale,
+  fractionOf,
+  inkOn,
+  notFiniteColour,
+  paint,
+} from "./colormaps.ts";
 import { axisLabels, endScene, MARGIN, paragraph, SMALL, startScene, swatch, WIDTH } from "./frame.ts";
 import { encodePng } from "./images/png.ts";
+import { formatNumber, tickLabels } from "./numbers.ts";
+import { indexTicks } from "./scales.ts";
 import type { Box, Scene } from "./scene.ts";
 import { dotted, printable, table, textWidth } from "./text.ts";
-import { formatNumber, linearTicks, tickLabels } from "./ticks.ts";
 
 /** A matrix, reduced to at most as many cells as the picture has room for. */
-export interface Heat extends Pick<Matrix, "title" | "details" | "rows" | "columns"> {
+export interface Heat extends ColourScale, Pick<Matrix, "title" | "details" | "rows" | "columns"> {
   /** A cell is the mean of `down` × `across` elements, or NaN if one of them is not finite. */
   down: number;
   across: number;
   cells: Float64Array;
-  /** The ends of the colour scale. */
-  low: number;
-  high: number;
   nonFinite: number;
 }
 
-export interface Matrix {
+export interface Matrix extends ColourOptions {
   title: string;
   details: string;
   rows: number;
   columns: number;
   at(index: number): number;
-  min?: number;
-  max?: number;
 }
 
 const LEFT = 84;
@@ -32,22 +37,7 @@ const MAX_WIDTH = 640;
 const MAX_HEIGHT = 440;
 const MAX_CELL = 52;
 
-/** Viridis, which is in the public domain. Its lightness rises evenly, so it reads in grey too. */
-const RAMP = [0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725];
-/** The palette's `silver`: a grey that no reader takes for a colour of the ramp. */
-const NOT_FINITE = [0xd5, 0xda, 0xe0];
-
-function colourOf(fraction: number): number[] {
-  if (Number.isNaN(fraction)) return NOT_FINITE;
-  const place = fraction * (RAMP.length - 1);
-  const stop = Math.min(Math.floor(place), RAMP.length - 2);
-  return [16, 8, 0].map((shift) => {
-    const [from, to] = [(RAMP[stop] >> shift) & 255, (RAMP[stop + 1] >> shift) & 255];
-    return Math.round(from + (to - from) * (place - stop));
-  });
-}
-
-export function reduceMatrix({ title, details, rows, columns, at, min, max }: Matrix): Heat {
+export function reduceMatrix({ title, details, rows, columns, at, ...colours }: Matrix): Heat {
   const [down, across] = [Math.ceil(rows / MAX_HEIGHT), Math.ceil(columns / MAX_WIDTH)];
   const wide = Math.ceil(columns / across);
   const cells = new Float64Array(Math.ceil(rows / down) * wide);
@@ -66,21 +56,20 @@ export function reduceMatrix({ title, details, rows, columns, at, min, max }: Ma
       }
     }
   }
-  if (low > high) [low, high] = [0, 0];
-  const scale = { low: min ?? Math.min(low, max ?? low), high: max ?? Math.max(high, min ?? high) };
+  const scale = colourScale([low, high], colours);
   const means = cells.map((sum, cell) => sum / counts[cell]);
   return { title, details, rows, columns, down, across, cells: means, ...scale, nonFinite };
 }
 
-function fractionOf(value: number, { low, high }: Heat): number {
-  if (!Number.isFinite(value)) return Number.NaN;
-  return high === low ? 0.5 : Math.min(1, Math.max(0, (value / 2 - low / 2) / (high / 2 - low / 2)));
-}
-
-function drawColours(scene: Scene, box: Box, width: number, fractions: number[]): void {
-  const data = new Uint8Array(3 * fractions.length);
-  for (const [index, fraction] of fractions.entries()) data.set(colourOf(fraction), 3 * index);
-  const png = encodePng({ width, height: fractions.length / width, channels: 3, data });
+function drawColours(
+  scene: Scene,
+  box: Box,
+  width: number,
+  values: ArrayLike<number>,
+  scale: ColourScale,
+): void {
+  const data = paint(values.length, (index) => values[index], scale);
+  const png = encodePng({ width, height: values.length / width, channels: 3, data });
   scene.image(box, png.toString("base64"));
 }
 
@@ -94,19 +83,15 @@ function drawValues(scene: Scene, heat: Heat, box: Box): void {
   for (const [index, label] of labels.entries()) {
     const x = box.x + ((index % heat.columns) + 0.5) * width;
     const y = box.y + (Math.floor(index / heat.columns) + 0.5) * height + 3.5;
-    const colour = fractionOf(heat.cells[index], heat) <= 0.52 ? "white" : "black";
+    const colour = inkOn(heat.cells[index], heat);
     scene.text(x, y, label, { size, colour, anchor: "middle" });
   }
 }
 
-function indexTicks(count: number, pixels: number, room: number): number[] {
-  const ticks = linearTicks(0, count - 1, Math.max(1, Math.floor(pixels / room)), true);
-  return ticks.filter((tick) => tick < count);
-}
-
 function drawScale(scene: Scene, heat: Heat, box: Box): void {
   const steps = heat.low === heat.high ? [0.5] : Array.from({ length: 128 }, (_, step) => 1 - step / 127);
-  drawColours(scene, box, 1, steps);
+  drawColours(scene, box, 1, steps, { ...heat, low: 0, high: 1 });
+  scene.rect(box, { stroke: "rule" });
   const fractions = heat.low === heat.high ? [0.5] : [0, 0.5, 1];
   const values = fractions.map((fraction) => heat.low * (1 - fraction) + heat.high * fraction);
   if (Math.abs(values[1]) < heat.high / 1000) values[1] = 0;
@@ -129,18 +114,18 @@ export function drawHeatmap(heat: Heat): Scene {
     width: Math.min(WIDTH, Math.max(440, Math.ceil(width) + 240)),
   });
   const box = { x: LEFT, y: scene.bottom + 20, width, height };
-  const fractions = Array.from(heat.cells, (value) => fractionOf(value, heat));
-  drawColours(scene, box, Math.ceil(columns / heat.across), fractions);
+  drawColours(scene, box, Math.ceil(columns / heat.across), heat.cells, heat);
+  scene.rect(box, { stroke: "rule" });
   drawValues(scene, heat, box);
   axisLabels(
     scene,
     box.y - 6,
-    indexTicks(columns, width, 44).map((tick) => [
+    indexTicks(columns, width / 56).map((tick) => [
       box.x + (width * (tick + 0.5)) / columns,
       formatCount(tick),
     ]),
   );
-  for (const tick of rows > 1 ? indexTicks(rows, height, 24) : []) {
+  for (const tick of rows > 1 ? indexTicks(rows, height / 32) : []) {
     const y = Math.max(box.y + 8, box.y + (height * (tick + 0.5)) / rows + 3.5);
     scene.text(LEFT - 6, y, formatCount(tick), { ...SMALL, anchor: "end", maxWidth: LEFT - 10 });
   }
@@ -155,7 +140,7 @@ export function drawHeatmap(heat: Heat): Scene {
   const block = `${formatCount(heat.down)} × ${formatCount(heat.across)}`;
   if (heat.down * heat.across > 1) paragraph(scene, `Each point is the mean of ${block} elements.`, SMALL);
   const odd = nonFiniteNote(heat);
-  return endScene(scene, odd ? [swatch(odd, { fill: "silver" })] : []);
+  return endScene(scene, odd ? [swatch(odd, { fill: notFiniteColour(heat.colormap) })] : []);
 }
 
 const SHADES = "·░▒▓█";

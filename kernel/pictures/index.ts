@@ -1,8 +1,17 @@
 export { drawAccess } from "./access/draw.ts";
 export { accessText } from "./access/words.ts";
+export {
+  COLORMAPS,
+  type Colormap,
+  type ColourOptions,
+  type ColourScale,
+  colourScale,
+  fractionOf,
+  paint,
+} from "./colormaps.ts";
 export { drawHeatmap, heatmapText, reduceMatrix } from "./heatmap.ts";
 export { decodeImage } from "./images/decode.ts";
-export { type Channels, MAX_PIXELS, withChannels } from "./images/pixels.ts";
+export { type Channels, enlarged, MAX_PIXELS, type Pixels, withChannels } from "./images/pixels.ts";
 export { encodePng } from "./images/png.ts";
 export { byAddress, byName } from "./map/bound.ts";
 export { wholeMap } from "./map/build.ts";
@@ -24,6 +33,7 @@ export type {
   Overrun,
   TraceState,
 } from "./models.ts";
+export { formatNumber, tickLabels } from "./numbers.ts";
 export { DARK } from "./palette.ts";
 export type { MapAnswer, MapQuestion, PanelState } from "./panel.ts";
 export { Picture, sourceOf } from "./picture.ts";
@@ -32,6 +42,7 @@ export { drawChart } from "./plot/draw.ts";
 export { type ReleaseChart, type ReleaseItem, releaseChart } from "./release/chart.ts";
 export { drawRelease } from "./release/draw.ts";
 export { formatMs, type ReleaseStory, releaseText } from "./release/words.ts";
+export { extentOf } from "./scales.ts";
 export { DRAWING_MEDIA_TYPE } from "./scene.ts";
 export { toSvg } from "./svg.ts";
 export { dotted, printable, shorten, table } from "./text.ts";

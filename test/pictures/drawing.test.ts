@@ -8,10 +8,10 @@ import { countAllocations, MAP_MEDIA_TYPE } from "../../kernel/pictures/map/mode
 import { mapPicture } from "../../kernel/pictures/map/picture.ts";
 import { DARK, LIGHT } from "../../kernel/pictures/palette.ts";
 import { parseSvg } from "../../kernel/pictures/rasterize.ts";
+import { linearTicks } from "../../kernel/pictures/scales.ts";
 import { Scene, storedForm } from "../../kernel/pictures/scene.ts";
 import { toSvg } from "../../kernel/pictures/svg.ts";
 import { textWidth } from "../../kernel/pictures/text.ts";
-import { linearTicks } from "../../kernel/pictures/ticks.ts";
 import { displaySymbol } from "../../kernel/support/mime.ts";
 import savedDrawing from "../fixtures/drawing-v1.json" with { type: "json" };
 import savedMap from "../fixtures/map-v1.json" with { type: "json" };

@@ -1,16 +1,21 @@
-import { dotted, drawHeatmap, heatmapText, Picture, reduceMatrix, sourceOf } from "../../pictures/index.ts";
+import {
+  type ColourOptions,
+  dotted,
+  drawHeatmap,
+  heatmapText,
+  Picture,
+  reduceMatrix,
+  sourceOf,
+} from "../../pictures/index.ts";
 import { countOf, session } from "../../runtime/index.ts";
-import { checkOptions, finiteNumber } from "../../support/validate.ts";
+import { checkOptions } from "../../support/validate.ts";
 import { readShape, type Shape } from "../memory/shape.ts";
 import { describeGrid, type Grid, type GridSource, readGrid } from "./grid.ts";
-import { titleOption } from "./plot.ts";
+import { colourOptions, textOption } from "./options.ts";
 
-export interface HeatmapOptions {
+export interface HeatmapOptions extends ColourOptions {
   /** `[height, width]`, for a flat array. */
   shape?: Shape;
-  /** The ends of the colour scale. By default, the least and the greatest finite value. */
-  min?: number;
-  max?: number;
   title?: string;
 }
 
@@ -35,18 +40,13 @@ function sidesOf(grid: Grid): [rows: number, columns: number] {
 
 /** A picture of a 1-D or 2-D array, coloured by value. Complex numbers show their magnitude. */
 export function heatmap(array: GridSource, options?: HeatmapOptions): Picture {
-  const given = checkOptions(options, "heatmap", ["shape", "min", "max", "title"]);
-  const [min, max] = (["min", "max"] as const).map((end) =>
-    given[end] === undefined ? undefined : finiteNumber(given[end], end),
-  );
-  if (min !== undefined && max !== undefined && min >= max) {
-    throw new RangeError(`min must be less than max, but they are ${min} and ${max}`);
-  }
+  const given = checkOptions(options, "heatmap", ["shape", "min", "max", "colormap", "title"]);
+  const colours = colourOptions(given);
   session.refreshNames();
   const grid = reshaped(readGrid(array, "heatmap"), given.shape);
   const [rows, columns] = sidesOf(grid);
-  const title = titleOption(given.title) ?? grid.name ?? "Heatmap";
+  const title = textOption(given.title, "title") ?? grid.name ?? "Heatmap";
   const details = dotted(describeGrid(grid), grid.category === "complex" && "magnitude");
-  const heat = reduceMatrix({ title, details, rows, columns, at: grid.at, min, max });
+  const heat = reduceMatrix({ title, details, rows, columns, at: grid.at, ...colours });
   return new Picture(sourceOf(heat, drawHeatmap, heatmapText));
 }

@@ -2,19 +2,27 @@ import { statSync } from "node:fs";
 import {
   type Channels,
   decodeImage,
+  dotted,
   encodePng,
-  MAX_PIXELS,
   Picture,
+  tickLabels,
   withChannels,
 } from "../../pictures/index.ts";
 import { readFileBytes } from "../../support/files.ts";
-import { formatCount } from "../../support/format.ts";
 import { type Limit, requireWithin } from "../../support/limits.ts";
 import { pathOf, withFile } from "../../support/user-files.ts";
 import { checkOptions, wholeNumber } from "../../support/validate.ts";
 import { toDevice } from "../contexts/factories.ts";
 import type { DeviceArray } from "../memory/array.ts";
-import { describeGrid, type Grid, readGrid } from "./grid.ts";
+import { describeGrid } from "./grid.ts";
+import {
+  IMAGE_OPTIONS,
+  type ImageOptions,
+  imageColours,
+  imageOptions,
+  pixelsOf,
+  readImage,
+} from "./pixels.ts";
 
 const FILE: Limit = { of: "an image file", most: 2 ** 30, unit: "bytes" };
 
@@ -36,33 +44,14 @@ export function loadImage(path: string | URL, options?: LoadImageOptions): Devic
   return toDevice(data, { shape: [height, width, channels] });
 }
 
-/** What to multiply a value by to get 0 to 255. */
-function gainOf({ category, dtype }: Grid): number {
-  if (dtype === "uint16") return 255 / 65535;
-  return category === "integer" ? 1 : 255;
-}
-
-/** What `display.image` shows: one pixel per element. */
-export function imageOf(array: unknown): Picture {
-  const grid = readGrid(array, "display.image");
-  const [height, width, channels = 1, ...rest] = grid.shape;
-  if (!(width * height * channels > 0) || channels > 4 || rest.length > 0) {
-    throw new RangeError(
-      `display.image takes [height, width] or [height, width, channels], with 1 to 4 channels, but the array is ${describeGrid(grid)}`,
-    );
-  }
-  if (width * height > MAX_PIXELS) {
-    throw new RangeError(`display.image shows at most ${formatCount(MAX_PIXELS)} pixels. Try cuda.heatmap`);
-  }
-  const gain = gainOf(grid);
-  const clamped = new Uint8ClampedArray(width * height * channels);
-  for (let index = 0; index < clamped.length; index++) clamped[index] = gain * grid.at(index);
-  const png = encodePng({
-    width,
-    height,
-    channels: channels as Channels,
-    data: new Uint8Array(clamped.buffer),
-  });
-  const text = `Image, ${describeGrid(grid)}`;
+/** What `display.image` shows. */
+export function imageOf(array: unknown, options?: ImageOptions): Picture {
+  const look = imageOptions(checkOptions(options, "display.image", IMAGE_OPTIONS));
+  const grid = readImage(array, "display.image");
+  const colours = imageColours([grid], look);
+  const png = encodePng(pixelsOf(grid, colours, look.scale));
+  const width = Math.max(1, Math.round(grid.shape[1] * (look.scale ?? 1)));
+  const range = colours && `from ${tickLabels([colours.low, colours.high]).join(" to ")}`;
+  const text = dotted(`Image, ${describeGrid(grid)}`, range);
   return new Picture({ draw: () => ({ png, width }), text: () => text });
 }

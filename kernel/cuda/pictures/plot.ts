@@ -8,6 +8,7 @@ import {
   sourceOf,
 } from "../../pictures/index.ts";
 import { checkOptions, flag, show } from "../../support/validate.ts";
+import { textOption } from "./options.ts";
 
 export interface PlotOptions<Row> {
   /** The field along the axis. Numbers give lines; anything else gives bars. */
@@ -29,11 +30,6 @@ const MAX_BARS = 60;
 const isNumeric = (value: unknown): boolean => typeof value === "number" || typeof value === "bigint";
 const nameOf = (value: unknown): string =>
   shorten(typeof value === "object" ? show(value) : String(value), 200);
-
-export function titleOption(title: unknown): string | undefined {
-  if (title === undefined || typeof title === "string") return title;
-  throw new TypeError(`title must be a string, but is ${show(title)}`);
-}
 
 function readRows(rows: unknown): Fields[] {
   if (!Array.isArray(rows)) throw new TypeError(`rows must be an array of objects, but is ${show(rows)}`);
@@ -82,7 +78,7 @@ function chartOf(rows: Fields[], options: Partial<PlotOptions<Fields>>): Chart {
       `\`${x}\` is not a number, so each row is a bar. That is ${rows.length - skipped}, and a plot holds at most ${MAX_BARS}`,
     );
   }
-  const title = titleOption(options.title) ?? `${y} by ${x}`;
+  const title = textOption(options.title, "title") ?? `${y} by ${x}`;
   return { title, xLabel: x, yLabel: y, series: [...byName.values()], logX, logY, skipped };
 }
 

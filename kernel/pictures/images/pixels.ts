@@ -45,3 +45,22 @@ export function withChannels(image: Pixels, channels: Channels): Pixels {
   }
   return { ...image, channels, data };
 }
+
+/** Each pixel as a square of `factor` × `factor`. A front end that enlarged the image itself would blur it. */
+export function enlarged(image: Pixels, factor: number): Pixels {
+  if (factor === 1) return image;
+  const { channels } = image;
+  const [width, height] = [image.width * factor, image.height * factor];
+  const rowBytes = width * channels;
+  const data = new Uint8Array(height * rowBytes);
+  for (let row = 0; row < image.height; row++) {
+    const start = row * factor * rowBytes;
+    for (let byte = 0; byte < rowBytes; byte++) {
+      const pixel = row * image.width + Math.floor(byte / channels / factor);
+      data[start + byte] = image.data[pixel * channels + (byte % channels)];
+    }
+    for (let copy = 1; copy < factor; copy++)
+      data.copyWithin(start + copy * rowBytes, start, start + rowBytes);
+  }
+  return { width, height, channels, data };
+}

@@ -1,6 +1,7 @@
 import { BODY } from "../frame.ts";
+import { tickLabels } from "../numbers.ts";
+import { linearTicks, logTicks } from "../scales.ts";
 import type { Scene } from "../scene.ts";
-import { linearTicks, logTicks, tickLabels } from "../ticks.ts";
 
 export interface Axis {
   ticks: [position: number, label: string][];

@@ -1,7 +1,7 @@
 import { axisLabels, BODY, MARGIN, SMALL } from "../frame.ts";
+import { formatNumber } from "../numbers.ts";
 import type { Scene } from "../scene.ts";
 import { dotted, textWidth } from "../text.ts";
-import { formatNumber } from "../ticks.ts";
 import { axisTitle, makeAxis } from "./axis.ts";
 import { type Chart, SERIES_COLOURS } from "./chart.ts";
 

@@ -1,7 +1,7 @@
 import { plural } from "../../support/format.ts";
+import { formatNumber } from "../numbers.ts";
 import type { Colour } from "../palette.ts";
 import { printable, shorten, table } from "../text.ts";
-import { formatNumber } from "../ticks.ts";
 
 export interface Series<X> {
   name: string;

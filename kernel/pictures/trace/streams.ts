@@ -2,10 +2,11 @@ import { formatBytes, plural } from "../../support/format.ts";
 import { groupBy } from "../../support/lists.ts";
 import { axisLabels, BODY, headline, type LegendEntry, MARGIN, WIDTH } from "../frame.ts";
 import type { StreamWork, TraceState } from "../models.ts";
+import { formatNumber, tickLabels } from "../numbers.ts";
 import type { Colour } from "../palette.ts";
+import { linearTicks } from "../scales.ts";
 import type { Scene } from "../scene.ts";
 import { dotted, shorten, table, textWidth } from "../text.ts";
-import { formatNumber, linearTicks, tickLabels } from "../ticks.ts";
 
 const LEFT = 150;
 const RIGHT = WIDTH - MARGIN - 10;
