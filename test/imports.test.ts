@@ -22,6 +22,7 @@ const BELOW = {
   teaching: ["client", "protocol", "language"],
   supervisor: ["protocol", "language"],
   client: ["protocol"],
+  language: ["compiler", "toolchain"],
   runner: ["index.ts", "notebook", "cuda", "cudart", "runtime", "ledger", "compiler", "ptx", "toolchain"],
   notebook: ["cuda", "runtime", "ledger", "driver", "simulator", "pictures", "toolchain"],
   cuda: ["raw", "cudart", "runtime", "ledger", "driver", "compiler", "pictures", "toolchain"],

@@ -24,13 +24,17 @@ export { EM_CUDA, readCubin } from "./images/cubin.ts";
 export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";
 export { imageOf } from "./images/image-of.ts";
 export { readPtx } from "./images/ptx-text.ts";
+export type { CppName } from "./names/model.ts";
+export { readNames } from "./names/read.ts";
+export { CppScope, openerOf } from "./names/scope.ts";
+export { toolkitNames } from "./names/toolkit.ts";
 export { readText } from "./native.ts";
 export { CompilerCrash, warmUpCompiler } from "./process/compiler-process.ts";
 export { pointerTo, scalar } from "./signatures/builtin-types.ts";
 export { demangle, demangleText, withConstFirst } from "./signatures/demangle.ts";
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
 export { parseDeclarator } from "./source/declarator.ts";
-export { normalizeText, spell, tokensOf } from "./source/tokens.ts";
+export { normalizeText, spell, type Token, tokensOf } from "./source/tokens.ts";
 export {
   type ArrayType,
   type Compilation,
