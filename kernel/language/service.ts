@@ -1,14 +1,11 @@
+import { normalize } from "node:path";
+import { CPP_FILE } from "../support/languages.ts";
 import type { MimeBundle } from "../support/mime.ts";
 import { CellSyntaxError, LimitError } from "./errors.ts";
 import { requireParsable } from "./limits.ts";
 import { normalizeSource, splitCell } from "./magics.ts";
-import {
-  completeArgument,
-  completeCuda,
-  completeFrom,
-  completeTypeScript,
-  wordBefore,
-} from "./service/completion.ts";
+import { completeArgument, completeFrom, completeTypeScript, wordBefore } from "./service/completion.ts";
+import type { CudaHelp } from "./service/cuda.ts";
 import { declaredNames } from "./service/declared.ts";
 import { describeName, helpBundle, subjectsAt } from "./service/inspection.ts";
 import { Scope, type View, wordsOf } from "./service/scope.ts";
@@ -46,6 +43,12 @@ function split(code: string): SplitCell {
   }
 }
 
+function isCpp({ language, cellMagics }: SplitCell): boolean {
+  return (
+    language === "cuda" || cellMagics.some(({ name, args }) => name === "writefile" && CPP_FILE.test(args))
+  );
+}
+
 function placeOf(code: string, cursor: number): Place {
   const cell = split(code);
   const before = normalizeSource(code.slice(0, cursor)).split("\n");
@@ -62,6 +65,9 @@ export class LanguageService {
   readonly #options: ServiceOptions;
   #scope = new Scope();
   #running: Workspace | undefined;
+  /** The texts of `%%cuda --header` cells, by name. */
+  readonly #headers = new Map<string, string>();
+  #cudaHelp: Promise<CudaHelp> | undefined;
   #closed = false;
   /** Whatever reads or changes the scope waits its turn here. Checks, which are slow, have their own queue. */
   #turn: Promise<unknown> = Promise.resolve();
@@ -75,6 +81,8 @@ export class LanguageService {
   /** Remembers what a cell declares, and resolves with the lines of its type warnings. */
   async record(code: string): Promise<string[]> {
     const { body, language, cellMagics } = split(code);
+    const header = language === "cuda" && /--header[=\s]+["']?([^\s"']+)/.exec(cellMagics.at(-1)?.args ?? "");
+    if (header) this.#headers.set(normalize(header[1]), body);
     if (language !== "typescript" || body.trim() === "") return [];
     try {
       const { view, redeclared } = await this.#inTurn(async (scope) => {
@@ -104,12 +112,11 @@ export class LanguageService {
       return completeFrom(magics, "magic", typed.trim(), offset);
     }
     if (magic) return completeArgument(this.#magic(magic)?.usage ?? "", typed, offset);
-    if (cell.language === "text") return completeFrom([], "variable", "", offset);
+    if (cell.language === "text" && !isCpp(cell)) return completeFrom([], "variable", "", offset);
 
-    const found =
-      cell.language === "cuda"
-        ? completeCuda(cell.body, cursor)
-        : await this.#completeTypeScript(cell.body, cursor);
+    const found = isCpp(cell)
+      ? (await this.#cuda()).complete(cell.body, cursor)
+      : await this.#completeTypeScript(cell.body, cursor);
     return { ...found, start: offset - (cursor - found.start), end: offset };
   }
 
@@ -117,6 +124,7 @@ export class LanguageService {
     const { cell, cursor, magic } = placeOf(code, offset);
     const known = this.#magic(magic);
     if (known) return helpBundle(`${known.name} ${known.usage}`.trim(), known.help, "text");
+    if (!magic && isCpp(cell)) return (await this.#cuda()).inspect(cell.body, cursor);
     if (magic || cell.language !== "typescript") return undefined;
 
     const view = await this.#view(cell.body);
@@ -148,6 +156,13 @@ export class LanguageService {
 
   #magic(wanted: string | undefined): MagicInfo | undefined {
     return this.#options.magics.find(({ name }) => name === wanted);
+  }
+
+  #cuda(): Promise<CudaHelp> {
+    this.#cudaHelp ??= import("./service/cuda.ts").then(
+      ({ CudaHelp }) => new CudaHelp(this.#options.folder, this.#headers),
+    );
+    return this.#cudaHelp;
   }
 
   /** The scope lives here and not in TypeScript's process, so a new process loses nothing. */

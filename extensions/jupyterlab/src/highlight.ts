@@ -29,10 +29,10 @@ const cudaLanguage = StreamLanguage.define({
 
 const NO_OVERRIDE: Extension = [];
 
-/** Blank lines, `%%time` and `%%expect` may come before `%%cuda`. */
+/** Blank lines, `//` comments, `%%time` and `%%expect` may come before `%%cuda`. */
 function languageFor(lines: Iterable<string>): Extension {
   for (const line of lines) {
-    if (!/^\s*(%%(time|expect)\b.*)?$/.test(line))
+    if (!/^\s*(%%(time|expect)\b.*|\/\/.*)?$/.test(line))
       return /^\s*%%(cuda\b|writefile\s.*\.(cuh?|cc?|h|[ch]pp)["']?\s*$)/.test(line)
         ? cudaLanguage
         : NO_OVERRIDE;

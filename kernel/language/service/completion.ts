@@ -1,4 +1,5 @@
 import { type Checker, type CompletionEntry, CompletionItemKind, SymbolFlags } from "typescript/async";
+import { groupBy } from "../../support/lists.ts";
 import { PROFILE_NAMES } from "../../support/profile-names.ts";
 import type { Completions } from "../types.ts";
 import type { OpenCell } from "./workspace.ts";
@@ -27,13 +28,7 @@ const ALIASED_TYPES: [SymbolFlags, string][] = [
   [SymbolFlags.Type, "interface"],
 ];
 
-const CUDA_WORDS =
-  `threadIdx blockIdx blockDim gridDim warpSize __global__ __device__ __host__ __shared__ __constant__
-  __restrict__ __launch_bounds__ __forceinline__ __syncthreads __syncwarp __threadfence __shfl_sync __shfl_up_sync
-  __shfl_down_sync __shfl_xor_sync __ballot_sync __any_sync __all_sync __activemask __ldg atomicAdd atomicSub atomicMin
-  atomicMax atomicExch atomicCAS atomicAnd atomicOr atomicXor cudaTextureObject_t tex1Dfetch tex2D printf`.split(
-    /\s+/,
-  );
+const OF_EVERY_FUNCTION = /^(apply|arguments|bind|call|caller|length|name|prototype|toString)$/;
 
 /** The part of a name that stands before the cursor. */
 export function wordBefore(source: string, cursor: number): string {
@@ -42,8 +37,11 @@ export function wordBefore(source: string, cursor: number): string {
 }
 
 /** The candidates that continue `typed`: in its case if any do, else in any case. */
-function continuing<Candidate extends { text: string }>(candidates: Candidate[], typed: string): Candidate[] {
-  const distinct = [...new Map(candidates.map((candidate) => [candidate.text, candidate])).values()];
+export function continuing<Candidate extends { text: string }>(
+  candidates: Candidate[],
+  typed: string,
+): Candidate[] {
+  const distinct = Array.from(groupBy(candidates, ({ text }) => text).values(), ([first]) => first);
   const exact = distinct.filter(({ text }) => text.startsWith(typed));
   return exact.length > 0
     ? exact
@@ -68,20 +66,21 @@ export function completeArgument(usage: string, line: string, cursor: number): C
   );
 }
 
-/** CUDA C++ has no type service here: its built-in names and the cell's own words are offered. */
-export function completeCuda(source: string, cursor: number): Completions {
-  const typed = wordBefore(source, cursor);
-  const isDimension = /(Idx|Dim)\.$/.test(source.slice(0, cursor - typed.length));
-  const own = (source.match(/\b[A-Za-z_]\w+/g) ?? []).filter((word) => word !== typed);
-  const words = isDimension ? ["x", "y", "z"] : [...CUDA_WORDS, ...own];
-  return completeFrom(words, "variable", typed, cursor);
-}
-
 /** TypeScript calls every imported or re-exported name a variable, which is all of `cuda` and of earlier cells. */
 async function typeOf(checker: Checker, { kind, symbol }: CompletionEntry): Promise<string> {
   if (!symbol || !(symbol.flags & SymbolFlags.Alias)) return (kind && TYPES[kind]) ?? "variable";
   const { flags } = await checker.getAliasedSymbol(symbol);
   return ALIASED_TYPES.find(([wanted]) => flags & wanted)?.[1] ?? "variable";
+}
+
+/** What every function has would bury the methods of one such as `display`. It shows once nothing else fits. */
+function withoutFunctionMembers<Candidate extends { text: string }>(
+  matches: Candidate[],
+  all: Candidate[],
+): Candidate[] {
+  const isFunction = ["apply", "bind", "call"].every((name) => all.some(({ text }) => text === name));
+  const own = isFunction ? matches.filter(({ text }) => !OF_EVERY_FUNCTION.test(text)) : matches;
+  return own.length > 0 ? own : matches;
 }
 
 /** `source` starts at `offset` of the open file. */
@@ -105,9 +104,11 @@ export async function completeTypeScript(
   const quoted = /["']([^"'\s]+)$/.exec(source.slice(0, cursor))?.[1];
   const typed =
     quoted && candidates.some(({ text }) => text.startsWith(quoted)) ? quoted : wordBefore(source, cursor);
-  const matches = continuing(candidates, typed).map(async ({ text, entry }) => ({
-    text,
-    type: await typeOf(project.checker, entry),
-  }));
+  const matches = withoutFunctionMembers(continuing(candidates, typed), candidates).map(
+    async ({ text, entry }) => ({
+      text,
+      type: await typeOf(project.checker, entry),
+    }),
+  );
   return { matches: await Promise.all(matches), start: cursor - typed.length, end: cursor };
 }
