@@ -15,9 +15,10 @@ const NEEDS_SYSTEM_FONT = /[\u0900-\u0e7f\u1100-\u11ff\u2e80-\ud7af]/;
 
 export function parseSvg(svg: string, density = 1): ResvgModule.Resvg {
   const { Resvg } = require("@resvg/resvg-js") as typeof ResvgModule;
-  const fontFiles = ["DejaVuSans", "DejaVuSans-Bold"].map((face) =>
-    require.resolve(`dejavu-fonts-ttf/ttf/${face}.ttf`),
-  );
+  const families = svg.includes("DejaVu Sans Mono") ? ["DejaVuSans", "DejaVuSansMono"] : ["DejaVuSans"];
+  const fontFiles = families
+    .flatMap((family) => [family, `${family}-Bold`])
+    .map((face) => require.resolve(`dejavu-fonts-ttf/ttf/${face}.ttf`));
   return new Resvg(svg, {
     fitTo: { mode: "zoom", value: density },
     font: { fontFiles, defaultFontFamily: "DejaVu Sans", loadSystemFonts: NEEDS_SYSTEM_FONT.test(svg) },

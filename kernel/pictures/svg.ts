@@ -73,11 +73,13 @@ function draw(shape: Shape, palette: Palette): string {
         href: `data:image/png;base64,${shape.base64Png}`,
       });
     case "text": {
-      const { size, bold, colour = "ink", anchor } = shape.style;
+      const { size, bold, mono, colour = "ink", anchor } = shape.style;
       const attributes = {
         x: shape.x,
         y: shape.y,
         "font-size": size,
+        "font-family": mono ? "DejaVu Sans Mono, Menlo, Liberation Mono, monospace" : undefined,
+        "xml:space": mono ? "preserve" : undefined,
         "font-weight": bold ? "bold" : undefined,
         "text-anchor": anchor,
         fill: palette[colour],

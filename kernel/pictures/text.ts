@@ -1,7 +1,12 @@
 export interface Font {
   size: number;
   bold?: boolean;
+  /** For code. Its spaces are kept. */
+  mono?: boolean;
 }
+
+/** The advance of every character of DejaVu Sans Mono, in ems. */
+export const MONO_ADVANCE = 0.603;
 
 // DejaVu Sans's advances from space to tilde, in hundredths of an em, rounded up. With them, layout
 // needs no font file and is the same in Node and in a browser.
@@ -36,6 +41,7 @@ function advance(character: string, bold: boolean): number {
 }
 
 export function textWidth(text: string, font: Font): number {
+  if (font.mono) return [...text].length * MONO_ADVANCE * font.size;
   let hundredths = 0;
   for (const character of text) hundredths += advance(character, font.bold === true);
   return (hundredths * font.size) / 100;
