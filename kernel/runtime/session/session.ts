@@ -32,6 +32,13 @@ import { type Backend, openBackend, openReplica, openSimulator } from "./backend
 import { Scopes } from "./scopes.ts";
 import { UnwindStack } from "./unwind.ts";
 
+/** How far a long job has come. */
+interface Progress {
+  done: number;
+  total: number;
+  label: string;
+}
+
 /** How a session's owner takes part in what it does. A plain script has these defaults. */
 export interface Hooks {
   /** Tells the user something that is not an error. */
@@ -46,6 +53,8 @@ export interface Hooks {
   leaving?(): ReadonlySet<Resource>;
   /** Hears from the simulator during a long launch. */
   progress?(progress: LaunchProgress): void;
+  /** Shows a bar for a long job, such as a sweep of `cuda.tune`. */
+  progressBar?(state: Progress): { set(state: Progress): void; erase(): void };
   /** Aborts when the user interrupts what is running now. */
   signal?(): AbortSignal | undefined;
   /** Sees each launch of the typed API before it is queued, and may have it analysed. */
