@@ -10,12 +10,14 @@ export {
   createStream,
   defaultStream,
   empty,
+  emptyLike,
   pinned,
   random,
   register,
   synchronize,
   toDevice,
   zeros,
+  zerosLike,
 } from "./cuda/contexts/factories.ts";
 export { reset, setChecks, setDevice, warnings } from "./cuda/contexts/settings.ts";
 export type { Timing } from "./cuda/kernels/benchmark.ts";

@@ -41,6 +41,7 @@ export {
   type Use,
   unwrittenIn,
 } from "./order/unwritten.ts";
+export { Reducer } from "./reductions/reducer.ts";
 export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
 export { guardAgainstReset } from "./session/foreign-reset.ts";
 export { Scope } from "./session/scopes.ts";
