@@ -56,7 +56,7 @@ export class Ledger {
   readonly addresses = new AddressIndex("address");
   readonly hostAddresses = new AddressIndex("hostAddress");
   readonly handles = new HandleIndex();
-  /** The live resources of kinds that are asked for as a whole. */
+  /** The live resources of kinds that are asked for as a whole, without Warpbook's own. */
   readonly modules = new Set<Resource>();
   readonly pools = new Set<Resource>();
   readonly registrations = new Set<Resource>();
@@ -267,7 +267,8 @@ export class Ledger {
     return this.session.explain({ ledger: this, error, args, resource });
   }
 
-  #groupOf({ kind, registered }: Resource): Set<Resource> | undefined {
+  #groupOf({ kind, registered, internal }: Resource): Set<Resource> | undefined {
+    if (internal) return undefined;
     if (registered) return this.registrations;
     return kind === "module" ? this.modules : kind === "pool" ? this.pools : undefined;
   }

@@ -4,6 +4,7 @@ import { timeMs } from "./harness.ts";
 import { cPeer, pythonPeer } from "./peers/index.ts";
 
 const LENGTH = 64 * 2 ** 20;
+const REDUCED = ["float32", "float64", "float16", "int32", "int64", "uint8"];
 const gigabytesPerSecond = (ms) => (4 * LENGTH) / ms / 1e6;
 
 /** Milliseconds for one run of `job`, timed as the Python peer times it. */
@@ -16,7 +17,7 @@ async function timeOf(job, repeats) {
 }
 
 export default async function (bench) {
-  if (cuda.device().simulated) return bench.absent("Copies, pools and gemm", "no GPU");
+  if (cuda.device().simulated) return bench.absent("Copies, pools, gemm and reductions", "no GPU");
   const [c, cupy] = [cPeer("copy.cpp"), pythonPeer("arrays.py", "cupy")];
   const device = cuda.zeros("float32", LENGTH);
   const [pinned, host] = [cuda.pinned("float32", LENGTH), new Float32Array(LENGTH).fill(1)];
@@ -74,5 +75,24 @@ export default async function (bench) {
   const [a, b, out] = [1, 2, 3].map((seed) => cuda.random("float32", [4096, 4096], { seed }));
   const job = () => gemm(a, b, { out });
   await besideCupy("gemm, float32, 4096²", { name: "gemm", job, repeats: 10, unit: "ms", atMost: 1.05 });
+
+  // Bytes below 64 make finite floats of every width.
+  const bytes = cuda.random("uint8", 4 * LENGTH, { seed: 1, high: 64 });
+  let worst = 0;
+  for (const dtype of REDUCED) {
+    const array = bytes.view(dtype);
+    for (const call of ["sum", "min", "max", "mean"]) {
+      const medians = await besideCupy(`${call}() of 256 MiB of ${dtype}, to a number on the host`, {
+        name: `${call} ${dtype}`,
+        job: () => array[call](),
+        repeats: 50,
+        unit: "µs",
+        from: (ms) => 1000 * ms,
+        atMost: 1.2,
+      });
+      worst = Math.max(worst, medians.Warpbook / medians.CuPy);
+    }
+  }
+  if (cupy) bench.ratio("The slowest reduction", worst, { of: "Warpbook", to: "CuPy", atMost: 1.2 });
   for (const running of [c, cupy]) running?.close();
 }

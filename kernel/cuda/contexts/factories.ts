@@ -4,12 +4,13 @@ import {
   type ArrayOptions,
   makeEmpty,
   makeFromValues,
+  makeLike,
   makeRandom,
   makeZeros,
   type RandomOptions,
   type ToDeviceOptions,
 } from "../memory/allocate.ts";
-import type { DeviceArray, PinnedArray } from "../memory/array.ts";
+import type { CudaArray, DeviceArray, PinnedArray } from "../memory/array.ts";
 import type { DType, DTypeOf, TypedArray, Values } from "../memory/dtypes.ts";
 import type { PinnedOptions, RegisterOptions } from "../memory/pinned.ts";
 import type { Pool } from "../memory/pool.ts";
@@ -35,6 +36,16 @@ export function zeros<D extends DType>(dtype: D, shape: Shape, options?: ArrayOp
   return makeZeros(undefined, dtype, shape, options);
 }
 
+/** As `empty`, with the dtype, shape and context of `array`. It is pitched or managed only if `options` say so. */
+export function emptyLike<D extends DType>(array: CudaArray<D>, options?: ArrayOptions): DeviceArray<D> {
+  return makeLike("emptyLike", array, options);
+}
+
+/** As `zeros`, with the dtype, shape and context of `array`. It is pitched or managed only if `options` say so. */
+export function zerosLike<D extends DType>(array: CudaArray<D>, options?: ArrayOptions): DeviceArray<D> {
+  return makeLike("zerosLike", array, options);
+}
+
 /**
  * A device array with a copy of `values`: a typed array, nested plain lists, or another array.
  * Plain numbers become float32, bigints int64 and booleans bool, unless `dtype` says otherwise.
@@ -46,7 +57,10 @@ export function toDevice<V extends Values, D extends DType = DTypeOf<V>>(
   return makeFromValues(undefined, values, options);
 }
 
-/** A device array of uniform values from `low` up to `high`. A seed gives the same on every device and release. */
+/**
+ * A device array of uniform values from `low` up to `high`, or with `distribution: "normal"` of normal ones. A seed
+ * gives the same on every device and release. It is 0 by default, so give each array its own.
+ */
 export function random<D extends DType>(dtype: D, shape: Shape, options?: RandomOptions): DeviceArray<D> {
   return makeRandom(undefined, dtype, shape, options);
 }

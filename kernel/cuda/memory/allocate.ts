@@ -13,7 +13,7 @@ import {
   session,
   transfer,
 } from "../../runtime/index.ts";
-import { checkOptions, flag, optionalName } from "../../support/validate.ts";
+import { checkOptions, flag, optionalName, show } from "../../support/validate.ts";
 import { queueOf } from "../streams/options.ts";
 import type { Stream } from "../streams/stream.ts";
 import { DeviceArray, regionOf } from "./array.ts";
@@ -28,6 +28,7 @@ import {
 } from "./dtypes.ts";
 import { type Pool, poolOf } from "./pool.ts";
 import { RANDOM_OPTIONS, type RandomRange, randomValues } from "./random.ts";
+import { noteRandom } from "./repeats.ts";
 import { layoutOf, readShape, type Shape } from "./shape.ts";
 import { subregion } from "./views.ts";
 
@@ -130,6 +131,23 @@ export function makeZeros<D extends DType>(
   });
 }
 
+const LIKE = { emptyLike: makeEmpty, zerosLike: makeZeros };
+
+/** An array with the dtype and shape of `model`, in its context unless a stream or a pool says otherwise. */
+export function makeLike<D extends DType>(
+  call: keyof typeof LIKE,
+  model: unknown,
+  given?: ArrayOptions,
+): DeviceArray<D> {
+  const region = regionOf(model);
+  if (!region) throw new TypeError(`${call} takes a device or pinned array, but got ${show(model)}`);
+  region.touch();
+  const options = checkOptions(given, call, ARRAY_OPTIONS);
+  const { resource, layout } = region;
+  const home = (options.stream ?? options.pool) ? undefined : resource.context;
+  return LIKE[call](home, layout.type.dtype as D, layout.shape, options);
+}
+
 function uploading(raw: TypedArray): (region: ArrayRegion, queue: Queue | undefined) => void {
   return (region, queue) => {
     const { type, length } = region.layout;
@@ -185,5 +203,6 @@ export function makeRandom<D extends DType>(
         transfer(subregion(region, first, first + count), generate(count), queue);
       }
     }
+    noteRandom(region, options);
   });
 }

@@ -8,14 +8,13 @@ import { optionalQueue, type StreamOptions } from "../streams/options.ts";
 import { downloadResult, nest, requireHeapFor, widen } from "./convert.ts";
 import { copyInto, copyOutOf } from "./copy.ts";
 import type { ArrayRegion, DType, Element, ElementLike, HostArray, RawArray, TypedArray } from "./dtypes.ts";
-import { elementBytes } from "./elements.ts";
+import { elementBytes, readElement, viewOf } from "./elements.ts";
+import type { Nested } from "./nested.ts";
 import { ArrayPointer } from "./pointer.ts";
 import { firstValues, headline } from "./preview.ts";
+import { extremeOf, type Mean, meanOf, type Sum, sumOf } from "./reductions.ts";
 import type { Shape } from "./shape.ts";
-import { reshaped, subregion, viewedAs } from "./views.ts";
-
-/** Plain values, nested as deep as the array has axes. */
-export interface Nested<Item> extends Array<Item & Nested<Item>> {}
+import { elementAt, reshaped, subregion, viewedAs } from "./views.ts";
 
 /** Numbers, bigints, booleans or objects, in lists nested to any depth. */
 export type PlainValues = readonly (number | bigint | boolean | object)[];
@@ -159,6 +158,36 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
     const { type, shape } = this.#region.layout;
     requireHeapFor(this.#region.layout);
     return nest(type, shape, this.#download()) as Nested<Element<D>>;
+  }
+
+  /** One element, by its index on each axis. Negative indices count from the end, and out of range throws. */
+  at(...indices: number[]): Element<D> {
+    const element = elementAt(this.#region, indices);
+    const raw = downloadResult(element, `read at [${indices.join(", ")}]`, true);
+    return readElement(viewOf(raw), 0, element.layout.type) as Element<D>;
+  }
+
+  /**
+   * The sum of all elements, computed on the device, with the same bits on every device. Floats are added
+   * up in float64, and integers exactly. It waits, as `toHost()` does.
+   */
+  sum(): Sum<D> {
+    return sumOf(this.#region) as Sum<D>;
+  }
+
+  /** `sum()` divided by `length`. NaN for an empty array. */
+  mean(): Mean<D> {
+    return meanOf(this.#region) as Mean<D>;
+  }
+
+  /** The least element, found on the device. NaN if any element is. An empty array throws. */
+  min(): Element<D> {
+    return extremeOf(this.#region, "min") as Element<D>;
+  }
+
+  /** The greatest element, found on the device. NaN if any element is. An empty array throws. */
+  max(): Element<D> {
+    return extremeOf(this.#region, "max") as Element<D>;
   }
 
   /**

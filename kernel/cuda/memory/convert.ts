@@ -195,8 +195,8 @@ export function useOf(region: ArrayRegion, verb?: string): Use {
 }
 
 /** As `download`, for the program's own use: it reports faults, and warns of elements that nothing wrote. */
-export function downloadResult(region: ArrayRegion, verb: string): TypedArray {
-  const copied = checkWritten(useOf(region, verb));
+export function downloadResult(region: ArrayRegion, verb: string, element: boolean = false): TypedArray {
+  const copied = checkWritten({ ...useOf(region, verb), element });
   const raw = download(region);
   copied();
   reportFaults(region.resource);

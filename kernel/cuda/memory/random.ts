@@ -1,4 +1,4 @@
-import { finiteNumber, show, wholeNumber } from "../../support/validate.ts";
+import { finiteNumber, keyOf, show, wholeNumber } from "../../support/validate.ts";
 import { allocateRaw } from "./convert.ts";
 import type { Category, Member, TypedArray, TypeInfo } from "./dtypes.ts";
 import { accessorOf, partOf, viewOf } from "./elements.ts";
@@ -8,13 +8,19 @@ import { accessorOf, partOf, viewOf } from "./elements.ts";
 export interface RandomRange {
   /** A whole number; 0 by default. */
   seed?: number;
+  /** `"uniform"` by default. `"normal"` needs a dtype of floats. */
+  distribution?: "uniform" | "normal";
   /** The least value; 0 by default. */
   low?: number | bigint;
   /** Values stay below this; 1 by default. Without it, integers are 0 or 1. */
   high?: number | bigint;
+  /** The mean of normal values; 0 by default. */
+  mean?: number;
+  /** The standard deviation of normal values; 1 by default. */
+  std?: number;
 }
 
-export const RANDOM_OPTIONS = ["seed", "low", "high"] as const;
+export const RANDOM_OPTIONS = ["seed", "distribution", "low", "high", "mean", "std"] as const;
 
 /** Gives 32 bits at a time. */
 type Bits = () => number;
@@ -84,8 +90,40 @@ function drawIntegers(type: TypeInfo, range: RandomRange, next: Bits): Draw {
   return (view, at) => set(view, at, low + ((bits96() * (high - low)) >> 96n));
 }
 
+/** Just above 2 · √(2/e), the height of the region that `standardNormal` accepts. */
+const RATIO_HEIGHT = 1.7156;
+
+/**
+ * Kinderman and Monahan's ratio of uniforms. The value is a quotient, so its bits do not depend on how an engine
+ * rounds logarithms.
+ */
+function standardNormal(next: Bits): number {
+  for (;;) {
+    const u = 1 - fraction(next);
+    const x = (RATIO_HEIGHT * (fraction(next) - 0.5)) / u;
+    if (x * x <= -4 * Math.log(u)) return x;
+  }
+}
+
+function drawNormal(type: TypeInfo, range: RandomRange, next: Bits): Draw {
+  const [mean, std] = [finiteNumber(range.mean ?? 0, "mean"), finiteNumber(range.std ?? 1, "std")];
+  if (std < 0) throw new RangeError(`std must be at least 0, but is ${std}`);
+  const { set } = accessorOf(type);
+  return (view, at) => set(view, at, mean + std * standardNormal(next));
+}
+
+function refuseNormal({ name }: TypeInfo): never {
+  throw new TypeError(`Normal values need a dtype of floats, such as float32, not ${name}`);
+}
+
+type Drawer = (type: TypeInfo, range: RandomRange, next: Bits) => Draw;
+
+function drawerOf({ category }: TypeInfo, { distribution }: RandomRange): Drawer {
+  return DISTRIBUTIONS[distribution ?? "uniform"].draws[category];
+}
+
 function drawParts(parts: readonly Omit<Member, "name">[], range: RandomRange, next: Bits): Draw {
-  const draws = parts.map(({ type }) => DRAWS[type.category](type, range, next));
+  const draws = parts.map(({ type }) => drawerOf(type, range)(type, range, next));
   return (view, at) => {
     parts.forEach(({ type, offset, length = 1 }, index) => {
       for (let i = 0; i < length; i++) draws[index](view, at + offset + i * type.bytes);
@@ -93,7 +131,7 @@ function drawParts(parts: readonly Omit<Member, "name">[], range: RandomRange, n
   };
 }
 
-const DRAWS: Record<Category, (type: TypeInfo, range: RandomRange, next: Bits) => Draw> = {
+const UNIFORM: Record<Category, Drawer> = {
   float: drawFloats,
   half: drawFloats,
   integer: drawIntegers,
@@ -102,9 +140,25 @@ const DRAWS: Record<Category, (type: TypeInfo, range: RandomRange, next: Bits) =
   struct: ({ members = [] }, range, next) => drawParts(members, range, next),
 };
 
+const DISTRIBUTIONS = {
+  uniform: { draws: UNIFORM, takes: "low and high", refuses: ["mean", "std"] },
+  normal: {
+    draws: { ...UNIFORM, float: drawNormal, half: drawNormal, integer: refuseNormal, bool: refuseNormal },
+    takes: "mean and std",
+    refuses: ["low", "high"],
+  },
+} as const;
+
 /** Gives the next `count` elements of a seed's series, as they lie in memory. */
 export function randomValues(type: TypeInfo, range: RandomRange): (count: number) => TypedArray {
-  const draw = DRAWS[type.category](type, range, generator(wholeNumber(range.seed ?? 0, "seed")));
+  const distribution = keyOf(range.distribution ?? "uniform", "distribution", DISTRIBUTIONS);
+  const { takes, refuses } = DISTRIBUTIONS[distribution];
+  const stray = refuses.find((option) => range[option] !== undefined);
+  if (stray) {
+    const other = distribution === "normal" ? "uniform" : "normal";
+    throw new TypeError(`${distribution} values take ${takes}; ${stray} is for { distribution: "${other}" }`);
+  }
+  const draw = drawerOf(type, range)(type, range, generator(wholeNumber(range.seed ?? 0, "seed")));
   return (count) => {
     const raw = allocateRaw(type, count);
     const view = viewOf(raw);

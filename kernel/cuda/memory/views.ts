@@ -65,3 +65,22 @@ export function subregion(region: ArrayRegion, begin: unknown, end: unknown): Ar
     throw paddingRefusal(region, "The subarray spans more than one row");
   return region.slice(layout, byteOffsetOf(region, first));
 }
+
+/** The one element with these indices, of which negative ones count from the end. */
+export function elementAt(region: ArrayRegion, indices: readonly unknown[]): ArrayRegion {
+  region.touch();
+  const { shape } = region.layout;
+  if (indices.length !== shape.length) {
+    const flat = indices.length === 1 ? " To count flat, use subarray(i, i + 1).at(0)." : "";
+    throw new TypeError(
+      `at() takes one index for each axis of the shape [${shape.join(", ")}], but got ${indices.length}.${flat}`,
+    );
+  }
+  if (shape.includes(0)) throw new RangeError("at() needs at least one element, but the array is empty");
+  const first = shape.reduce((before, length, axis) => {
+    const name = shape.length === 1 ? "The index" : `The index of axis ${axis}`;
+    const index = wholeNumber(indices[axis], name, -length, length - 1);
+    return before * length + (index < 0 ? index + length : index);
+  }, 0);
+  return subregion(region, first, first + 1);
+}

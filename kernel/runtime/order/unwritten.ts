@@ -94,6 +94,8 @@ export interface Use {
   /** `downloaded`, `shown`; absent for an analysis, which warns only of a grid that was rounded down. */
   verb?: string;
   site?: CallSite;
+  /** Whether it is one element, which `verb` names. */
+  element?: boolean;
 }
 
 export function explainUnwritten(use: Use, runs: Runs): Explanation[] {
@@ -124,8 +126,8 @@ export function explainUnwritten(use: Use, runs: Runs): Explanation[] {
   const [[first]] = missing;
   const [lastStart, lastLength] = missing[missing.length - 1];
   const where = site?.at ?? inPlace({ cell: execution.count, line: execution.cursor.line });
-  const amount =
-    count === total ? `any of its ${plural(total, noun)}` : `${formatCount(count)} of ${plural(total, noun)}`;
+  const all = use.element ? "that element" : `any of its ${plural(total, noun)}`;
+  const amount = count === total ? all : `${formatCount(count)} of ${plural(total, noun)}`;
   const places =
     corner && corner.length > 1
       ? `Only the first ${corner.toReversed().map(formatCount).join(" × ")} were written.`

@@ -19,9 +19,17 @@ JOBS = {
     "gemm": lambda: cupy.matmul(a, b, out=c),
 }
 
+small_bytes = cupy.asarray(numpy.random.default_rng(1).integers(0, 64, 256 * 2**20, "uint8"))
+
+
+def reduction(call, dtype):
+    method = getattr(small_bytes.view(dtype), call)
+    return lambda: method().item()
+
+
 for line in sys.stdin:
     name, repeats = json.loads(line)
-    job = JOBS[name]
+    job = JOBS.get(name) or reduction(*name.split())
     start = time.perf_counter()
     for _ in range(repeats):
         job()
