@@ -30,10 +30,29 @@ export { CppScope, openerOf } from "./names/scope.ts";
 export { toolkitNames } from "./names/toolkit.ts";
 export { readText } from "./native.ts";
 export { CompilerCrash, warmUpCompiler } from "./process/compiler-process.ts";
-export { pointerTo, scalar } from "./signatures/builtin-types.ts";
+export { builtinType, pointerTo, scalar } from "./signatures/builtin-types.ts";
+export {
+  AT,
+  enumOf,
+  extentsOf,
+  membersOf,
+  nameOf,
+  numberOf,
+  placeOf,
+  TAG,
+} from "./signatures/debug-entries.ts";
 export { demangle, demangleText, withConstFirst } from "./signatures/demangle.ts";
+export {
+  type DebugEntry,
+  type Expression,
+  type LocationRange,
+  Reader,
+  readDebugEntries,
+  readLocationLists,
+} from "./signatures/dwarf.ts";
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
 export { parseDeclarator } from "./source/declarator.ts";
+export { SHARED_TYPE_PREFIX } from "./source/shared-types.ts";
 export { normalizeText, spell, type Token, tokensOf } from "./source/tokens.ts";
 export {
   type ArrayType,

@@ -123,13 +123,16 @@ export function macrosOf({ defines, undefines }: Options): string {
   ].join("");
 }
 
+export function isForDebugging({ passed }: Options): boolean {
+  return passed.includes("-G") || passed.includes("--device-debug");
+}
+
 /** NVRTC's command line. The target is always virtual: the cubin is made later, with the checked entries. */
 export function nvrtcOptions(options: Options, architecture: string, files: CompilerFiles): string[] {
-  const debugging = options.passed.includes("-G") || options.passed.includes("--device-debug");
   return [
     `--gpu-architecture=compute_${architecture}`,
     "--device-int128",
-    ...(debugging ? [] : ["--generate-line-info"]),
+    ...(isForDebugging(options) ? [] : ["--generate-line-info"]),
     // NVRTC's own cache would repeat ours, and it initialises the driver to find it.
     ...(files.version[0] >= 13 ? ["--no-cache"] : []),
     ...[...options.includePaths, ...files.includes].map((folder) => `--include-path=${folder}`),

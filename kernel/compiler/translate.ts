@@ -9,7 +9,7 @@ import { compilerFor } from "./identity.ts";
 import { usesCurand } from "./libraries.ts";
 import { compileWithNvcc, gotFurther, type NvccJob } from "./nvcc-fallback.ts";
 import { Nvrtc } from "./nvrtc.ts";
-import { chooseArchitecture, macrosOf, nvrtcOptions, readOptions } from "./options.ts";
+import { chooseArchitecture, isForDebugging, macrosOf, nvrtcOptions, readOptions } from "./options.ts";
 import { deviceWordIn } from "./source/host-code.ts";
 import { isOnDevice } from "./source/outline.ts";
 import { Unit } from "./source/unit.ts";
@@ -52,7 +52,7 @@ export class Translator {
     const files = usesCurand(this.unit) ? withCurand(compiler) : compiler;
     this.#optionsFor = (debugging) =>
       nvrtcOptions(
-        debugging ? { ...options, passed: [...options.passed, "-G"] } : options,
+        debugging && !isForDebugging(options) ? { ...options, passed: [...options.passed, "-G"] } : options,
         architecture,
         files,
       );

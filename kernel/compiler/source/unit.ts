@@ -1,7 +1,7 @@
 import { append } from "../../support/lists.ts";
 import type { CompilerFiles } from "../../toolchain/index.ts";
 import { CompileError, type Diagnostic } from "../diagnostics.ts";
-import type { Options } from "../options.ts";
+import { isForDebugging, type Options } from "../options.ts";
 import { MAIN_FILE, type Source } from "../types.ts";
 import { forNvrtc, type Rename, renderFiles } from "./edits.ts";
 import { HostCode } from "./host-code.ts";
@@ -12,6 +12,7 @@ import { Macros } from "./macros.ts";
 import { type Declaration, outline } from "./outline.ts";
 import { compilerMacros, KEYWORD_MACROS, NVCC_MACROS } from "./predefined.ts";
 import { type Preprocessed, Preprocessor } from "./preprocess.ts";
+import { describingShared } from "./shared-types.ts";
 import type { Span, Token } from "./tokens.ts";
 import { ToolkitMacros } from "./toolkit-macros.ts";
 
@@ -31,11 +32,13 @@ export class Unit {
   readonly toolkit: ToolkitMacros;
   /** The `NVCC_MACROS` that the source names and its options leave alone. */
   readonly nvccMacros: Map<string, number>;
+  readonly #isForDebugging: boolean;
   readonly #lines = new Map<string, Lines>();
   /** The declarations on each line of each file. */
   #byLine: Map<string, Declaration[]> | undefined;
 
   constructor(source: Source, options: Options, architecture: string, compiler: CompilerFiles) {
+    this.#isForDebugging = isForDebugging(options);
     this.includes = new Includes(source, options.includePaths);
     this.preIncludes = options.preIncludes.map((name) => this.includes.find(`"${name}"`, MAIN_FILE) ?? name);
     const standard = options.passed.findLast((option) => option.startsWith("--std="))?.slice(-2) ?? "17";
@@ -73,13 +76,14 @@ export class Unit {
     return preprocessor.code;
   }
 
-  withoutHostCode(rename: Rename): Map<string, string> {
-    return renderFiles(this.includes.texts, this.code, this.host.omitted(), this.host.replacements(), rename);
+  withoutHostCode(rename: Rename, more: [Token, string][] = []): Map<string, string> {
+    const replacements = new Map([...more, ...this.host.replacements()]);
+    return renderFiles(this.includes.texts, this.code, this.host.omitted(), replacements, rename);
   }
 
   /** The files as NVRTC should get them. */
   render(rename: Rename): Record<string, string> {
-    const files = [...this.withoutHostCode(rename)];
+    const files = [...this.withoutHostCode(rename, this.#isForDebugging ? describingShared(this.host) : [])];
     return Object.fromEntries(files.map(([file, text]) => [file, forNvrtc(text, this.nvccMacros)]));
   }
 
