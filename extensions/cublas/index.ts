@@ -1,8 +1,17 @@
 // cuBLAS is column-major, so it sees each of our matrices transposed. No data moves: C = A·B is asked for
 // as Cᵀ = Bᵀ·Aᵀ.
 import type * as cuda from "../../kernel/index.ts";
-import { Checker, elementBytes, type FloatDType, filling, type Operand, show } from "../shared/operands.ts";
-import { DOTS, enqueue, LETTERS, prepare, TYPE_CODES } from "./native.ts";
+import {
+  Checker,
+  contextFor,
+  elementBytes,
+  type FloatDType,
+  filling,
+  type Operand,
+  show,
+} from "../shared/operands.ts";
+import { DOTS, LETTERS, TYPE_CODES } from "./codes.ts";
+import { enqueue } from "./native.ts";
 
 export type VectorDType = keyof typeof LETTERS;
 
@@ -92,7 +101,7 @@ export function gemm<D extends FloatDType, Out extends Operand<D> = cuda.DeviceA
   if (out !== undefined) check.shape("out", check.array("out", out, [dtype]), [m, n]);
   const [alpha, beta] = factors(check, options, dtype);
 
-  const context = prepare(check, out ? [a, b, out] : [a, b], stream);
+  const context = contextFor(out ? [a, b, out] : [a, b], stream);
   const c = out ?? (context.empty(dtype, [m, n]) as Out);
   const { data, compute } = TYPE_CODES[dtype];
   const args = (addresses: bigint[]): cuda.LibraryArgument[] => {
@@ -126,7 +135,7 @@ export function gemv<D extends VectorDType, Out extends Operand<D> = cuda.Device
   // cuBLAS's gemv would leave the result untouched.
   if (k === 0) throw new RangeError("gemv: `x` is empty");
 
-  const context = prepare(check, out ? [a, x, out] : [a, x], stream);
+  const context = contextFor(out ? [a, x, out] : [a, x], stream);
   const y = out ?? (context.empty(dtype, m) as Out);
   const args = (addresses: bigint[]): cuda.LibraryArgument[] => {
     check.apart([a, x, y], addresses);
@@ -167,7 +176,7 @@ export function axpy<D extends VectorDType, Y extends Operand<D>>(
   const { stream } = options;
   enqueue({
     name: `cublas${LETTERS[dtype]}axpy_v2_64`,
-    context: prepare(check, [x, y], stream),
+    context: contextFor([x, y], stream),
     stream,
     arrays: [x, y],
     args: ([from, to]) => [x.length, scale, from, 1, to, 1],
@@ -184,7 +193,7 @@ export function dot<D extends VectorDType>(
   const check = new Checker("dot", options, ["stream"]);
   const dtype = pairOf(check, x, y);
   const { stream } = options;
-  const context = prepare(check, [x, y], stream);
+  const context = contextFor([x, y], stream);
   using sum = context.zeros(dtype, 1, { name: "dot's result" });
   enqueue({
     name: `cublas${DOTS[dtype]}_v2_64`,

@@ -1,19 +1,8 @@
 import * as cuda from "../../kernel/index.ts";
 import { Library } from "../shared/library.ts";
-import { type Checker, contextFor, type FloatDType, type Operand } from "../shared/operands.ts";
-
-/** For each dtype: its `cudaDataType`, and the `cublasComputeType_t` of a product. */
-export const TYPE_CODES: Record<FloatDType, { data: number; compute: number }> = {
-  float32: { data: 0, compute: 68 },
-  float64: { data: 1, compute: 70 },
-  float16: { data: 2, compute: 68 },
-  bfloat16: { data: 14, compute: 68 },
-  complex64: { data: 4, compute: 68 },
-  complex128: { data: 5, compute: 70 },
-};
-
-export const LETTERS = { float32: "S", float64: "D", complex64: "C", complex128: "Z" } as const;
-export const DOTS = { float32: "Sdot", float64: "Ddot", complex64: "Cdotu", complex128: "Zdotu" } as const;
+import type { Operand } from "../shared/operands.ts";
+import { DOTS, LETTERS } from "./codes.ts";
+import { OPENBLAS } from "./simulated.ts";
 
 const matrix = (name: string): string => `void* ${name}, int ${name}Type, int64_t ${name}Stride`;
 const vector = (name: string): string => `void* ${name}, int64_t ${name}Step`;
@@ -21,6 +10,7 @@ const vector = (name: string): string => `void* ${name}, int64_t ${name}Step`;
 // The _64 forms, which CUDA 12 added, take sizes past 2³¹.
 const cublas = new Library({
   title: "cuBLAS",
+  standIn: OPENBLAS,
   files: { 12: "libcublas.so.12", 13: "libcublas.so.13" },
   package: "libcublas",
   prototypes: [
@@ -62,25 +52,14 @@ function handleIn(context: cuda.Context): bigint {
   context.synchronize();
   return cuda.borrow([], { stream: context.defaultStream(), name: "cublasCreate" }, (_, loan) => {
     const made = new BigUint64Array(1);
-    cublas.call("cublasCreate_v2", made);
+    cublas.call(loan, "cublasCreate_v2", made);
     const [handle] = made;
     handles.set(context, {
       handle,
-      tracked: loan.track("cuBLAS", () => cublas.call("cublasDestroy_v2", handle)),
+      tracked: loan.track("cuBLAS", () => cublas.call(loan, "cublasDestroy_v2", handle)),
     });
     return handle;
   });
-}
-
-/** The context of an operation on these arrays. It refuses the simulator. */
-export function prepare(
-  { operation }: Checker,
-  arrays: Operand[],
-  stream: cuda.Stream | undefined,
-): cuda.Context {
-  const context = contextFor(arrays, stream);
-  cublas.open(operation, context);
-  return context;
 }
 
 export interface Call {
@@ -98,8 +77,8 @@ export interface Call {
 export function enqueue({ name, context, stream, arrays, resultOnDevice = false, args }: Call): void {
   const handle = handleIn(context);
   cuda.borrow(arrays, { stream, name: name.replace(/(_v2)?_64$/, "") }, (addresses, loan) => {
-    cublas.call("cublasSetStream_v2", handle, loan.stream);
-    cublas.call("cublasSetPointerMode_v2", handle, Number(resultOnDevice));
-    cublas.call(name, handle, ...args(addresses));
+    cublas.call(loan, "cublasSetStream_v2", handle, loan.stream);
+    cublas.call(loan, "cublasSetPointerMode_v2", handle, Number(resultOnDevice));
+    cublas.call(loan, name, handle, ...args(addresses));
   });
 }

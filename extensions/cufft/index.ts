@@ -75,7 +75,6 @@ function transform(
   if (out !== undefined) check.shape("out", out, shape);
 
   const context = contextFor(out ? [input, out] : [input], stream);
-  cufft.open(operation, context);
   const sizes = (inverse ? shape : input.shape).slice(-dimensions);
   const batch = product(shape.slice(0, -dimensions));
   const plan = planFor({ type, sizes, batch }, stream ?? context.defaultStream());
@@ -88,8 +87,8 @@ function transform(
     cuda.borrow(arrays, { stream, name: `cufftExec${type}` }, ([from, to], loan) => {
       const isComplex = input.dtype === dtype;
       if (!isComplex || from !== to) check.apart(arrays, [from, to]);
-      cufft.call("cufftSetStream", plan, loan.stream);
-      cufft.call(`cufftExec${type}`, plan, from, to, ...(isComplex ? [inverse ? 1 : -1] : []));
+      cufft.call(loan, "cufftSetStream", plan, loan.stream);
+      cufft.call(loan, `cufftExec${type}`, plan, from, to, ...(isComplex ? [inverse ? 1 : -1] : []));
       if (inverse) divide(result, product(sizes), stream);
     });
   });

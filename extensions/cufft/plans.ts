@@ -1,5 +1,6 @@
 import * as cuda from "../../kernel/index.ts";
 import { Library } from "../shared/library.ts";
+import { FFTW } from "./simulated.ts";
 
 /** Each `cufftType`, by the name that ends its cufftExec function. */
 const TYPES = { R2C: 0x2a, C2R: 0x2c, C2C: 0x29, D2Z: 0x6a, Z2D: 0x6c, Z2Z: 0x69 };
@@ -8,6 +9,7 @@ export type TransformType = keyof typeof TYPES;
 
 export const cufft: Library = new Library({
   title: "cuFFT",
+  standIn: FFTW,
   files: { 12: "libcufft.so.11", 13: "libcufft.so.12" },
   package: "libcufft",
   prototypes: [
@@ -54,14 +56,15 @@ const plans = new WeakMap<cuda.Context, Map<string, Plan>>();
 
 function makePlan({ type, sizes, batch }: PlanSpec, loan: cuda.Loan): Plan {
   const made = new Int32Array(1);
-  cufft.call("cufftCreate", made);
+  cufft.call(loan, "cufftCreate", made);
   const [plan] = made;
-  const tracked = loan.track(`cuFFT plan ${sizes.join(" × ")}`, () => cufft.call("cufftDestroy", plan));
+  const tracked = loan.track(`cuFFT plan ${sizes.join(" × ")}`, () => cufft.call(loan, "cufftDestroy", plan));
   try {
     const dense = [null, 1, 0];
     const lengths = BigInt64Array.from(sizes, BigInt);
     const workBytes = new BigUint64Array(1);
     cufft.call(
+      loan,
       "cufftMakePlanMany64",
       plan,
       sizes.length,

@@ -1,7 +1,19 @@
 import * as cuda from "../../kernel/index.ts";
 
+/** One of the library's functions on the simulator. It gives a status, or else the work to queue. */
+// biome-ignore lint/suspicious/noExplicitAny: the parameters' types are in a string of C.
+type Simulated = (...args: any[]) => number | Parameters<cuda.SimulatorLoan["enqueue"]>[0];
+
+/** The CPU library that takes the place of NVIDIA's on the simulator. */
+export interface StandIn {
+  prototypes: string[];
+  /** NVIDIA's functions, with the same names and arguments, written with the CPU library's. */
+  functions(bound: Record<string, cuda.LibraryFunction>): Record<string, Simulated>;
+}
+
 export interface LibrarySpec {
-  title: string;
+  title: "cuBLAS" | "cuFFT";
+  standIn: StandIn;
   /** The library's file for each major version of CUDA. */
   files: Record<12 | 13, string>;
   /** Its package on conda-forge. */
@@ -17,27 +29,31 @@ export interface LibrarySpec {
 export class Library {
   readonly #spec: LibrarySpec;
   #functions: Record<string, cuda.LibraryFunction> | undefined;
+  #simulated: Record<string, Simulated> | undefined;
 
   constructor(spec: LibrarySpec) {
     this.#spec = spec;
   }
 
-  /** Loads it, or says why `operation` cannot run in this context. */
-  open(operation: string, { device }: cuda.Context): void {
-    if (device.simulated) {
-      const message = `${operation} needs a GPU: ${this.#spec.title} cannot run on the simulated device.`;
-      throw new cuda.CudaError("CUDA_ERROR_NOT_SUPPORTED", operation, message);
-    }
-    this.#functions ??= this.#load(device);
-  }
-
-  /** Calls one of its functions, inside `cuda.borrow`, and throws unless it succeeds. */
-  call(name: string, ...args: cuda.LibraryArgument[]): void {
-    const status: number = this.#functions?.[name](...args);
+  /** Calls one of its functions, inside the `cuda.borrow` that gave `loan`, and throws unless it succeeds. */
+  call({ simulator, context }: cuda.Loan, name: string, ...args: cuda.LibraryArgument[]): void {
+    if (!simulator) this.#functions ??= this.#load(context.device);
+    const status: number = simulator
+      ? this.#simulate(simulator, name, args)
+      : this.#functions?.[name](...args);
     if (status === 0) return;
     const { statuses, outOfMemory } = this.#spec;
     const code = status === outOfMemory ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_UNKNOWN";
     throw new cuda.CudaError(code, name, `${name} failed: ${statuses[status] ?? `status ${status}`}`);
+  }
+
+  #simulate(simulator: cuda.SimulatorLoan, name: string, args: cuda.LibraryArgument[]): number {
+    const { title, standIn } = this.#spec;
+    this.#simulated ??= standIn.functions(simulator.loadStandIn(title, standIn.prototypes));
+    const outcome = this.#simulated[name](...args);
+    if (typeof outcome === "number") return outcome;
+    simulator.enqueue(outcome);
+    return 0;
   }
 
   #load({ attributes }: cuda.Device): Record<string, cuda.LibraryFunction> {

@@ -72,7 +72,7 @@ export class Checker {
   }
 }
 
-export function elementBytes({ dtype }: Operand<FloatDType>): number {
+export function elementBytes({ dtype }: { dtype: FloatDType }): number {
   return ELEMENT_BYTES[dtype];
 }
 

@@ -217,12 +217,23 @@ export interface RunningKernel {
   ms: number;
 }
 
+/** Copies between a simulator's device memory and typed arrays. */
+export interface DeviceBytes {
+  read(address: bigint, target: Uint8Array): void;
+  write(address: bigint, source: Uint8Array): void;
+}
+
+/** Does one slice of its work for each value that it gives. */
+export type HostWork = (memory: DeviceBytes) => Iterator<unknown>;
+
 export interface Driver extends DriverCalls, Partial<HintCalls> {
   /** A simulator works only inside queries and blocking calls, so poll it without sleeping. */
   readonly simulated: boolean;
   readonly analysis?: Analysis;
   /** Only a simulator can tell. */
   runningKernels?(): RunningKernel[];
+  /** Only a simulator can run JavaScript in a stream's order, where a kernel would run. */
+  readonly enqueueOnHost?: (stream: bigint, work: HostWork) => void;
   /** The address of a typed array's first byte. Over a `hostBuffer`, it is the allocation's address. */
   hostAddress(view: ArrayBufferView): bigint;
   /**

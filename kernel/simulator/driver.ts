@@ -12,6 +12,7 @@ import { memsetCalls } from "./calls/memsets.ts";
 import { moduleCalls } from "./calls/modules.ts";
 import { streamCalls } from "./calls/streams.ts";
 import { textureCalls } from "./calls/textures.ts";
+import { hostJob } from "./host-work.ts";
 import { Machine } from "./machine.ts";
 import type { SimulatorOptions } from "./options.ts";
 import { H200 } from "./profiles/h200.ts";
@@ -31,7 +32,7 @@ const machines = new WeakMap<Driver, Machine>();
 /** A new simulated driver, with memory of its own. As with the real one, call `cuInit(0)` first. */
 export function createSimulator(options: SimulatorOptions = {}): Driver {
   const machine = new Machine(options.profile ?? H200, options);
-  const calls: DriverCalls = {
+  const calls: DriverCalls & Pick<Driver, "enqueueOnHost"> = {
     ...deviceCalls(machine),
     ...contextCalls(machine),
     ...memoryCalls(machine),
@@ -45,6 +46,8 @@ export function createSimulator(options: SimulatorOptions = {}): Driver {
     ...eventCalls(machine),
     ...graphCalls(machine),
     ...textureCalls(machine),
+    enqueueOnHost: (stream, work) =>
+      machine.streams.submit(machine.stream(stream), () => hostJob(machine, work)),
   };
   const entryPoints = Object.entries(calls).map(([name, call]) => [name, entryPoint(machine, name, call)]);
   const driver: Driver = {

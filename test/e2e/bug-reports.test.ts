@@ -16,7 +16,7 @@ const STORIES = {
     /INVALID_VALUE.*DEVICEMAP.*`tracer`.*mapHost.*Verified.*GTX 260 \(simulated\).*Verified/s,
   "b-destructors-after-the-context.ipynb": /LifetimeError.*cuModuleUnload.*cuCtxDestroy.*Verified at exit/s,
   "c-allocation-blamed.ipynb": new RegExp(
-    `INVALID_IMAGE.*Verified.*compute_999.*Verified.*${onGpu ? "Verified: cuFFT" : "Not run: cuFFT needs a GPU"}.*Verified: the plug-in${onGpu ? ".*libcufft" : ""}`,
+    `INVALID_IMAGE.*Verified.*compute_999.*Verified.*${onGpu ? "" : "not NVIDIA's code.*"}Verified: the 3 transforms.*Verified: the plug-in${onGpu ? ".*libcufft" : ""}`,
     "s",
   ),
   "d-texture-binds-at-a-third.ipynb":

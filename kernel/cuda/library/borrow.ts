@@ -14,6 +14,7 @@ import { contextOf, Handle } from "../lifetimes/handle.ts";
 import { addressOf, type CudaArray, regionOf } from "../memory/array.ts";
 import type { ArrayRegion } from "../memory/dtypes.ts";
 import { queueOf, type StreamOptions } from "../streams/options.ts";
+import { type SimulatorLoan, simulatorLoan } from "./stand-ins.ts";
 
 export interface BorrowOptions extends StreamOptions {
   /** What to blame if the work leaves a fault, such as `cublasSgemm`. */
@@ -31,6 +32,8 @@ export interface Loan {
    * `dispose()`, when nothing can reach the result, or before the context ends.
    */
   track(name: string, release: () => void): ForeignHandle;
+  /** Only on the simulator, where no library can use the addresses: the means to do its work on the CPU. */
+  simulator?: SimulatorLoan;
 }
 
 export type Borrower<Result> = (addresses: bigint[], loan: Loan) => Result;
@@ -123,6 +126,7 @@ export function borrow<Result>(
     stream: queue.handle,
     context: contextOf(context),
     track: (...args) => track(context, ...args),
+    simulator: simulatorLoan(queue),
   };
   try {
     const result = ledger.contexts.within(context, () => lend(() => fn(regions.map(addressOf), loan)));

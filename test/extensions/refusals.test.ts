@@ -1,25 +1,12 @@
 import { expect, test } from "vitest";
 import { axpy, dot, gemm, gemv } from "../../extensions/cublas/index.ts";
-import { fft, ifft, irfft, rfft } from "../../extensions/cufft/index.ts";
+import { fft, irfft, rfft } from "../../extensions/cufft/index.ts";
 import * as cuda from "../../kernel/index.ts";
-import { onDevice, useCuda } from "../support/cuda.ts";
+import { useCuda } from "../support/cuda.ts";
 
 useCuda();
 const real = (...shape) => cuda.zeros("float32", shape);
 const complex = (...shape) => cuda.zeros("complex64", shape);
-
-test.each([
-  () => gemm(real(2, 3), real(3, 2)),
-  () => gemv(real(2, 3), real(3)),
-  () => axpy(2, real(3), real(3)),
-  () => dot(real(3), real(3)),
-  () => fft(complex(4)),
-  () => ifft(complex(2, 3, 4), { dimensions: 3 }),
-  () => rfft(real(4)),
-  () => irfft(complex(3)),
-])("on the simulator, %s says that it needs a GPU", (call) =>
-  onDevice("sim", () => expect(() => cuda.scope(call)).toThrow(/needs a GPU: cu(BLAS|FFT) cannot run/)),
-);
 
 test.each([
   [() => gemm(real(2, 3), real(2, 3)), /cannot multiply 2 × 3 by 2 × 3/],
@@ -35,6 +22,7 @@ test.each([
   [() => fft(complex(4), { dimensions: 2 }), /not 2 of \[4\]/],
   [() => fft(cuda.zeros("complex64", [2, 3], { pitched: true })), /cannot be pitched/],
   [() => fft(cuda.zeros("complex64", [2, 64, 8], { pitched: true })), /cannot be pitched/],
+  [() => rfft(real(9).subarray(1)), /CUFFT_INVALID_VALUE; even a real array must start on a multiple/],
   [() => irfft(complex(3), { length: 7 }), /3 frequencies come from a length of 4 or 5, not 7/],
 ])("%s is refused", (call, message) => {
   expect(() => cuda.scope(call)).toThrow(message);

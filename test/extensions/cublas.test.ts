@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { axpy, dot, gemm, gemv } from "../../extensions/cublas/index.ts";
 import * as cuda from "../../kernel/index.ts";
-import { useCuda } from "../support/cuda.ts";
+import { onGpu, useCuda, warningsOf } from "../support/cuda.ts";
 
 useCuda();
 
@@ -78,4 +78,51 @@ test("a context's cuBLAS handle is in the ledger, and is released with it", () =
   expect([dot(x, x), dot(x, x), handles().length]).toEqual([5, 5, 1]);
   context.dispose();
   expect(handles()).toEqual([]);
+});
+
+test("gemm fills a pitched result, ignores what it held, and takes empty matrices", () => {
+  cuda.scope(() => {
+    const out = cuda.empty("float32", [5, 3], { pitched: true }).fill(NaN);
+    cuda.assertClose(gemm(cuda.toDevice(A), cuda.toDevice(B), { out }), product(A, B));
+    const zeros = (...shape) => cuda.zeros("float32", shape);
+    cuda.assertClose(gemm(zeros(5, 0), zeros(0, 3), { out }), 0);
+    expect(gemm(zeros(0, 2), zeros(2, 3)).shape).toEqual([0, 3]);
+    cuda.assertClose(gemv(zeros(2, 3), zeros(3), { out: zeros(2).fill(NaN) }), 0);
+    expect(dot(zeros(0), zeros(0))).toBe(0);
+  });
+});
+
+test.each([false, true])("a product of more than 2³⁰ steps is whole, with transposeA %s", (transposeA) => {
+  cuda.scope(() => {
+    const [m, size] = [1100, 1024];
+    const values = Float32Array.from({ length: m * size }, (_, i) => i);
+    const a = cuda.toDevice(values, { shape: transposeA ? [size, m] : [m, size] });
+    const identity = Float32Array.from({ length: size * size }, (_, i) => Number(i % (size + 1) === 0));
+    const c = gemm(a, cuda.toDevice(identity, { shape: [size, size] }), { transposeA });
+    const expected = transposeA ? values.map((_, i) => (i % size) * m + Math.floor(i / size)) : values;
+    expect(c.toHost().findIndex((value, i) => value !== expected[i])).toBe(-1);
+  });
+});
+
+test("work runs in its stream's order, and again at each launch of a graph", () => {
+  cuda.scope(() => {
+    const [stream, x, y] = [cuda.createStream(), cuda.zeros("float32", 4), cuda.zeros("float32", 4)];
+    const queueAll = () => axpy(2, x.fill(3, { stream }), y, { stream }) && x.fill(100, { stream });
+    queueAll();
+    cuda.assertClose(y, 6);
+    const graph = stream.capture(queueAll);
+    cuda.assertClose(y, 6);
+    graph.launch();
+    graph.launch();
+    cuda.assertClose(y, 18);
+  });
+});
+
+test("a result counts as written, and on the simulator nothing beside it does", () => {
+  const warnings = warningsOf(() => {
+    const whole = cuda.empty("float32", 20);
+    gemm(cuda.toDevice(A), cuda.toDevice(B), { out: whole.subarray(0, 15).reshape([5, 3]) }).toHost();
+    whole.toHost();
+  });
+  expect(warnings).toMatchObject(onGpu ? [] : [{ kind: "unwritten", index: 15, count: 5 }]);
 });

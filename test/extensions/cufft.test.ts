@@ -83,3 +83,15 @@ test("a context keeps a bounded number of plans, and releases them with itself",
   context.dispose();
   expect(plans()).toEqual([]);
 });
+
+test("every transform of a long batch is done, in place too", () => {
+  cuda.scope(() => {
+    const [batch, n] = [1030, 1024];
+    const x = cuda.zeros("complex64", [batch, n]);
+    x.subarray((batch - 1) * n).fill(2);
+    x.subarray(0, n).fill(1);
+    const spectra = fft(x, { out: x }).toHost();
+    expect([spectra[0], spectra[2 * (batch - 1) * n]]).toEqual([n, 2 * n]);
+    expect(spectra.filter((part) => Math.abs(part) > 1e-3)).toHaveLength(2);
+  });
+});
