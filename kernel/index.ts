@@ -31,6 +31,7 @@ export type { LibraryArgument, LibraryFunction } from "./cuda/library/arguments.
 export { type BorrowOptions, borrow, ForeignHandle, type Loan } from "./cuda/library/borrow.ts";
 export { driver } from "./cuda/library/driver.ts";
 export { loadLibrary } from "./cuda/library/load.ts";
+export type { DeviceElements, SimulatedMemory, SimulatorLoan } from "./cuda/library/stand-ins.ts";
 export { memoryMap, resources, timeline, trace } from "./cuda/lifetimes/inspect.ts";
 export { memoryInfo } from "./cuda/lifetimes/memory-info.ts";
 export { type ReleasePicture, type ReleaseStep, releasePlan } from "./cuda/lifetimes/release-plan.ts";

@@ -3,7 +3,7 @@ export { DEVICE_ATTRIBUTES, type DeviceAttributeName, type DeviceAttributes } fr
 export * as CU from "./constants.ts";
 export type * from "./descriptors.ts";
 export { readAttributes } from "./device.ts";
-export type { Driver, DriverCalls, HintCalls, RunningKernel } from "./driver.ts";
+export type { DeviceBytes, Driver, DriverCalls, HintCalls, HostWork, RunningKernel } from "./driver.ts";
 export { CudaError, STICKY_ERRORS } from "./errors.ts";
 export type * from "./findings.ts";
 export { ByteSet, FOOTPRINT_PAGE, type Footprint, type Reach } from "./footprint.ts";

@@ -10,6 +10,7 @@ export {
   locateCompiler,
   withCurand,
 } from "./compiler.ts";
+export { CPU_LIBRARIES, findCpuLibrary } from "./cpu-libraries.ts";
 export { SetupError } from "./errors.ts";
 export { findHostCompiler, type HostCompiler, locateHostCompiler } from "./host-compiler.ts";
 export type { InstallOptions } from "./install.ts";
