@@ -1,5 +1,6 @@
 export { drawAccess } from "./access/draw.ts";
 export { accessText } from "./access/words.ts";
+export { encodeAnimation } from "./animation.ts";
 export {
   COLORMAPS,
   type Colormap,

@@ -14,6 +14,46 @@ export interface ImageArray {
   readonly shape: readonly number[];
 }
 
+/** A list or generator of arrays of `[height, width]` or `[height, width, channels]`, or one array that holds them all. */
+export type Frames = ImageArray | Iterable<unknown>;
+
+export interface AnimationOptions {
+  /** Frames a second, from 0.1 to 60. 12 by default. */
+  fps?: number;
+  /** The value at the low end of the colours. By default, the least finite one of any frame. */
+  min?: number;
+  /** The value at the high end of the colours. By default, the greatest finite one of any frame. */
+  max?: number;
+  /** As for `cuda.heatmap`: `"viridis"`, `"magma"`, `"gray"`, `"RdBu"`… */
+  colormap?: string;
+  /** How many pixels wide and high each element is shown. By default, frames fill about 512 pixels. */
+  scale?: number;
+  /** That of a frame, for flat arrays. */
+  shape?: readonly number[];
+}
+
+/** A slider of `display.interact`. */
+export interface Slider {
+  min: number;
+  max: number;
+  /** By default 1 between whole numbers, and otherwise, or from 0 to 1, a hundredth of the range. */
+  step?: number;
+  /** Where it starts. By default, at `min`. */
+  value?: number;
+}
+
+/** By name: a slider, a list of choices for a menu, or `true` or `false` for a checkbox. */
+export type Controls = Readonly<Record<string, Slider | readonly unknown[] | boolean>>;
+
+/** What each control is set to. */
+export type ValuesOf<Given extends Controls> = {
+  -readonly [Name in keyof Given]: Given[Name] extends readonly (infer Choice)[]
+    ? Choice
+    : Given[Name] extends boolean
+      ? boolean
+      : number;
+};
+
 /** The type of the global `display`. */
 export interface Display {
   /** Shows a value as a cell's result would show. */
@@ -26,8 +66,20 @@ export interface Display {
   png(bytes: Uint8Array | ArrayBuffer): DisplayHandle<Uint8Array | ArrayBuffer>;
   /** Shows an array of `[height, width]` or `[height, width, channels]` as an image. */
   image(array: ImageArray): DisplayHandle<ImageArray>;
+  /**
+   * Shows arrays as an animation that loops, also in a saved notebook. Each frame is copied as it comes, so a
+   * generator can yield the same array after each step.
+   */
+  animation(frames: Frames, options?: AnimationOptions): DisplayHandle<Frames>;
   /** Shows a progress bar that runs from 0 to `total`. */
   progress(total: number, label?: string): ProgressHandle;
+  /**
+   * Shows sliders, menus and checkboxes, and below them what `fn` displays, prints or returns. Each change calls it
+   * again. A saved notebook keeps the result for the initial values.
+   *
+   * `display.interact({ steps: { min: 1, max: 100 }, mode: ["a", "b"], wrap: true }, ({ steps, mode, wrap }) => …)`
+   */
+  interact<const Given extends Controls>(controls: Given, fn: (values: ValuesOf<Given>) => unknown): void;
   /** Clears the cell's output. With `wait`, not until there is new output, which avoids flicker. */
   clear(options?: { wait?: boolean }): void;
 }

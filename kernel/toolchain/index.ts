@@ -20,3 +20,4 @@ export { findNvcc, type NvccSearch, type NvccTarget, nvccBundleFor, nvccPaths, s
 export { type Nvcc, probeNvcc } from "./nvcc-probe.ts";
 export { killGroup, runInGroup } from "./process-group.ts";
 export { fileStamp, findProgram, isExecutable, splitPath } from "./programs.ts";
+export { installWidgets, searchWidgets } from "./widgets.ts";
