@@ -12,13 +12,15 @@ const codec = (): typeof PNG.sync => (require("pngjs").PNG as typeof PNG).sync;
 /** PNG's colour type for each number of channels. */
 const COLOUR_TYPE = { 1: 0, 2: 4, 3: 2, 4: 6 } as const;
 
-export function encodePng({ width, height, channels, data }: Pixels): Buffer {
+/** By default each row gets the filter that suits it best. */
+export function encodePng({ width, height, channels, data }: Pixels, filterType: number = -1): Buffer {
   const image = { width, height, data: Buffer.from(data.buffer, data.byteOffset, data.length) };
   const colorType = COLOUR_TYPE[channels];
   return codec().write(image as PNG, {
     colorType,
     inputColorType: colorType,
     inputHasAlpha: channels % 2 === 0,
+    filterType,
     deflateLevel: 6,
     deflateStrategy: 0,
   });
@@ -36,18 +38,25 @@ const UNPACKED: Limit = { of: "the samples of a PNG", most: 2 ** 29, unit: "byte
 /** Text and colour profiles are left out unread, since they can unpack to any size. */
 const PIXEL_CHUNKS = new Set(["IHDR", "PLTE", "tRNS", "IDAT", "IEND"]);
 
+/** Each chunk's type and contents, and all of its bytes. */
+export function* chunksOf(file: Buffer): Generator<{ type: string; data: Buffer; whole: Buffer }> {
+  for (let start = 8, end = 0; start + 12 <= file.length; start = end) {
+    end = start + 12 + file.readUInt32BE(start);
+    const type = file.toString("latin1", start + 4, start + 8);
+    yield { type, data: file.subarray(start + 8, end - 4), whole: file.subarray(start, end) };
+  }
+}
+
 /** The file with only what makes its pixels, those as they are packed, and its EXIF data. */
 function split(file: Buffer): { image: Buffer; packed: Buffer; exif?: Buffer } {
   const image = Buffer.alloc(file.length);
   let length = file.copy(image, 0, 0, 8);
   const parts: Buffer[] = [];
   let exif: Buffer | undefined;
-  for (let start = 8, end = 0; start + 12 <= file.length; start = end) {
-    end = start + 12 + file.readUInt32BE(start);
-    const type = file.toString("latin1", start + 4, start + 8);
-    if (PIXEL_CHUNKS.has(type)) length += file.copy(image, length, start, end);
-    if (type === "IDAT") parts.push(file.subarray(start + 8, end - 4));
-    if (type === "eXIf") exif ??= file.subarray(start + 8, end - 4);
+  for (const { type, data, whole } of chunksOf(file)) {
+    if (PIXEL_CHUNKS.has(type)) length += whole.copy(image, length);
+    if (type === "IDAT") parts.push(data);
+    if (type === "eXIf") exif ??= data;
     if (type === "IEND") return { image: image.subarray(0, length), packed: Buffer.concat(parts), exif };
   }
   throw new Error("the file is cut short");

@@ -2,6 +2,6 @@
 
 // By its public name, so that the global `cuda` is the very object that `import "warpbook"` gives.
 export * as cuda from "warpbook";
-export { imageOf } from "../../cuda/index.ts";
+export { animationOf, imageOf } from "../../cuda/index.ts";
 export { notebook } from "../../notebook/index.ts";
 export { showSimulatorProgress } from "./simulator-progress.ts";
