@@ -18,6 +18,7 @@ export function addInstallCommand(cli: Command): void {
       console.log(
         `For VS Code, copy ${VSCODE_SETTINGS} into your notebooks' folder, or it marks CUDA C++ as errors.`,
       );
+      console.log("For sliders and buttons, your JupyterLab also needs the package jupyterlab_widgets.");
       prepareCompiler();
     });
 }

@@ -6,9 +6,10 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
+import { messageOf } from "../support/format.ts";
 import { SIGNALS } from "../support/signal-actions.ts";
-import { findJupyterLab, SetupError } from "../toolchain/index.ts";
-import { placeJupyterFiles, userDataFolder } from "./jupyter-files.ts";
+import { findJupyterLab, installWidgets, SetupError, searchWidgets } from "../toolchain/index.ts";
+import { dataFolders, placeJupyterFiles, userDataFolder } from "./jupyter-files.ts";
 import { prepareCompiler } from "./machine.ts";
 
 interface LabOptions {
@@ -47,6 +48,20 @@ function labArguments(path: string, { browser, port }: LabOptions): string[] {
     ...(process.getuid?.() === 0 ? ["--allow-root"] : []),
     ...(isFolder ? [] : [path]),
   ];
+}
+
+/** The data folder that gives this JupyterLab widgets, if it needs one. All else works without them. */
+function widgetsFolder(program: string): string | undefined {
+  const found = searchWidgets(program, dataFolders());
+  if (found) return found.isOurs ? found.folder : undefined;
+  try {
+    const folder = installWidgets();
+    if (folder) return folder;
+  } catch (error) {
+    console.error(messageOf(error));
+  }
+  console.error("JupyterLab starts without sliders and buttons. For those, add jupyterlab_widgets to it.");
+  return undefined;
 }
 
 /**
@@ -94,11 +109,13 @@ async function lab(target: string, options: LabOptions): Promise<void> {
   const path = resolve(target);
   if (!fs.existsSync(path)) throw new SetupError(`There is no folder or notebook at ${path}.`);
   const { program } = findJupyterLab();
+  const widgets = widgetsFolder(program);
   prepareCompiler(options.device);
   const token = process.env.JUPYTER_TOKEN || randomBytes(24).toString("hex");
   const folder = fs.mkdtempSync(join(tmpdir(), "warpbook-lab-"));
   try {
     const env = labEnvironment(folder, token, options);
+    if (widgets) env.JUPYTER_PATH += delimiter + widgets;
     const server = spawn(program, labArguments(path, options), { env, stdio: ["ignore", 2, 2] });
     for (const signal of SIGNALS) process.on(signal, () => server.kill("SIGTERM"));
     const [[status]] = await Promise.all([once(server, "exit"), announce(server, token, path)]);

@@ -12,6 +12,8 @@ export interface Bundle {
   python?: [major: number, minor: number];
   /** What it takes on disk, where that is enough to warn of. */
   size?: string;
+  /** Nothing in it is run, so it can do without what its packages depend on. */
+  filesOnly?: true;
 }
 
 const condaPlatform = process.arch === "arm64" ? "linux-aarch64" : "linux-64";
@@ -86,6 +88,15 @@ export const NVCC_BUNDLES: Record<12 | 13, Bundle & { version: number }> = {
     conda: ["cuda-nvcc==13.0.88", "cuda-profiler-api==13.0.85", "cuda-nvtx-dev==13.0.85"],
     size: "1.3 GB",
   },
+};
+
+export const WIDGETS_BUNDLE: Bundle = {
+  id: "jupyterlab-widgets-3.0.17",
+  title: "JupyterLab's widgets",
+  conda: ["jupyterlab_widgets==3.0.17"],
+  pip: ["jupyterlab_widgets==3.0.17"],
+  python: [3, 7],
+  filesOnly: true,
 };
 
 export const JUPYTERLAB_BUNDLE: Bundle = {

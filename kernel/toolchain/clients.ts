@@ -53,9 +53,11 @@ export function* installPlans(bundle: Bundle, prefix: string, scratch: string): 
   const conda = findCondaClient();
   if (conda) {
     const channel = ["--override-channels", "--channel", "conda-forge"];
+    // conda itself needs a Python to place a Python package.
+    const alone = bundle.filesOnly && conda.name === "micromamba" ? ["--no-deps"] : [];
     yield {
       client: conda.name,
-      commands: [[conda.path, "create", "--yes", "--prefix", prefix, ...channel, ...bundle.conda]],
+      commands: [[conda.path, "create", "--yes", "--prefix", prefix, ...channel, ...alone, ...bundle.conda]],
       env: { CONDA_PKGS_DIRS: scratch, CONDA_REGISTER_ENVS: "false" },
     };
   }

@@ -6,11 +6,12 @@ import { executeContent, LocalKernel, within } from "../../client/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { kernelCommand } from "../../support/kernelspec.ts";
 import { decodeText } from "../../support/text.ts";
-import { JUPYTERLAB_BUNDLE, searchJupyterLab } from "../../toolchain/index.ts";
+import { JUPYTERLAB_BUNDLE, searchJupyterLab, searchWidgets } from "../../toolchain/index.ts";
 import { dataFolders, kernelspecIn } from "../jupyter-files.ts";
 import { type Check, notInstalled } from "./check.ts";
 
 const CELL_MS = 60_000;
+const NO_WIDGETS = "Sliders and buttons need jupyterlab_widgets, which `warpbook lab` brings along.";
 
 interface Kernelspec {
   argv: string[];
@@ -20,11 +21,15 @@ interface Kernelspec {
 /** Whoever has a working kernelspec has a front end of their own, and can do without JupyterLab. */
 export function checkJupyter(kernelspec: Check): Check {
   const { found, passedOver } = searchJupyterLab();
-  if (found)
-    return {
-      status: "ok",
-      detail: [`JupyterLab ${found.version} at ${found.program}`, ...passedOver].join("\n"),
-    };
+  if (found) {
+    const widgets = searchWidgets(found.program, dataFolders());
+    const lines = [
+      `JupyterLab ${found.version} at ${found.program}`,
+      ...(widgets?.isOurs === false ? [] : [NO_WIDGETS]),
+      ...passedOver,
+    ];
+    return { status: "ok", detail: lines.join("\n") };
+  }
   const severity = kernelspec.status === "ok" ? "note" : "problem";
   const { status, remedy } = notInstalled(JUPYTERLAB_BUNDLE, severity, "for `warpbook lab`");
   return { status, detail: passedOver.join("\n") || "not found; only `warpbook lab` needs it", remedy };
