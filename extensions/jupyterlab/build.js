@@ -20,6 +20,7 @@ const SOURCES = [
   "src",
   "style",
   "../../kernel/pictures",
+  "../../kernel/support/controls.ts",
   "../../kernel/support/driver-blocks.ts",
   "../../kernel/support/format.ts",
   "../../kernel/support/lists.ts",

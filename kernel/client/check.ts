@@ -1,7 +1,7 @@
 import { LEFT_OUT } from "../support/report.ts";
 import { comparableLines, onlyErrorsCount } from "./comparable.ts";
 import { type CellResult, wasInterrupted } from "./execute.ts";
-import { type CodeCell, hasTag, notesOn } from "./notebook.ts";
+import { type CodeCell, hasTag, isError, notesOn } from "./notebook.ts";
 
 const SHOWN_LINES = 5;
 const SHOWN_COLUMNS = 160;
@@ -71,7 +71,7 @@ function difference(saved: string[], now: string[]): string[] {
 }
 
 function agreement(saved: CodeCell): string {
-  if (hasError(saved)) return "same error";
+  if (saved.outputs.some(isError)) return "same error";
   if (onlyErrorsCount(saved)) return "ran; it lists live resources, which are not compared";
   const hasRecord = saved.outputs.some((output) => notesOn(output).aside === "report");
   return hasRecord ? "same; the record is not compared" : "same";

@@ -68,7 +68,8 @@ function isPicture(output: IOutput): boolean {
 }
 
 function errorIn(output: IOutput): Json | undefined {
-  return output.output_type === "error" ? output : notesOn(output).expected;
+  const { expected, failed } = notesOn(output);
+  return output.output_type === "error" ? output : (expected ?? failed);
 }
 
 /** A `console.table` of benchmarks has their fields as columns. */

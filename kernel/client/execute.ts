@@ -6,7 +6,7 @@ import { INTERRUPTED_TAG } from "../support/report.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { InputError, KernelLostError } from "./errors.ts";
 import { executeContent, type KernelClient, within } from "./kernel.ts";
-import { type CodeCell, codeCells, hasTag, type Notebook } from "./notebook.ts";
+import { type CodeCell, codeCells, hasTag, isError, type Notebook } from "./notebook.ts";
 
 /** How long each interrupt gets to work. The second replaces a runner that is stuck in native code. */
 const INTERRUPT_MS = [2_000, 8_000];
@@ -114,7 +114,7 @@ async function runCell(
     // Without an id, the Jupyter kernel would take this for a client that misses late type warnings.
     const reply = kernel.execute(executeContent(cell.source), { cellId: cell.id ?? randomUUID() }, listener);
     const reason = await reasonToStop(reply, options);
-    if (!reason) return (await reply).status === "ok" ? "ok" : "error";
+    if (!reason) return (await reply).status === "ok" && !cell.outputs.some(isError) ? "ok" : "error";
     await stopCell(kernel, reply);
     if (reason === "timeout")
       addError("TimeoutError", `The cell timed out after ${options.timeoutSeconds} s.`);

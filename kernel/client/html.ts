@@ -7,7 +7,7 @@ import { Marked } from "marked";
 import xss from "xss";
 import type { Json } from "../protocol/index.ts";
 import { highlightBlock, highlightCell, TOKEN_STYLE } from "./highlight.ts";
-import { type Cell, joinText, type Notebook, notesOn, textOf } from "./notebook.ts";
+import { type Cell, isError, joinText, type Notebook, notesOn, textOf } from "./notebook.ts";
 
 // The package is CommonJS, and its types do not describe its default export.
 const { FilterXSS, escapeHtml, escapeAttrValue, friendlyAttrValue, getDefaultWhiteList, safeAttrValue } =
@@ -144,8 +144,7 @@ function renderOutput(output: IOutput, clean: Sanitizer, recordTitle: string): s
   if (data["text/html"] !== undefined) return clean(joinText(data["text/html"]));
   if (data["text/markdown"] !== undefined)
     return clean(markdown.parse(joinText(data["text/markdown"])) as string);
-  if (output.output_type === "error" || notesOn(output).expected)
-    return preformatted(textOf(output), "error");
+  if (isError(output) || notesOn(output).expected) return preformatted(textOf(output), "error");
   return preformatted(
     textOf(output),
     output.name === "stderr" ? "stderr" : notesOn(output).aside ? "aside" : "",

@@ -57,7 +57,14 @@ export function textOf(output: IOutput): string {
   return Array.isArray(traceback) && traceback.length > 0 ? traceback.join("\n") : `${ename}: ${evalue}`;
 }
 
-/** What the Jupyter kernel noted about an output of its own. */
-export function notesOn(output: IOutput): { aside?: string; expected?: { ename: string; evalue: string } } {
+type ErrorNote = { ename: string; evalue: string };
+
+/** What the Jupyter kernel noted about an output of its own. `failed` is an error of `display.interact`'s function. */
+export function notesOn(output: IOutput): { aside?: string; expected?: ErrorNote; failed?: ErrorNote } {
   return (output.metadata as Json | undefined)?.warpbook ?? {};
+}
+
+/** Whether it is an error that nothing expected. */
+export function isError(output: IOutput): boolean {
+  return output.output_type === "error" || notesOn(output).failed !== undefined;
 }

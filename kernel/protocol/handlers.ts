@@ -15,6 +15,8 @@ export interface Services {
   input(request: Message, prompt: string, password: boolean): Promise<string>;
   /** Marks the execute requests that were sent before this one's failure could be known. */
   abortWaiting(): Promise<void>;
+  /** Whether a message for this comm is waiting, behind nothing but other comms' messages. */
+  isCommWaiting(id: string): boolean;
   interrupt(): void;
   /** Releases everything. The sockets close once the request is answered. */
   shutdown(): Promise<void>;
@@ -82,9 +84,10 @@ function commInfo({ content }: Message, { interpreter }: Services): Json {
 }
 
 async function comm(request: Message, services: Services): Promise<undefined> {
-  field(request.content, "comm_id", "string");
+  const id = field(request.content, "comm_id", "string");
   field(request.content, "target_name", "string", "");
-  await services.interpreter.comm(request.header.msg_type as CommType, request, services.outlet(request));
+  const type = request.header.msg_type as CommType;
+  await services.interpreter.comm(type, request, services.outlet(request), services.isCommWaiting(id));
 }
 
 function kernelInfo(_request: Message, { interpreter }: Services): Json {

@@ -39,7 +39,8 @@ export interface Interpreter {
   ): Promise<{ matches: { text: string; type: string }[]; start: number; end: number }>;
   inspect(code: string, cursor: number): Promise<Json | undefined>;
   isComplete(code: string): Promise<{ status: string; indent?: string }>;
-  comm(type: CommType, message: Message, outlet: Outlet): Promise<void>;
+  /** `superseded` says that another message for this comm is waiting already. */
+  comm(type: CommType, message: Message, outlet: Outlet, superseded: boolean): Promise<void>;
   /** The target of each open comm, by id. */
   openComms(): ReadonlyMap<string, string>;
   /** While `paused`, clients are behind with reading, and running code should wait when it writes. */

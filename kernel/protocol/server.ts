@@ -87,6 +87,14 @@ export class Server implements Services {
     }
   }
 
+  isCommWaiting(id: string): boolean {
+    for (const { request, refusal } of this.#waiting) {
+      if (request.header.msg_type !== "comm_msg") return false;
+      if (!refusal && request.content.comm_id === id) return true;
+    }
+    return false;
+  }
+
   interrupt(): void {
     this.interpreter.interrupt();
     this.#outlet?.interrupt();

@@ -4,7 +4,7 @@ import { INTERRUPTED } from "../support/runner-protocol.ts";
 import { Execution } from "./cells/execution.ts";
 import { forgetHalfLoaded, notebookRequire } from "./cells/modules.ts";
 import { noteBuiltIns } from "./cells/variables.ts";
-import { receiveComm } from "./comms/comms.ts";
+import { interruptComm, receiveComm } from "./comms/comms.ts";
 import { offerCuda } from "./device/load.ts";
 import { installStackTraces } from "./errors/stack.ts";
 import { reportUncaught, reportUncaughtErrors } from "./errors/uncaught.ts";
@@ -40,7 +40,7 @@ function commJob(request: CommRequest): Job {
     receiveComm(request)
       .catch((error) => reportUncaught("A comm could not be opened", error))
       .then(finish);
-  return { start, interrupt: finish };
+  return { start, interrupt: () => interruptComm().then(finish) };
 }
 
 function serve(request: Request): void {

@@ -51,6 +51,8 @@ export interface CommRequest {
   metadata: Json;
   /** Base64. */
   buffers: string[];
+  /** Another message for this comm is waiting already. */
+  superseded: boolean;
 }
 
 /** On the request pipe, one at a time. Each is answered by a `done` event. */
@@ -66,6 +68,8 @@ export type Order =
 export type Question =
   | { kind: "input"; prompt: string; password: boolean }
   | { kind: "history" }
+  /** Ends a `capture`, and asks for what it gathered. */
+  | { kind: "captured" }
   | { kind: "module"; path: string };
 
 /** A local TypeScript file, as the answer to a `module` question. */
@@ -107,6 +111,8 @@ export type Event =
   | { type: "acknowledged"; orders: number }
   | { type: "stderr"; text: string }
   | { type: "publish"; kind: string; content: Json; metadata?: Json; buffers?: string[] }
+  /** From here on, output is gathered for the Output widget of this comm. */
+  | { type: "capture"; commId: string }
   | { type: "question"; id: number; question: Question }
   | { type: "declare"; declaration: Declaration }
   /** A line magic whose effect must outlive this runner. */

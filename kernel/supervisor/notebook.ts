@@ -55,6 +55,7 @@ export class Notebook implements Interpreter {
     text: (name, text) => this.#relay.text(name, text),
     event: (event) => {
       if (event.type === "publish") this.#relay.publish(event);
+      else if (event.type === "capture") this.#relay.capture(event.commId);
       else if (event.type === "setting") this.#settings.set(event.name, `%${event.name} ${event.args}`);
       else this.#types.tell((service) => service.declare([event.declaration]));
     },
@@ -102,7 +103,8 @@ export class Notebook implements Interpreter {
     }
   }
 
-  async comm(kind: CommType, { content, metadata, buffers }: Message, outlet: Outlet): Promise<void> {
+  async comm(kind: CommType, message: Message, outlet: Outlet, superseded: boolean): Promise<void> {
+    const { content, metadata } = message;
     const id = content.comm_id as string;
     const { comms } = this.#relay;
     if (kind === "comm_open") comms.set(id, String(content.target_name));
@@ -114,8 +116,18 @@ export class Notebook implements Interpreter {
     this.#relay.begin(outlet, "comm");
     try {
       await this.#setUp();
-      const encoded = buffers.map((buffer) => Buffer.from(buffer).toString("base64"));
-      await this.#runner.request({ type: "comm", kind, content, metadata, buffers: encoded });
+      const buffers = message.buffers.map((buffer) => Buffer.from(buffer).toString("base64"));
+      const runner = this.#runner;
+      const { failure } = await runner.request({
+        type: "comm",
+        kind,
+        content,
+        metadata,
+        buffers,
+        superseded,
+      });
+      // No cell fails with it, so the next one says what happened.
+      if (!runner.alive) this.#unreported = failure;
     } finally {
       this.#relay.end();
     }
@@ -234,6 +246,7 @@ export class Notebook implements Interpreter {
 
   async #answer(question: Question): Promise<unknown> {
     if (question.kind === "history") return this.#record.earlier();
+    if (question.kind === "captured") return this.#relay.takeCaptured();
     if (question.kind === "module") return compileFile(question.path);
     if (!this.#relay.input) throw new Error(NO_INPUT);
     return this.#relay.input(question.prompt, question.password);

@@ -21,7 +21,7 @@ const ENDINGS = {
 
 export interface RunnerHost {
   text(name: StreamName, text: string): void;
-  event(event: Extract<Event, { type: "publish" | "declare" | "setting" }>): void;
+  event(event: Extract<Event, { type: "publish" | "capture" | "declare" | "setting" }>): void;
   answer(question: Question): Promise<unknown>;
   /** `unreported` is set if no request was there to fail with it. */
   died(runner: Runner, unreported: Failure | undefined): void;

@@ -52,3 +52,19 @@ export const controlsSymbol: unique symbol = Symbol.for("Warpbook.controls");
 export interface Controllable extends Displayable {
   [controlsSymbol](): ControlPanel;
 }
+
+export function isControllable(value: unknown): value is Controllable {
+  return typeof (value as Partial<Controllable> | null | undefined)?.[controlsSymbol] === "function";
+}
+
+/** Jupyter's own type for an output that shows a widget. */
+export const WIDGET_MEDIA_TYPE = "application/vnd.jupyter.widget-view+json";
+
+/** Marks an output whose other entries stand in for its widget, where that is not alive. */
+export const CONTROLS_MEDIA_TYPE = "application/vnd.warpbook.controls+json";
+
+export interface StoredControls {
+  version: 1;
+  /** Whether the widget has the controls. The others are blank, and only hide a result that the first one shows. */
+  first: boolean;
+}

@@ -7,6 +7,7 @@ import { cudaHighlighting } from "./highlight.ts";
 import { MemoryPanel } from "./panel.ts";
 import { pictureRendererFactory } from "./renderer.ts";
 import { DeviceStatus } from "./status.ts";
+import { controlsRendererFactory } from "./widget-output.ts";
 
 const memoryPlugin: JupyterFrontEndPlugin<void> = {
   id: "warpbook-jupyterlab:panel",
@@ -24,6 +25,7 @@ const memoryPlugin: JupyterFrontEndPlugin<void> = {
     const feed = new Feed(app.shell);
     void app.restored.then(() => feed.follow());
     registry.addFactory(pictureRendererFactory(feed));
+    registry.addFactory(controlsRendererFactory);
     const panel = new MemoryPanel(feed);
     app.shell.add(panel, "right", { rank: 50 });
     restorer?.add(panel, panel.id);

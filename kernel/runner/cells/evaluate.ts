@@ -1,16 +1,17 @@
 import { constants, runInThisContext } from "node:vm";
 import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/index.ts";
-import type { Failure } from "../../support/failure.ts";
 import { followLines, loadCuda, loadedNotebook } from "../device/load.ts";
 import { errorFrom, failureOf } from "../errors/failure.ts";
+import { finishWorkAfter } from "../errors/finish.ts";
 import { registerScript } from "../errors/stack.ts";
-import { reportUncaught } from "../errors/uncaught.ts";
 import { whileLoading } from "../interrupts/main-thread.ts";
 import { iterate, wait } from "../interrupts/ownership.ts";
 import { CELL_MAGICS, LINE_MAGICS, type MagicEntry } from "../magics/table.ts";
 import type { PreparedCell } from "../messages.ts";
 import { bundleOf } from "../output/bundle.ts";
 import { isDisplayHandle, publishBundle } from "../output/publish.ts";
+import { finishInteractions, hasInteractions } from "../widgets/interact.ts";
+import { withControls } from "../widgets/showing.ts";
 import type { Cell } from "./cell.ts";
 import { importModule, metaOf } from "./modules.ts";
 import { expectBindings, settleBindings } from "./variables.ts";
@@ -52,15 +53,6 @@ function hostFor(cell: Cell): CellHost {
   };
 }
 
-/** The final wait of a cell that has failed already: a fault in its work must not hide the first error. */
-export function finishWorkAfter(first: Failure): void {
-  try {
-    loadedNotebook()?.session.finishWork();
-  } catch (error) {
-    if (failureOf(error).evalue !== first.evalue) reportUncaught("The cell's work also failed", error);
-  }
-}
-
 async function runTypeScript({ script, bindings, maps }: CompiledCell, cell: Cell): Promise<void> {
   const filename = `warpbook-cell-${++scripts}`;
   registerScript(filename, { label: `cell ${cell.count}`, source: cell.source, maps });
@@ -79,8 +71,10 @@ async function runTypeScript({ script, bindings, maps }: CompiledCell, cell: Cel
   });
   settleBindings(true);
   loadedNotebook()?.session.finishWork();
+  if (hasInteractions()) await wait(finishInteractions());
   if (result?.value === undefined || isDisplayHandle(result.value)) return;
-  publishBundle("execute_result", bundleOf(result.value), { execution_count: cell.count });
+  const { bundle } = withControls(result.value, bundleOf(result.value));
+  publishBundle("execute_result", bundle, { execution_count: cell.count });
 }
 
 /** Runs a cell from its `depth`th cell magic inwards, up to and with the wait for its work. */

@@ -6,6 +6,7 @@ import { INTERRUPTED } from "../../support/runner-protocol.ts";
 import { announceCellEnd } from "../comms/comms.ts";
 import { beginCell, loadCuda, loadedNotebook } from "../device/load.ts";
 import { failureOf, showPicture } from "../errors/failure.ts";
+import { finishWorkAfter } from "../errors/finish.ts";
 import { reportUncaught } from "../errors/uncaught.ts";
 import { ask, interruptedId, whileLoading } from "../interrupts/main-thread.ts";
 import { type Owner, setForeground, wait } from "../interrupts/ownership.ts";
@@ -15,8 +16,9 @@ import { display } from "../output/display.ts";
 import { drawOverdueBars } from "../output/progress.ts";
 import { publishAside } from "../output/publish.ts";
 import { restoreBlocking, send } from "../process/pipes.ts";
+import { resetInteractions } from "../widgets/interact.ts";
 import type { Cell } from "./cell.ts";
-import { evaluate, finishWorkAfter } from "./evaluate.ts";
+import { evaluate } from "./evaluate.ts";
 import {
   headerRecipes,
   heldByUsing,
@@ -90,9 +92,9 @@ export class Execution implements Cell, Owner {
 
   async start(): Promise<void> {
     restoreBlocking();
-    beginCell({ count: this.count, cellId: this.id, source: this.source }, this.#request.hidden, () =>
-      this.#state === "done" ? undefined : this.signal,
-    );
+    const start = { count: this.count, cellId: this.id, source: this.source };
+    resetInteractions(start);
+    beginCell(start, this.#request.hidden, () => (this.#state === "done" ? undefined : this.signal));
     if (this.stopped) return this.interrupt();
     setForeground(this);
     await this.#perform().catch((thrown) => this.#fail(thrown));

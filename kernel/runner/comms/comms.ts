@@ -1,5 +1,4 @@
 import type { Json } from "../../protocol/index.ts";
-import { loadCuda } from "../device/load.ts";
 import { reportUncaught } from "../errors/uncaught.ts";
 import { whileLoading } from "../interrupts/main-thread.ts";
 import type { CommRequest } from "../messages.ts";
@@ -10,9 +9,17 @@ export interface CommMessage {
   data: Json;
   metadata: Json;
   buffers: Uint8Array[];
+  /** Another message for this comm is waiting already. */
+  superseded: boolean;
 }
 
-/** The runner's end of a comm that a front end opened. */
+/** What a message sets off, if that takes time. Each promise resolves once it has ended, however it does. */
+export interface CommWork {
+  start(): Promise<void>;
+  interrupt(): Promise<void>;
+}
+
+/** The runner's end of a comm. */
 export interface Comm {
   send(data: object, extras?: { metadata?: Json; buffers?: Uint8Array[] }): void;
   close(): void;
@@ -20,7 +27,7 @@ export interface Comm {
 
 /** What a target wants to hear of for as long as its comm is open. */
 export interface CommListener {
-  onMessage?(message: CommMessage): void;
+  onMessage?(message: CommMessage): CommWork | undefined;
   /** After every cell, failed and interrupted ones too, once what nothing reaches has been released. */
   onCellEnd?(): void;
   onClose?(): void;
@@ -30,6 +37,7 @@ export interface CommListener {
 export type CommTarget = (comm: Comm, opening: CommMessage) => CommListener;
 
 const listeners = new Map<string, CommListener>();
+let work: CommWork | undefined;
 
 function commWithId(id: string): Comm {
   return {
@@ -43,6 +51,18 @@ function commWithId(id: string): Comm {
         send({ type: "publish", kind: "comm_close", content: { comm_id: id, data: {} } });
     },
   };
+}
+
+/** Opens a comm to the front ends. */
+export function openComm(
+  id: string,
+  target: string,
+  { data, metadata }: Pick<CommMessage, "data" | "metadata">,
+  listener: CommListener,
+): Comm {
+  send({ type: "publish", kind: "comm_open", content: { comm_id: id, target_name: target, data }, metadata });
+  listeners.set(id, listener);
+  return commWithId(id);
 }
 
 /** A comm whose listener throws is closed, so that it cannot fail again after every cell. */
@@ -70,7 +90,6 @@ async function open(id: string, name: string, message: CommMessage): Promise<voi
   // A target may send, or close, before it returns its listener.
   listeners.set(id, {});
   if (!Object.hasOwn(COMM_TARGETS, name)) return comm.close();
-  loadCuda();
   const target = await whileLoading(COMM_TARGETS[name]);
   tell(id, () => {
     const listener = target(comm, message);
@@ -78,17 +97,28 @@ async function open(id: string, name: string, message: CommMessage): Promise<voi
   });
 }
 
-export async function receiveComm({ kind, content, metadata, buffers }: CommRequest): Promise<void> {
+export async function receiveComm(request: CommRequest): Promise<void> {
+  const { kind, content, metadata, superseded } = request;
   const id = content.comm_id as string;
   const data = (content.data ?? {}) as Json;
-  const message = { data, metadata, buffers: buffers.map((buffer) => Buffer.from(buffer, "base64")) };
+  const buffers = request.buffers.map((buffer) => Buffer.from(buffer, "base64"));
+  const message = { data, metadata, buffers, superseded };
   if (kind === "comm_open") {
     await open(id, String(content.target_name), message);
   } else if (kind === "comm_msg") {
-    tell(id, (listener) => listener.onMessage?.(message));
+    tell(id, (listener) => {
+      work = listener.onMessage?.(message);
+    });
+    await work?.start();
+    work = undefined;
   } else {
     forget(id);
   }
+}
+
+export async function interruptComm(): Promise<void> {
+  await work?.interrupt();
+  work = undefined;
 }
 
 export function announceCellEnd(): void {

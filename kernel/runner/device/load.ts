@@ -6,19 +6,23 @@ import { critical } from "../../support/critical.ts";
 import { built } from "../../support/paths.ts";
 import { namedValues } from "../cells/variables.ts";
 import { bundleOf } from "../output/bundle.ts";
+import { ProgressBar } from "../output/progress.ts";
 import { asHandle, publishAside, publishBundle } from "../output/publish.ts";
 
 type Library = typeof import("./library.ts");
 /** Gives a cell's abort signal, for as long as the cell runs. */
 type SignalSource = () => AbortSignal | undefined;
 
+export interface RunningCell {
+  start: CellStart;
+  cursor?: { readonly line: number };
+}
+
 const SHUTDOWN_FILE = process.argv[3];
 
 let library: Library | undefined;
 /** The latest cell, of which a library that loads late has yet to be told. */
-let latest:
-  | { start: CellStart; hidden: boolean; signal: SignalSource; cursor?: { readonly line: number } }
-  | undefined;
+let latest: (RunningCell & { hidden: boolean; signal: SignalSource; resumed?: true }) | undefined;
 /** Notices from a hidden request, such as that `auto` took the simulator, wait here for a visible cell. */
 const notices: string[] = [];
 
@@ -37,6 +41,7 @@ function adopt(loaded: Library): Library {
   notebook.exercises.show = (result) => publishBundle("display_data", bundleOf(asHandle(result)));
   hooks.progress = (progress) =>
     loaded.showSimulatorProgress(progress, latest?.start, latest?.signal()?.aborted === true);
+  hooks.progressBar = (state) => new ProgressBar(state);
   hooks.signal = () => latest?.signal();
   if (latest) notebook.beginCell(latest.start);
   if (latest?.cursor) notebook.followLines(latest.cursor);
@@ -65,6 +70,19 @@ export function beginCell(cell: CellStart, hidden: boolean, signal: SignalSource
 export function followLines(lines: { readonly line: number }): void {
   if (latest) latest.cursor = lines;
   library?.notebook.followLines(lines);
+}
+
+/** The visible cell that is running now, if any. */
+export function runningCell(): RunningCell | undefined {
+  if (!latest || latest.hidden || latest.resumed || !latest.signal()) return undefined;
+  return { start: latest.start, cursor: latest.cursor };
+}
+
+/** Begins an execution of code that a cell left behind, under that cell's count and lines. */
+export function resumeCell({ start, cursor }: RunningCell, signal: SignalSource): void {
+  beginCell({ ...start }, false, signal);
+  if (latest) latest.resumed = true;
+  if (cursor) followLines(cursor);
 }
 
 /** Defines the global `cuda`. */

@@ -1,17 +1,27 @@
 import { types } from "node:util";
 import type { MimeBundle } from "../../support/mime.ts";
 import { loadCuda } from "../device/load.ts";
-import type { Display, ProgressHandle } from "../globals.ts";
+import type { AnimationOptions, Display, DisplayHandle, Frames, ProgressHandle } from "../globals.ts";
 import { base64Of, send } from "../process/pipes.ts";
-import { abridged, bundleOf, describeValue } from "./bundle.ts";
+import { interact } from "../widgets/interact.ts";
+import type { Panel } from "../widgets/panel.ts";
+import { withControls } from "../widgets/showing.ts";
+import { abridged, bundleOf, describeValue, displayedBundle } from "./bundle.ts";
 import { ProgressBar } from "./progress.ts";
 import { asHandle, show } from "./publish.ts";
 
 const PNG_SIGNATURE = Buffer.from([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a]);
 const PNG_HEADER_BYTES = 24;
 
-function anything(value: unknown): MimeBundle {
-  return typeof value === "string" ? { "text/plain": abridged(value) } : bundleOf(value);
+function anything(value: unknown): DisplayHandle {
+  let panel: Panel | undefined;
+  return show(value, (next) => {
+    const bundle = displayedBundle(next);
+    panel?.close();
+    const shown = withControls(next, bundle);
+    panel = shown.panel;
+    return shown.bundle;
+  });
 }
 
 function markup(name: "html" | "markdown"): (text: string) => MimeBundle {
@@ -52,13 +62,16 @@ function progress(total: number, firstLabel: string = ""): ProgressHandle {
   });
 }
 
-export const display: Display = Object.assign((value: unknown) => show(value, anything), {
+export const display: Display = Object.assign((value: unknown) => anything(value), {
   html: (html: string) => show(html, markup("html")),
   markdown: (markdown: string) => show(markdown, markup("markdown")),
   png: (bytes: Uint8Array | ArrayBuffer) => show(bytes, png),
   image: (array: Parameters<Display["image"]>[0]) =>
     show(array, (next) => bundleOf(loadCuda().imageOf(next))),
+  animation: (frames: Frames, options?: AnimationOptions) =>
+    show(frames, (next) => bundleOf(loadCuda().animationOf(next, options))),
   progress,
+  interact,
   clear({ wait = false }: { wait?: boolean } = {}): void {
     send({ type: "publish", kind: "clear_output", content: { wait } });
   },

@@ -8,8 +8,13 @@ type BundleMessage = "display_data" | "update_display_data" | "execute_result";
 /** Front ends keep the displays of earlier runners, whose ids must not be met again. */
 const ID_PREFIX = `${Date.now().toString(36)}${Math.random().toString(36).slice(2)}`;
 
-let displays = 0;
+let ids = 0;
 const handles = new WeakSet<object>();
+
+/** For a display or a comm. */
+export function newId(): string {
+  return `${ID_PREFIX}-${++ids}`;
+}
 
 export function publishBundle(kind: BundleMessage, data: MimeBundle, rest: Json = { transient: {} }): void {
   send({ type: "publish", kind, content: { data, metadata: data[metadataSymbol] ?? {}, ...rest } });
@@ -22,7 +27,7 @@ export function publishAside(kind: AsideKind, text: string): void {
 
 /** Shows a value so that it can be replaced later. */
 export function show<Value>(value: Value, render: (value: Value) => MimeBundle): DisplayHandle<Value> {
-  const rest = { transient: { display_id: `${ID_PREFIX}-${++displays}` } };
+  const rest = { transient: { display_id: newId() } };
   publishBundle("display_data", render(value), rest);
   return asHandle({ update: (next: Value) => publishBundle("update_display_data", render(next), rest) });
 }
