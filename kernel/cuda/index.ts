@@ -19,6 +19,7 @@ export { resourcesIn } from "./lifetimes/walk.ts";
 export { formatChain } from "./lifetimes/why.ts";
 export { assertClose, type Comparable, type Tolerance } from "./memory/assert-close.ts";
 export { structTypes } from "./memory/dtypes.ts";
+export { type Glance, glanceAt } from "./memory/glance.ts";
 export { animationOf } from "./pictures/animation.ts";
 export { imageOf } from "./pictures/image.ts";
 export {

@@ -34,7 +34,7 @@ function formatNumber(value: number, { bytes, category }: TypeInfo): string {
   return String(value);
 }
 
-function formatElement(value: unknown, type: TypeInfo): string {
+export function formatElement(value: unknown, type: TypeInfo): string {
   if (type.category === "complex" && isComplex(value)) {
     return `${formatNumber(value.re, type)}${value.im < 0 ? "" : "+"}${formatNumber(value.im, type)}i`;
   }
