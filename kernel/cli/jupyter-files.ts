@@ -59,7 +59,7 @@ function writeKernelspec(folder: string): void {
     language: KERNELSPEC.language,
     interrupt_mode: "message",
     kernel_protocol_version: "5.5",
-    metadata: { supported_encryption: supportedEncryption() },
+    metadata: { debugger: true, supported_encryption: supportedEncryption() },
     env: parkCertificates(process.env.NODE_EXTRA_CA_CERTS && CERTIFICATES_AT_LAUNCH),
   };
   fs.writeFileSync(join(folder, "kernel.json"), `${JSON.stringify(kernelspec, null, 2)}\n`);

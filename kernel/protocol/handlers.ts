@@ -11,7 +11,7 @@ export interface Services {
   executionCount: number;
   outlet(request: Message): Outlet;
   /** Publishes at once, ahead of output that is being batched. */
-  announce(request: Message, type: string, content: Json): void;
+  announce(request: Message | undefined, type: string, content: Json): void;
   input(request: Message, prompt: string, password: boolean): Promise<string>;
   /** Marks the execute requests that were sent before this one's failure could be known. */
   abortWaiting(): Promise<void>;
@@ -93,8 +93,8 @@ async function comm(request: Message, services: Services): Promise<undefined> {
 function kernelInfo(_request: Message, { interpreter }: Services): Json {
   return {
     protocol_version: PROTOCOL_VERSION,
-    debugger: false,
-    supported_features: [],
+    debugger: true,
+    supported_features: ["debugger"],
     ...interpreter.info(),
   };
 }
@@ -130,5 +130,7 @@ export const SHELL_HANDLERS: Record<string, Handler> = {
 export const CONTROL_HANDLERS: Record<string, Handler> = {
   kernel_info_request: kernelInfo,
   interrupt_request: interrupt,
+  debug_request: ({ content }, services) =>
+    services.interpreter.debug(content, (event) => services.announce(undefined, "debug_event", event)),
   shutdown_request: shutdown,
 };

@@ -1,4 +1,5 @@
 export { type Connection, ConnectionError, endpoint, readConnectionFile } from "./connection.ts";
+export { field } from "./fields.ts";
 export type { CommType, ExecuteOutcome, ExecuteRequest, Interpreter } from "./interpreter.ts";
 export { log } from "./log.ts";
 export { Outlet, type StreamName } from "./outlet.ts";

@@ -45,6 +45,8 @@ export interface Interpreter {
   openComms(): ReadonlyMap<string, string>;
   /** While `paused`, clients are behind with reading, and running code should wait when it writes. */
   pauseOutput(paused: boolean): void;
+  /** Answers a request of the Debug Adapter Protocol. `publish` sends its events, then or at any later time. */
+  debug(request: Json, publish: (event: Json) => void): Promise<Json>;
   interrupt(): void;
   /** Resolves when everything is released. The process may then exit. */
   shutdown(): Promise<void>;

@@ -67,8 +67,8 @@ export class Server implements Services {
     return this.#outlet;
   }
 
-  announce(request: Message, type: string, content: Json): void {
-    this.#channels.broadcast({ type, content, parent: request.header });
+  announce(request: Message | undefined, type: string, content: Json): void {
+    this.#channels.broadcast({ type, content, parent: request?.header ?? {} });
   }
 
   async input(request: Message, prompt: string, password: boolean): Promise<string> {

@@ -1,7 +1,11 @@
 export type { RanProgram } from "./magics/report/program.ts";
 export type {
+  Breakpoint,
   CommRequest,
   CompiledModule,
+  DebugOrder,
+  DebugReport,
+  DebugSettings,
   Done,
   Event,
   Manifest,

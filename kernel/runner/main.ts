@@ -5,6 +5,7 @@ import { Execution } from "./cells/execution.ts";
 import { forgetHalfLoaded, notebookRequire } from "./cells/modules.ts";
 import { noteBuiltIns } from "./cells/variables.ts";
 import { interruptComm, receiveComm } from "./comms/comms.ts";
+import { loadDebugger, loadedDebugger } from "./debug/load.ts";
 import { offerCuda } from "./device/load.ts";
 import { installStackTraces } from "./errors/stack.ts";
 import { reportUncaught, reportUncaughtErrors } from "./errors/uncaught.ts";
@@ -52,6 +53,7 @@ function serve(request: Request): void {
 
 function interrupt(): void {
   forgetHalfLoaded();
+  loadedDebugger()?.abandon();
   requeueImmediates();
   const id = interruptedId();
   const ending = id === current.id ? current.job?.interrupt() : undefined;
@@ -66,13 +68,18 @@ function interrupt(): void {
   });
 }
 
+/** A loaded debugger may have taken requests earlier, at a moment when it could not answer them. */
+function debug(hasOrders: boolean): void {
+  if (hasOrders || loadedDebugger()) void loadDebugger().then((loaded) => loaded.serve());
+}
+
 // Workers and forks that a cell starts would inherit these.
 process.execArgv = [];
 process.argv.splice(2);
 
 releaseOnExit();
 // Its start would compete with the supervisor's, so it waits for the first request, or for a pause.
-const watch = (): void => startWatchdog({ interrupt, shutdown: leave });
+const watch = (): void => startWatchdog({ interrupt, shutdown: leave, debug });
 setTimeout(watch, WATCHDOG_DELAY_MS);
 captureOutput();
 reportUncaughtErrors();

@@ -41,6 +41,8 @@ export interface RunRequest {
   cellId?: string;
   /** Its output is not shown: a silent request, or something done on a cell's behalf. */
   hidden: boolean;
+  /** Present while a debugger is attached. */
+  debug?: DebugSettings;
 }
 
 export interface CommRequest {
@@ -58,10 +60,36 @@ export interface CommRequest {
 /** On the request pipe, one at a time. Each is answered by a `done` event. */
 export type Request = RunRequest | CommRequest;
 
+export interface Breakpoint {
+  line: number;
+  condition?: string;
+}
+
+export interface DebugSettings {
+  /** Rises with each change. They come on two pipes, so in no certain order. */
+  version: number;
+  /** The start of every cell's path. */
+  prefix: string;
+  /** Absent once the debugger has detached. */
+  breakpoints?: [path: string, Breakpoint[]][];
+}
+
+export type DebugOrder =
+  | { kind: "settings"; settings: DebugSettings }
+  | { kind: "pause" }
+  /** A request of the Debug Adapter Protocol. It waits until the runner is idle or stopped. */
+  | { kind: "request"; id: number; command: string; args: Json };
+
+export type DebugReport =
+  | { kind: "answer"; id: number; body?: object; error?: string }
+  | { kind: "stopped"; body: { reason: string } }
+  | { kind: "continued" };
+
 /** On the watchdog's pipe, which is read whatever the main thread does. Its end means "shut down". */
 export type Order =
   | { type: "interrupt"; id: number; running: boolean }
   | { type: "answer"; id: number; value?: unknown; error?: string }
+  | { type: "debug"; order: DebugOrder }
   | { type: "shutdown" };
 
 /** What the runner asks and waits for. */
@@ -114,6 +142,7 @@ export type Event =
   /** From here on, output is gathered for the Output widget of this comm. */
   | { type: "capture"; commId: string }
   | { type: "question"; id: number; question: Question }
+  | { type: "debug"; report: DebugReport }
   | { type: "declare"; declaration: Declaration }
   /** A line magic whose effect must outlive this runner. */
   | { type: "setting"; name: string; args: string };

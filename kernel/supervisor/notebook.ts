@@ -11,6 +11,7 @@ import type {
 import type { Done, Origin, Question, Task } from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
+import type { DebugAdapter } from "./debug-adapter.ts";
 import { withHint } from "./hints.ts";
 import { kernelInfo } from "./info.ts";
 import { compileFile, helpTopic, prepare } from "./prepare.ts";
@@ -43,6 +44,10 @@ export class Notebook implements Interpreter {
   /** What the runners before this one had declared. */
   readonly #earlierNames = new Map<string, Origin>();
   #runner: Runner;
+  /** Made at the first debug request. */
+  #debugger: DebugAdapter | undefined;
+  /** The local TypeScript files that cells have imported. */
+  readonly #files = new Set<string>();
   #isSetUp = true;
   #isPaused = false;
   /** How a runner died between cells, until a cell has said so. */
@@ -56,6 +61,7 @@ export class Notebook implements Interpreter {
     event: (event) => {
       if (event.type === "publish") this.#relay.publish(event);
       else if (event.type === "capture") this.#relay.capture(event.commId);
+      else if (event.type === "debug") this.#debugger?.hear(event.report);
       else if (event.type === "setting") this.#settings.set(event.name, `%${event.name} ${event.args}`);
       else this.#types.tell((service) => service.declare([event.declaration]));
     },
@@ -137,6 +143,17 @@ export class Notebook implements Interpreter {
     return this.#relay.comms;
   }
 
+  async debug(request: Json, publish: (event: Json) => void): Promise<Json> {
+    const { DebugAdapter } = await import("./debug-adapter.ts");
+    this.#debugger ??= new DebugAdapter({
+      order: (order) => this.#runner.tellDebugger(order),
+      isBusy: () => this.#runner.isBusy,
+      files: this.#files,
+      publish,
+    });
+    return this.#debugger.answer(request);
+  }
+
   pauseOutput(paused: boolean): void {
     this.#isPaused = paused;
     this.#runner.pauseOutput(paused);
@@ -147,9 +164,11 @@ export class Notebook implements Interpreter {
     this.#compiler.interrupt();
     this.#types.interrupt();
     this.#runner.interrupt();
+    this.#debugger?.abandon();
   }
 
   shutdown(): Promise<void> {
+    this.#debugger?.abandon();
     this.#shutdown ??= this.#runner.stop().then(async () => {
       await Promise.all([this.#types.close(), this.#compiler.close()]);
     });
@@ -186,7 +205,8 @@ export class Notebook implements Interpreter {
     };
     if (code.trim() !== "" && !prepared.syntaxError) this.#types.check(code, warn);
     const task: Task = { kind: "cell", prepared };
-    done = await this.#runner.request({ type: "run", task, count, cellId, hidden: silent });
+    const debug = this.#debugger?.settings;
+    done = await this.#runner.request({ type: "run", task, count, cellId, hidden: silent, debug });
     return done.failure;
   }
 
@@ -232,6 +252,7 @@ export class Notebook implements Interpreter {
     this.#runner = new Runner(new RunnerProcess(), this.#host);
     this.#runner.pauseOutput(this.#isPaused);
     this.#isSetUp = false;
+    this.#debugger?.meetRunner();
   }
 
   async #setUp(): Promise<void> {
@@ -247,7 +268,10 @@ export class Notebook implements Interpreter {
   async #answer(question: Question): Promise<unknown> {
     if (question.kind === "history") return this.#record.earlier();
     if (question.kind === "captured") return this.#relay.takeCaptured();
-    if (question.kind === "module") return compileFile(question.path);
+    if (question.kind === "module") {
+      this.#files.add(question.path);
+      return compileFile(question.path);
+    }
     if (!this.#relay.input) throw new Error(NO_INPUT);
     return this.#relay.input(question.prompt, question.password);
   }

@@ -1,6 +1,15 @@
 import type { MagicInfo } from "../language/index.ts";
 import type { StreamName } from "../protocol/index.ts";
-import type { CommRequest, Done, Event, Origin, Question, Request, RunRequest } from "../runner/index.ts";
+import type {
+  CommRequest,
+  DebugOrder,
+  Done,
+  Event,
+  Origin,
+  Question,
+  Request,
+  RunRequest,
+} from "../runner/index.ts";
 import type { Failure } from "../support/failure.ts";
 import { messageOf } from "../support/format.ts";
 import { INTERRUPTED } from "../support/runner-protocol.ts";
@@ -21,7 +30,7 @@ const ENDINGS = {
 
 export interface RunnerHost {
   text(name: StreamName, text: string): void;
-  event(event: Extract<Event, { type: "publish" | "capture" | "declare" | "setting" }>): void;
+  event(event: Extract<Event, { type: "publish" | "capture" | "debug" | "declare" | "setting" }>): void;
   answer(question: Question): Promise<unknown>;
   /** `unreported` is set if no request was there to fail with it. */
   died(runner: Runner, unreported: Failure | undefined): void;
@@ -91,6 +100,14 @@ export class Runner {
         uninterruptible: request.type === "run" && request.task.kind === "restore",
       };
     });
+  }
+
+  get isBusy(): boolean {
+    return this.#pending !== undefined || !this.alive;
+  }
+
+  tellDebugger(order: DebugOrder): void {
+    this.#process.order({ type: "debug", order });
   }
 
   pauseOutput(paused: boolean): void {

@@ -22,6 +22,10 @@ export function leaveCritical(): void {
   if (--depth === 0) Atomics.and(criticalState, 0, ~INSIDE);
 }
 
+export function isInCritical(): boolean {
+  return depth > 0;
+}
+
 /** Runs `step` so that an interrupt comes before it or after it. */
 export function critical<Result>(step: () => Result): Result {
   enterCritical();

@@ -19,6 +19,12 @@ export function mapOf(text: MagicString): SourceMapPayload {
   return sourceMap(text.generateMap({ hires: "boundary" }).mappings);
 }
 
+export function sourceMapOf(payload: SourceMapPayload): SourceMap {
+  const map = decoded.get(payload) ?? new SourceMap(payload);
+  decoded.set(payload, map);
+  return map;
+}
+
 /** Where a place in a compiled cell's script came from; undefined in code that the compiler added. */
 export function originalPosition(
   maps: SourceMapPayload[],
@@ -27,9 +33,7 @@ export function originalPosition(
 ): Position | undefined {
   let position = { line, column };
   for (const payload of maps) {
-    const map = decoded.get(payload) ?? new SourceMap(payload);
-    decoded.set(payload, map);
-    const entry = map.findEntry(position.line - 1, position.column - 1);
+    const entry = sourceMapOf(payload).findEntry(position.line - 1, position.column - 1);
     if (!("originalLine" in entry) || entry.originalLine === undefined) return undefined;
     position = { line: entry.originalLine + 1, column: entry.originalColumn + 1 };
   }

@@ -1,5 +1,6 @@
 import { constants, runInThisContext } from "node:vm";
 import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/index.ts";
+import { cudaCells, loadedDebugger } from "../debug/load.ts";
 import { followLines, loadCuda, loadedNotebook } from "../device/load.ts";
 import { errorFrom, failureOf } from "../errors/failure.ts";
 import { finishWorkAfter } from "../errors/finish.ts";
@@ -61,6 +62,7 @@ async function runTypeScript({ script, bindings, maps }: CompiledCell, cell: Cel
     displayErrors: false,
     importModuleDynamically,
   });
+  loadedDebugger()?.noteScript();
   const cellHost = hostFor(cell);
   followLines(cellHost);
   expectBindings(bindings, cell.count);
@@ -82,6 +84,8 @@ export async function evaluate(prepared: PreparedCell, cell: Cell, depth: number
   const call = prepared.cellMagics[depth];
   if (call) {
     const magic = await load(CELL_MAGICS[call.name]);
+    if (call.name === "cuda")
+      cudaCells.set(cell.source, { count: cell.count, source: cell.source, body: prepared.body });
     const runBody = (): Promise<void> => wait(evaluate(prepared, cell, depth + 1));
     await magic({ args: call.args, line: call.line, cell, body: prepared.body, runBody });
   } else if (prepared.syntaxError) {

@@ -4,6 +4,7 @@ import type { Failure } from "../../support/failure.ts";
 import { releaseAbandoned } from "../../support/files.ts";
 import { INTERRUPTED } from "../../support/runner-protocol.ts";
 import { announceCellEnd } from "../comms/comms.ts";
+import { loadDebugger, loadedDebugger } from "../debug/load.ts";
 import { beginCell, loadCuda, loadedNotebook } from "../device/load.ts";
 import { failureOf, showPicture } from "../errors/failure.ts";
 import { finishWorkAfter } from "../errors/finish.ts";
@@ -117,7 +118,8 @@ export class Execution implements Cell, Owner {
   }
 
   async #perform(): Promise<void> {
-    const { task } = this.#request;
+    const { task, debug } = this.#request;
+    if (debug) (await wait(loadDebugger())).beginCell(debug);
     if (task.kind !== "cell") {
       loadCuda();
       const checkpoint = await wait(whileLoading(() => import("../recover/checkpoint.ts")));
@@ -142,6 +144,7 @@ export class Execution implements Cell, Owner {
     this.#state = "ending";
     setForeground();
     settleBindings(false);
+    loadedDebugger()?.endCell();
     // In one turn of the event loop, Node reports the rejections that the cell left unhandled.
     await nextTurn();
     if (attempt !== this.#endings) return;

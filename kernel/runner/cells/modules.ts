@@ -5,6 +5,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import vm from "node:vm";
+import { loadedDebugger } from "../debug/load.ts";
 import { loadCuda } from "../device/load.ts";
 import { registerScript } from "../errors/stack.ts";
 import { ask, whileLoading } from "../interrupts/main-thread.ts";
@@ -128,12 +129,13 @@ function localModule(path: string): LocalModule {
   const version = versionOf(path) ?? "";
   const { code, ...script } = ask<CompiledModule>({ kind: "module", path });
   const identifier = `${path}?${++loads}`;
-  registerScript(identifier, { label: relative(dirname(NOTEBOOK), path), ...script });
+  registerScript(identifier, { label: relative(dirname(NOTEBOOK), path), path, ...script });
   const module = new vm.SourceTextModule(code, {
     identifier,
     initializeImportMeta: (meta) => void Object.assign(meta, metaOf(path), { $host: { wait, iterate } }),
     importModuleDynamically: async (specifier: string) => asModule(await importModule(specifier, path)),
   } as vm.SourceTextModuleOptions);
+  loadedDebugger()?.noteScript();
   const local = { module, version, dependencies: new Map() };
   localModules.set(path, local);
   return local;

@@ -7,6 +7,8 @@ import { originalPosition } from "../../support/positions.ts";
 export interface Script {
   /** `cell 3`, or the file's path. */
   label: string;
+  /** A file's whole path. */
+  path?: string;
   source: string;
   maps: CompiledCell["maps"];
 }
@@ -30,12 +32,20 @@ export function registerScript(filename: string, script: Script): void {
   scripts.set(filename, script);
 }
 
+export function allScripts(): ReadonlyMap<string, Script> {
+  return scripts;
+}
+
+/** A function's name, without what the compiler added. */
+export function shownName(name: string | null): string | undefined {
+  return name?.replace(/^globalThis\.|^\$(run|hoist\d+)$/, "") || undefined;
+}
+
 function frameOf(site: NodeJS.CallSite): Frame[] {
   const file = site.getFileName();
   const line = site.getLineNumber() ?? 0;
   const column = site.getColumnNumber() ?? 0;
-  // Names that start with `$` are the compiler's.
-  const name = site.getFunctionName()?.replace(/^globalThis\.|^\$(run|hoist\d+)$/, "") || undefined;
+  const name = shownName(site.getFunctionName());
   const script = file ? scripts.get(file) : undefined;
   if (script) {
     const position = originalPosition(script.maps, line, column);

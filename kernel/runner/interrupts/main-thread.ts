@@ -2,12 +2,17 @@
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { critical, criticalState } from "../../support/critical.ts";
 import { built } from "../../support/paths.ts";
-import type { Order, Question } from "../messages.ts";
+import { INTERRUPTED } from "../../support/runner-protocol.ts";
+import type { DebugOrder, Order, Question } from "../messages.ts";
 import { send } from "../process/pipes.ts";
 import { SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
+/** How often stopped code looks for an interrupt. */
+const STOPPED_POLL_MS = 40;
+
 const slots = new Int32Array(new SharedArrayBuffer(4 * Object.keys(SLOTS).length));
 const answers = new MessageChannel();
+const debugOrders = new MessageChannel();
 let questions = 0;
 let startedId = 0;
 let watchdog: Worker | undefined;
@@ -23,16 +28,31 @@ function acknowledge(): boolean {
 }
 
 /** Does nothing the second time. */
-export function startWatchdog(on: { interrupt(): void; shutdown(): void }): void {
+export function startWatchdog(on: {
+  interrupt(): void;
+  shutdown(): void;
+  debug(hasOrders: boolean): void;
+}): void {
   if (watchdog) return;
-  const workerData: WatchdogData = { slots, criticalState, answers: answers.port2 };
+  const workerData: WatchdogData = {
+    slots,
+    criticalState,
+    answers: answers.port2,
+    debugOrders: debugOrders.port2,
+  };
   // Without its own stdout and stderr, a worker makes the process's non-blocking.
-  const options = { workerData, transferList: [answers.port2], stdout: true, stderr: true };
+  const options = {
+    workerData,
+    transferList: [answers.port2, debugOrders.port2],
+    stdout: true,
+    stderr: true,
+  };
   watchdog = new Worker(built("kernel/runner/interrupts/watchdog.js"), options);
   watchdog.on("message", () => {
     const isNew = critical(acknowledge);
     if (Atomics.load(slots, SLOTS.shutdown) === 1) on.shutdown();
     else if (isNew) on.interrupt();
+    on.debug(Atomics.load(slots, SLOTS.debugOrders) > 0);
   });
 }
 
@@ -88,4 +108,51 @@ export function ask<Answer>(question: Question): Answer {
       return answer.value as Answer;
     }
   }
+}
+
+/** Whether an interrupt or a shutdown has been ordered that this thread has yet to take up. */
+export function isInterruptDue(): boolean {
+  return Atomics.load(slots, SLOTS.acknowledged) < Atomics.load(slots, SLOTS.ordered);
+}
+
+export function takeDebugOrders(): DebugOrder[] {
+  const orders: DebugOrder[] = [];
+  for (
+    let next = receiveMessageOnPort(debugOrders.port1);
+    next;
+    next = receiveMessageOnPort(debugOrders.port1)
+  ) {
+    orders.push(next.message);
+    Atomics.sub(slots, SLOTS.debugOrders, 1);
+  }
+  return orders;
+}
+
+/** Blocks until there is one, or for a moment. */
+export function awaitDebugOrder(): void {
+  Atomics.wait(slots, SLOTS.debugOrders, 0, STOPPED_POLL_MS);
+}
+
+function withPaused<Result>(paused: number, work: () => Result): Result {
+  const before = Atomics.exchange(slots, SLOTS.paused, paused);
+  try {
+    return work();
+  } finally {
+    Atomics.store(slots, SLOTS.paused, before);
+  }
+}
+
+/**
+ * For `work` inside one of V8's pauses. A termination would wait for the pause to end, and until then keep this
+ * thread out of critical sections. So `work` must ask {@link isInterruptDue} first, and as it goes.
+ */
+export function refusingTermination<Result>(work: () => Result): Result {
+  return withPaused(1, work);
+}
+
+/** For an evaluation in a paused frame, which V8 does terminate. Afterwards, ask {@link isInterruptDue} again. */
+export function allowingTermination<Result>(work: () => Result): Result {
+  const result = withPaused(0, work);
+  if (isInterruptDue()) throw new Error(INTERRUPTED.evalue);
+  return result;
 }

@@ -19,7 +19,14 @@ export const SLOTS = {
   signalDue: 7,
   /** 1 once a shutdown has stopped all work, and only the release is left. */
   releasing: 8,
+  /** How many of the debugger's orders the main thread has yet to take. */
+  debugOrders: 9,
+  /** 1 while V8 has paused the main thread for the debugger, and so would put a termination off. */
+  paused: 10,
 } as const;
+
+/** The symbol on `process` of what the watchdog calls when a busy main thread does not take those orders. */
+export const DEBUGGER_KEY = "warpbook.debugger";
 
 /** Passes an interrupt on to child processes. Of the two threads, only the first to get here does. */
 export function signalChildren(slots: Int32Array): void {
@@ -30,4 +37,5 @@ export interface WatchdogData {
   slots: Int32Array;
   criticalState: Int32Array;
   answers: MessagePort;
+  debugOrders: MessagePort;
 }

@@ -8,10 +8,11 @@ import { TraceFile } from "../../ledger/index.ts";
 import { whileOutsideCritical } from "../../support/critical.ts";
 import { jsonLineReader } from "../../support/lines.ts";
 import { SHUTDOWN_DEADLINE_MS, STUCK_AT_SHUTDOWN, WATCHDOG_FD } from "../../support/runner-protocol.ts";
-import type { Order } from "../messages.ts";
-import { SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
+import type { DebugOrder, Order } from "../messages.ts";
+import { DEBUGGER_KEY, SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
 const POLL_MS = 4;
+const DEBUG_GRACE_MS = 30;
 /**
  * A main thread that merely awaits answers by itself, and is spared a termination, which could land in
  * Node's own code. On a loaded machine that can take long, so it is its CPU time that shows a loop.
@@ -21,24 +22,47 @@ const GRACE = { cpuTicks: 2, blockedMs: 150, starvedMs: 600, loadingMs: 800 };
 const SLOW_RELEASE =
   "The driver was slow to release everything, so the runner is killed, which does the rest.\n";
 
-const { slots, criticalState, answers } = workerData as WatchdogData;
+const { slots, criticalState, answers, debugOrders } = workerData as WatchdogData;
 const main = parentPort as MessagePort;
 let isAsking = false;
 
-function terminateJavaScript(): Promise<void> {
+/** V8 takes this up in the middle of whatever JavaScript the main thread runs. */
+function tellInspector(method: string, params?: object): Promise<void> {
   const session = new Session();
   session.connectToMainThread();
   return new Promise((resolve) => {
-    session.post("Runtime.terminateExecution", () => {
+    session.post(method, params, () => {
       // While a session is connected, an exit waits for "the debugger" and says so.
       session.disconnect();
       resolve();
     });
-    // A termination is over only once it has met some JavaScript, so an idle thread is given some.
-    main.postMessage(null);
-    // A call such as `execSync` returns only when its child ends.
-    signalChildren(slots);
   });
+}
+
+function terminateJavaScript(): Promise<void> {
+  const ended = tellInspector("Runtime.terminateExecution");
+  // A termination is over only once it has met some JavaScript, so an idle thread is given some.
+  main.postMessage(null);
+  // A call such as `execSync` returns only when its child ends.
+  signalChildren(slots);
+  return ended;
+}
+
+/** A cell that spins takes no messages, but must get its new breakpoints, and pause. */
+async function passToDebugger(order: DebugOrder): Promise<void> {
+  debugOrders.postMessage(order);
+  Atomics.add(slots, SLOTS.debugOrders, 1);
+  Atomics.notify(slots, SLOTS.debugOrders);
+  main.postMessage(null);
+  if (order.kind === "request") return;
+  await sleep(DEBUG_GRACE_MS);
+  if (Atomics.load(slots, SLOTS.debugOrders) <= 0 || isPaused() || !isAcknowledged()) return;
+  await tellInspector("Runtime.evaluate", { expression: `void process[Symbol.for("${DEBUGGER_KEY}")]?.()` });
+}
+
+/** The main thread then looks for interrupts by itself. */
+function isPaused(): boolean {
+  return Atomics.load(slots, SLOTS.paused) === 1;
 }
 
 /** The main thread's alone, since a collection or a compilation keeps others busy. A tick is 10 ms. */
@@ -78,9 +102,10 @@ async function interruptMainThread(): Promise<void> {
   while (!isAcknowledged()) {
     main.postMessage(null);
     await sleep(POLL_MS);
+    if (isPaused()) isOverdue = startGracePeriod();
     if (isAcknowledged() || !isOverdue()) continue;
     await whileOutsideCritical(criticalState, async () => {
-      if (!isAcknowledged()) await terminateJavaScript();
+      if (!isAcknowledged() && !isPaused()) await terminateJavaScript();
     });
     isOverdue = startGracePeriod();
   }
@@ -113,6 +138,8 @@ function shutDown(): void {
 function obey(order: Order): void {
   if (order.type === "shutdown") {
     shutDown();
+  } else if (order.type === "debug") {
+    void passToDebugger(order.order);
   } else if (order.type === "answer") {
     answers.postMessage(order);
     Atomics.add(slots, SLOTS.answers, 1);
