@@ -66,10 +66,13 @@ describe("with no seed", () => {
 
   function noticesOf(...cells) {
     session.open();
-    const notice = vi.spyOn(session.hooks, "notice").mockImplementation(() => {});
+    const notice = vi
+      .spyOn(session.hooks, "notice")
+      .mockImplementation(() => {})
+      .mockClear();
     cuda.scope(() =>
-      cells.forEach(([cellId, run], index) => {
-        session.execution = { count: index + 1, digest: String(index), cellId, cursor: { line: 1 } };
+      cells.forEach(([cellId, run, source], index) => {
+        session.execution = { count: index + 1, digest: String(index), cellId, source, cursor: { line: 1 } };
         run();
       }),
     );
@@ -82,6 +85,15 @@ describe("with no seed", () => {
     expect(noticesOf(["a", () => make({ name: "A" })], ["b", twice])).toEqual([
       expect.stringMatching(/^cuda.random gave the same 6 values that it gave `A`.*{ seed: 1 }/),
     ]);
+  });
+
+  test("nothing is said of an array that the line replaces", () => {
+    const cells = (source) => [
+      ["a", () => make({ name: "A" })],
+      ["b", make, source],
+    ];
+    expect(noticesOf(...cells("const A = cuda.random()"))).toEqual([]);
+    expect(noticesOf(...cells("const B = cuda.random(A.dtype)"))).toHaveLength(1);
   });
 
   test("nothing is said of a cell that runs again, of a seed, of other values or of a released array", () => {

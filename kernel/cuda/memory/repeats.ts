@@ -13,6 +13,13 @@ const REMEMBERED = 16;
 const unseeded = new WeakMap<Ledger, { key: string; resource: Resource }[]>();
 let toldIn: Execution | undefined;
 
+/** Whether the running line assigns to the variable that holds an array from another cell. */
+function isBeingReplaced({ name, createdIn }: Resource, execution: Execution): boolean {
+  const line = execution.source?.split("\n")[execution.cursor.line - 1] ?? "";
+  const assigned = Array.from(line.matchAll(/([\w$]+)\s*=(?![=>])/g), ([, variable]) => variable);
+  return createdIn !== execution && name !== undefined && assigned.includes(name);
+}
+
 /** Call with each new array of random values. */
 export function noteRandom({ resource, layout }: ArrayRegion, range: RandomRange): void {
   const { seed, distribution = "uniform", low = 0, high, mean = 0, std = 1 } = range;
@@ -27,8 +34,9 @@ export function noteRandom({ resource, layout }: ArrayRegion, range: RandomRange
   const twin = others.find((each) => each.key === key)?.resource;
   unseeded.set(resource.ledger, [...others.slice(1 - REMEMBERED), { key, resource }]);
   if (!twin || toldIn === execution) return;
-  toldIn = execution;
   session.refreshNames();
+  if (isBeingReplaced(twin, execution)) return;
+  toldIn = execution;
   session.hooks.notice(
     `cuda.random gave the same ${plural(layout.length, "value")} that it gave ${describe(twin)}, since the seed is 0 ` +
       "unless you give one. For different values, give each array a seed of its own: { seed: 1 }, { seed: 2 }.",

@@ -1,8 +1,9 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import * as cuda from "../../../kernel/index.ts";
 import { hasUnknownMemory, session } from "../../../kernel/runtime/index.ts";
 import { onDevice, onGpu, thrownBy, useCuda, warningsOf } from "../../support/cuda.ts";
-import { scattered } from "./cases.ts";
+import { FIXTURE, results, scattered } from "./cases.ts";
 
 useCuda();
 
@@ -14,6 +15,10 @@ const kernels = () =>
   );
 
 describe("values", () => {
+  test("sums have the bits that a GPU gave", () => {
+    expect(results()).toEqual(JSON.parse(readFileSync(FIXTURE, "utf8")).sums);
+  });
+
   test.each(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"])(
     "%s is exact over its whole range",
     (dtype) => {
