@@ -7,7 +7,7 @@ import { EXPRESSION_FILE } from "./explain.ts";
 import { PROBE } from "./headers.ts";
 import { codeFingerprint, compilerFor } from "./identity.ts";
 import { explainingOldCub } from "./old-cub.ts";
-import { readOptions } from "./options.ts";
+import { optionsOf } from "./options.ts";
 import { warmUpCompiler } from "./process/compiler-process.ts";
 import { demangleText, splitFunction } from "./signatures/demangle.ts";
 import { entriesOf, variablesOf } from "./signatures/entries.ts";
@@ -16,6 +16,7 @@ import { Layouts } from "./signatures/layouts.ts";
 import { isConstant } from "./source/host-code.ts";
 import { areCurrent, type Dependencies } from "./source/includes.ts";
 import { isOnDevice, qualifiedName } from "./source/outline.ts";
+import { type Tunables, tunablesIn } from "./source/tunables.ts";
 import { type Translation, Translator } from "./translate.ts";
 import type { Compilation, Source, Target, ValueType } from "./types.ts";
 
@@ -35,7 +36,7 @@ function cached<T>(product: unknown, source: Source, target: Target, make: (tran
   const compiler = compilerFor(target);
   const { identity, includes } = compiler;
   const toolkit = includes.map((folder) => [folder, statSync(folder, { throwIfNoEntry: false })?.mtimeMs]);
-  const options = readOptions(source.options, source.folder);
+  const options = optionsOf(source);
   const key = [
     product,
     codeFingerprint("compiler"),
@@ -45,6 +46,7 @@ function cached<T>(product: unknown, source: Source, target: Target, make: (tran
     options,
     source.text,
     source.headers,
+    ...(source.overrides ? [source.overrides.files] : []),
   ];
   const cache = new DiskCache();
   const stored = cache.read<Stored<T>>(key);
@@ -171,4 +173,9 @@ export function variableTypes(
     const layouts = new Layouts(translator.translate([], true).ptx);
     return Object.fromEntries(symbols.map((symbol) => [symbol, layouts.variable(symbol)]));
   });
+}
+
+/** The macros and constants of a source that can be given other values. */
+export function tunablesOf(source: Source, target: Target): Tunables {
+  return cached("tunables", source, target, ({ unit }) => tunablesIn(unit, optionsOf(source)));
 }

@@ -5,6 +5,7 @@ export {
   compileSpecialization,
   expectCompilation,
   parameterTypes,
+  tunablesOf,
   variableTypes,
 } from "./compile.ts";
 export { CompileError, formatDiagnostic, parseLog } from "./diagnostics.ts";
@@ -24,11 +25,15 @@ export { EM_CUDA, readCubin } from "./images/cubin.ts";
 export { FATBIN_MAGIC, type FatbinMember, readFatbin } from "./images/fatbin.ts";
 export { imageOf } from "./images/image-of.ts";
 export { readPtx } from "./images/ptx-text.ts";
+export { MachineCode } from "./listing/machine-code.ts";
+export { listPtx, plainPtxOf } from "./listing/ptx.ts";
+export type { ListedFunction, ListedInstruction } from "./listing/types.ts";
 export type { CppName } from "./names/model.ts";
 export { readNames } from "./names/read.ts";
 export { CppScope, openerOf } from "./names/scope.ts";
 export { toolkitNames } from "./names/toolkit.ts";
 export { readText } from "./native.ts";
+export { asksForUsage } from "./options.ts";
 export { CompilerCrash, warmUpCompiler } from "./process/compiler-process.ts";
 export { builtinType, pointerTo, scalar } from "./signatures/builtin-types.ts";
 export {
@@ -52,8 +57,11 @@ export {
 } from "./signatures/dwarf.ts";
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
 export { parseDeclarator } from "./source/declarator.ts";
+export { type MacroValue, overridesFor, requireMacroValue } from "./source/overrides.ts";
 export { SHARED_TYPE_PREFIX } from "./source/shared-types.ts";
+export { splitList } from "./source/split.ts";
 export { normalizeText, spell, type Token, tokensOf } from "./source/tokens.ts";
+export type { Tunables } from "./source/tunables.ts";
 export {
   type ArrayType,
   type Compilation,

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { CompilerFiles } from "../toolchain/index.ts";
 import { CompileError } from "./diagnostics.ts";
+import type { Source } from "./types.ts";
 
 /** The user's options, sorted by who needs them. */
 export interface Options {
@@ -49,6 +50,9 @@ const WITH_VALUE: [names: string[], read: Reader][] = [
 /** nvcc's optimisation levels are for host code; device code is always optimised. */
 const HOST_OPTIMISATION = /^-O[0-3]$/;
 
+/** nvcc's other way to say `-Xptxas -v`. */
+const RESOURCE_USAGE = /^(--resource-usage|-res-usage)$/;
+
 function count(value: string): number {
   if (/^[1-9]\d*$/.test(value)) return Number(value);
   throw CompileError.of(`--maxrregcount takes a number of registers, not "${value}"`);
@@ -78,9 +82,33 @@ export function readOptions(words: readonly string[], folder: string): Options {
     const value = read && (attached || rest.shift());
     if (read && !value) throw CompileError.of(`The option ${name} needs a value`);
     if (read && value) read(options, value, folder);
+    else if (RESOURCE_USAGE.test(word)) options.assembler.push("-Xptxas=-v");
     else if (!HOST_OPTIMISATION.test(word)) options.passed.push(word);
   }
   return options;
+}
+
+/** The macro that a `-D` option's `NAME`, `NAME=VALUE` or `NAME(x)=VALUE` is about. */
+export function macroIn(define: string): string {
+  return define.split(/[=(]/)[0];
+}
+
+/** A source's options, with its overrides. */
+export function optionsOf({ options: words, folder, overrides }: Source): Options {
+  const options = readOptions(words, folder);
+  if (!overrides) return options;
+  const stays = (macro: string): boolean => !Object.hasOwn(overrides.defines, macroIn(macro));
+  const added = Object.values(overrides.defines).filter((define) => define !== null);
+  return {
+    ...options,
+    defines: [...options.defines.filter(stays), ...added],
+    undefines: options.undefines.filter(stays),
+  };
+}
+
+/** Whether a source has `-Xptxas -v`, with which nvcc would print each kernel's registers and spills. */
+export function asksForUsage(source: Source): boolean {
+  return optionsOf(source).assembler.some((option) => /^-Xptxas=(-v|--verbose)$/.test(option));
 }
 
 /** The target that was asked for, or else the newest of NVRTC's that the device runs. */

@@ -9,7 +9,7 @@ import { compilerFor } from "./identity.ts";
 import { usesCurand } from "./libraries.ts";
 import { compileWithNvcc, gotFurther, type NvccJob } from "./nvcc-fallback.ts";
 import { Nvrtc } from "./nvrtc.ts";
-import { chooseArchitecture, isForDebugging, macrosOf, nvrtcOptions, readOptions } from "./options.ts";
+import { chooseArchitecture, isForDebugging, macrosOf, nvrtcOptions, optionsOf } from "./options.ts";
 import { deviceWordIn } from "./source/host-code.ts";
 import { isOnDevice } from "./source/outline.ts";
 import { Unit } from "./source/unit.ts";
@@ -42,7 +42,7 @@ export class Translator {
   #fallback: Fallback | undefined;
 
   constructor(source: Source, target: Target) {
-    const options = readOptions(source.options, source.folder);
+    const options = optionsOf(source);
     const compiler = compilerFor(target);
     this.#compiler = compiler;
     this.#nvrtc = Nvrtc.load(compiler);

@@ -128,6 +128,15 @@ export interface Source {
   headers: Record<string, string>;
   /** Where local headers are looked for. */
   folder: string;
+  overrides?: Overrides;
+}
+
+/** What gives a source's macros and constants other values. */
+export interface Overrides {
+  /** Texts in place of the source's own, by their names in `Compilation.files`. Each line keeps its number. */
+  files: Record<string, string>;
+  /** In place of the `-D` options for these macros: `NAME=VALUE`, or null for none. */
+  defines: Record<string, string | null>;
 }
 
 /** What to compile for. */

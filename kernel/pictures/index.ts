@@ -54,3 +54,5 @@ export { dotted, printable, shorten, table } from "./text.ts";
 export { drawTimeline } from "./timeline/draw.ts";
 export { timelineText } from "./timeline/words.ts";
 export { drawTrace, traceText } from "./trace/draw.ts";
+export { drawTuning } from "./tuning/draw.ts";
+export { type Sweep, tuningText } from "./tuning/words.ts";

@@ -34,12 +34,20 @@ export { REPORT } from "./checks/report.ts";
 export { checkedName, originalName, provedName } from "./checks/rewrite.ts";
 export { floatValue } from "./constants.ts";
 export { Declarations, type FlatBody, flatten } from "./flatten.ts";
-export { callParts, inputsOf, itemsOf, namesIn, resultsOf, symbolsIn } from "./instructions.ts";
+export {
+  callParts,
+  inputsOf,
+  instructionsIn,
+  itemsOf,
+  namesIn,
+  resultsOf,
+  symbolsIn,
+} from "./instructions.ts";
 export { PTX_SIZE } from "./limits.ts";
 export { isCudaHeader, userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
 export { type PtxPart, partitionPtx } from "./partition.ts";
-export { printPtx } from "./printer.ts";
+export { printInstruction, printPtx } from "./printer.ts";
 export { FlowGraph } from "./proofs/graph.ts";
 export { POINTER_ALIGNMENT, type PointerFacts } from "./proofs/launch.ts";
 export { type Proof, prove } from "./proofs/prove.ts";

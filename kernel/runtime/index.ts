@@ -33,6 +33,7 @@ export { unloadModule } from "./modules/loaded-module.ts";
 export { ObjectCode } from "./modules/object-code.ts";
 export { supersede } from "./modules/settings.ts";
 export { targetOf } from "./modules/target.ts";
+export { compileVariant } from "./modules/variant.ts";
 export { type Span, spanOf } from "./order/operation.ts";
 export {
   checkWritten,

@@ -2,7 +2,7 @@ import { flatten, parsePtx, userLocation } from "../../ptx/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { AssemblerError } from "../assemble.ts";
 import { CompileError, type Diagnostic } from "../diagnostics.ts";
-import { readOptions } from "../options.ts";
+import { optionsOf } from "../options.ts";
 import { demangle } from "../signatures/demangle.ts";
 import type { Compilation, Source, Target } from "../types.ts";
 import { buildImage, type Image } from "./build.ts";
@@ -44,7 +44,7 @@ function inSourceTerms({ problems }: AssemblerError, { ptx, files }: Compilation
 export function imageOf(compilation: Compilation, source: Source, target: Target): Image {
   try {
     return buildImage(compilation.ptx, target, {
-      ...readOptions(source.options, source.folder),
+      ...optionsOf(source),
       defer: true,
     });
   } catch (error) {

@@ -6,7 +6,7 @@ import { replaceLexemes, type Span, type Token } from "./tokens.ts";
 /** The name that an `#include` should use instead, if any. */
 export type Rename = (inclusion: Inclusion) => string | undefined;
 
-interface Edit extends Span {
+export interface Edit extends Span {
   text: string;
 }
 
@@ -61,7 +61,8 @@ function blankOut(text: string, blanks: Span[], kept: Span[]): string {
   return bytes.toString("utf16le");
 }
 
-function applyEdits(old: string, edits: Edit[]): string {
+/** What follows an edit stays on its line. */
+export function applyEdits(old: string, edits: Edit[]): string {
   const pieces: string[] = [];
   let at = 0;
   for (const { start, end, text } of edits.sort((a, b) => a.start - b.start)) {

@@ -98,7 +98,8 @@ export class Includes {
     const size = this.#size;
     size.characters += written.length;
     requireSmall(BYTES, size.characters, file);
-    const text = normalizeText(written);
+    const overridden = this.#source.overrides?.files ?? {};
+    const text = Object.hasOwn(overridden, file) ? overridden[file] : normalizeText(written);
     this.texts.set(file, text);
     this.#unfollowed.push(file);
     this.#uncounted.push(text);

@@ -1,8 +1,8 @@
 import { CudaError } from "../../driver/index.ts";
-import type { Queue, Resource, Work } from "../../ledger/index.ts";
-import { freeDeviceMemory, type ObjectCode, session } from "../../runtime/index.ts";
-import { scope } from "../lifetimes/scope.ts";
+import type { Queue } from "../../ledger/index.ts";
+import { type ObjectCode, session } from "../../runtime/index.ts";
 import type { Launcher } from "./launcher.ts";
+import { preserving } from "./preserve.ts";
 
 export interface Timing {
   /** `NaN` on the simulator. */
@@ -13,59 +13,9 @@ export interface Timing {
   simulated: boolean;
 }
 
-/** Memory that a kernel may change. */
-interface Range {
-  resource: Resource;
-  address: bigint;
-  bytes: number;
-}
-
 const FEWEST_RUNS = 3;
 const MOST_RUNS = 100;
 const BUDGET_MS = 250;
-
-const COPY: Work = { kind: "copy", label: "benchmark", internal: true };
-
-function writableRanges({ args }: Launcher, code: ObjectCode, queue: Queue): Range[] {
-  const arrays = args.references.flatMap(({ region, writable }) => {
-    if (!region || !writable) return [];
-    region.touch();
-    return [{ resource: region.resource, address: region.address, bytes: region.layout.extent }];
-  });
-  const loaded = code.loadedIn(queue.context);
-  const variables = code.compilation.variables
-    .filter(({ space }) => space === "global")
-    .map(({ symbol, bytes }) => ({ resource: loaded, address: loaded.addressOf(symbol), bytes }));
-  return [...arrays, ...variables].filter(({ bytes }) => bytes > 0);
-}
-
-/** Copies the ranges aside, on the device, and gives what puts them back. The copies end with the scope. */
-function save(ranges: Range[], queue: Queue): () => void {
-  const { ledger, context } = queue;
-  const copy = (to: Range, from: Range): void => {
-    queue.use(to.resource);
-    queue.use(from.resource);
-    queue.submit(COPY, (stream) =>
-      ledger.call(queue, "cuMemcpyDtoDAsync", to.address, from.address, to.bytes, stream),
-    );
-  };
-
-  const backups = ranges.map((range) => {
-    const { bytes } = range;
-    const spec = { kind: "device", internal: true, bytes, destroy: freeDeviceMemory } as const;
-    const resource = context.acquire(spec, (made) => {
-      const address = ledger.call(made, "cuMemAlloc", bytes);
-      session.scopes.current?.add(made);
-      return address;
-    });
-    const backup = { resource, address: resource.handle, bytes };
-    copy(backup, range);
-    return backup;
-  });
-  return () => {
-    for (const [index, range] of ranges.entries()) copy(range, backups[index]);
-  };
-}
 
 function measure(launcher: Launcher, queue: Queue, restore: () => void): number[] {
   const { ledger, context } = queue;
@@ -74,8 +24,10 @@ function measure(launcher: Launcher, queue: Queue, restore: () => void): number[
   session.scopes.current?.add(end);
   // Every run starts from the caller's data: a second run on the first one's results may take another path.
   const run = (checks: boolean): number => {
+    // The copies of a specialization's variables are no part of its time.
+    launcher.loadedIn(context).mirror?.copyIn(queue);
     ledger.call(start, "cuEventRecord", start.handle, queue.handle);
-    launcher.enqueue(queue, checks);
+    launcher.enqueue(queue, checks, false);
     ledger.call(end, "cuEventRecord", end.handle, queue.handle);
     restore();
     queue.wait();
@@ -105,9 +57,9 @@ export function benchmark(launcher: Launcher, code: ObjectCode, queue: Queue): T
   const { timing } = ledger;
   const run = (): Timing => {
     ledger.timing = false;
-    const times = scope(() =>
-      measure(launcher, queue, save(writableRanges(launcher, code.base ?? code, queue), queue)),
-    ).sort((a, b) => a - b);
+    const times = preserving(launcher, code, queue, (restore) => measure(launcher, queue, restore)).sort(
+      (a, b) => a - b,
+    );
     const middle = (times.length - 1) / 2;
     const medianMs = (times[Math.floor(middle)] + times[Math.ceil(middle)]) / 2;
     return { medianMs, minMs: times[0], runs: times.length, simulated: ledger.driver.simulated };

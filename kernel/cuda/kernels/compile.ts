@@ -1,7 +1,8 @@
-import { type Compilation, expectCompilation } from "../../compiler/index.ts";
+import { asksForUsage, type Compilation, expectCompilation } from "../../compiler/index.ts";
 import { compileCode, session } from "../../runtime/index.ts";
 import { plural } from "../../support/format.ts";
 import { checkOptions, show } from "../../support/validate.ts";
+import { usageNotice } from "./listing.ts";
 import { Module } from "./module.ts";
 
 export interface CompileOptions {
@@ -52,5 +53,8 @@ export function compile(source: string, settings?: CompileOptions): Module {
   const code = compileCode(session.device(), { source: whole });
   for (const warning of code.compilation.warnings) session.hooks.notice(`Warning: ${warning}`);
   if (code.compilation.setAside.length > 0) session.hooks.notice(setAsideNotice(code.compilation));
-  return new Module(code, whole);
+  const module = new Module(code);
+  if (asksForUsage(whole))
+    session.hooks.notice(usageNotice(code, (symbol) => module.kernel(symbol).attributes.sharedBytes));
+  return module;
 }

@@ -51,8 +51,8 @@ export class Launcher {
   }
 
   /** Launches what was last prepared. */
-  enqueue(queue: Queue, checks: boolean): void {
-    if (!this.request.empty) this.loadedIn(queue.context).launch(queue, this.request, checks);
+  enqueue(queue: Queue, checks: boolean, mirrors: boolean = true): void {
+    if (!this.request.empty) this.loadedIn(queue.context).launch(queue, this.request, checks, mirrors);
   }
 
   loadedIn(context: ContextResource): LoadedKernel {

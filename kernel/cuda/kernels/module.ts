@@ -8,8 +8,11 @@ import { show } from "../../support/validate.ts";
 import type { DeviceArray } from "../memory/array.ts";
 import type { DType } from "../memory/dtypes.ts";
 import { Kernel } from "./kernel.ts";
+import { macroNames, unknownMacro } from "./macro-names.ts";
 import { matching, overloadName, prototypeOf, spellingsOf } from "./names.ts";
+import { templateParametersOf, withTemplateArguments } from "./template-arguments.ts";
 import { variableArray } from "./variables.ts";
+import { labelOf, type Macros, readMacros, type Values, Variants } from "./variants.ts";
 
 /** What a module was compiled to, and in which cell. */
 export let codeOf: (module: Module) => ObjectCode;
@@ -26,17 +29,22 @@ export class Module {
 
   /** By symbol, and by each name that was asked for. */
   readonly #kernels = new Map<string, Kernel>();
-  readonly #specializations: ObjectCode[] = [];
+  /** For what `with` made: the module whose variables it shares, and all the values that differ from the source's. */
+  readonly #parent: Module | undefined;
+  readonly #values: Values;
+  #variants: Variants<Module> | undefined;
 
   static {
     codeOf = (module) => module.#code;
   }
 
   /** @internal */
-  constructor(code: ObjectCode, source?: Source) {
+  constructor(code: ObjectCode, parent?: Module, values: Values = new Map()) {
     refuseCloning(this);
     this.#code = code;
-    this.#source = source;
+    this.#source = code.origin?.source;
+    this.#parent = parent;
+    this.#values = values;
   }
 
   /**
@@ -54,17 +62,39 @@ export class Module {
   /** An array over a `__device__`, `__managed__` or `__constant__` variable, as the current context has it. */
   global<D extends DType = DType>(name: string): DeviceArray<D> {
     requireName(name, "global()");
-    return variableArray(this.#code, this.#source, name) as DeviceArray<D>;
+    this.#code.requireAlive();
+    const [variable] = matching(name, this.#code.compilation.variables, (one) => [one.name, one.symbol]);
+    const home = variable ? this.#code.homeOf(variable) : this.#code;
+    const array = variableArray(home, home.origin?.source, name) as DeviceArray<D>;
+    home.variablesInUse = true;
+    return array;
+  }
+
+  /**
+   * The module compiled again with other values for its macros and constants: `module.with({ TILE: 32 })`. It shares
+   * this module's variables, except those whose type, size or initial value then differs.
+   */
+  with(macros: Macros): Module {
+    const values = readMacros(macros);
+    this.#code.requireAlive();
+    const known = macroNames(this.#code);
+    for (const name of values.keys()) if (!known.includes(name)) throw unknownMacro(name, this.#code);
+    if (values.size === 0) return this;
+    // Otherwise `k = k.with(…)` in a loop would make a chain without end.
+    let base: Module = this;
+    while (base.#parent && [...base.#values.keys()].some((name) => values.has(name))) base = base.#parent;
+    base.#variants ??= new Variants(base.#code, (code, all) => new Module(code, base, all));
+    return base.#variants.get(new Map([...this.#values, ...values]));
   }
 
   /** Whether `dispose()` was called. The end of a context only unloads a module: it loads again when needed. */
   get disposed(): boolean {
-    return this.#code.disposedIn !== undefined;
+    return this.#code.disposed;
   }
 
   /** Unloads it from every context, after its running kernels. Its kernels and variables cannot be used again. */
   dispose(): void {
-    for (const code of [this.#code, ...this.#specializations]) code.dispose(session.execution.count);
+    this.#code.dispose(session.execution.count);
   }
 
   [Symbol.dispose](): void {
@@ -77,7 +107,8 @@ export class Module {
       ...[...kernels, ...templates].map((signature) => `__global__ ${prototypeOf(signature)}`),
       ...variables.map(({ name, space }) => `${space === "const" ? "__constant__" : "__device__"} ${name}`),
     ];
-    return [this.disposed ? "Module (released)" : "Module", ...lines].join("\n  ");
+    const title = this.#parent ? `Module with ${labelOf(this.#values)}` : "Module";
+    return [this.disposed ? `${title} (released)` : title, ...lines].join("\n  ");
   }
 
   [inspect.custom](): string {
@@ -115,22 +146,40 @@ export class Module {
   }
 
   #specialize(source: Source, expression: string): Kernel {
-    const code = compileCode(session.device(), { source, expression }, this.#code);
+    const code = compileCode(session.device(), { ...this.#code.origin, source, expression }, this.#code);
     const [signature] = code.compilation.kernels;
     if (!signature)
       throw this.#miss(`\`${expression}\` is not a kernel`, "Only a __global__ function can be launched.");
     // An explicit instantiation is in the module already, under whatever spelling.
     const existing = this.#code.compilation.kernels.find(({ symbol }) => symbol === signature.symbol);
     if (existing) return this.#kernelOf(this.#code, existing);
-    if (!this.#kernels.has(signature.symbol)) this.#specializations.push(code);
     return this.#kernelOf(code, signature, [expression]);
+  }
+
+  /** What `with` makes of one of its kernels, whose template parameters may be among the names. */
+  #kernelWith(signature: Signature, code: ObjectCode, macros: Macros): Kernel {
+    const values = readMacros(macros);
+    const parameters = templateParametersOf(signature, code);
+    const known = [...parameters, ...macroNames(code)];
+    for (const name of values.keys()) if (!known.includes(name)) throw unknownMacro(name, code, parameters);
+    const variant = this.with(Object.fromEntries([...values].filter(([name]) => !parameters.includes(name))));
+    if (signature.name.endsWith(">")) return variant.kernel(withTemplateArguments(signature, code, values));
+    // Its symbol changes with the types of its parameters, so an overload is known by its place.
+    const [before, now] = [this, variant].map((module) =>
+      module.#code.compilation.kernels.filter(({ name }) => name === signature.name),
+    );
+    const place = before.length === now.length ? before.indexOf(signature) : -1;
+    const same = now[place] ?? now.find(({ symbol }) => symbol === signature.symbol);
+    return variant.kernel(same?.symbol ?? signature.name);
   }
 
   #kernelOf(code: ObjectCode, signature: Signature, expressions: string[] = []): Kernel {
     const source = this.#source;
     const declaredTypes =
       source && (() => parameterTypes(source, targetOf(session.device()), signature.symbol, expressions));
-    const kernel = this.#kernels.get(signature.symbol) ?? new Kernel(this, code, signature, declaredTypes);
+    const vary = (macros: Macros): Kernel => this.#kernelWith(signature, code, macros);
+    const kernel =
+      this.#kernels.get(signature.symbol) ?? new Kernel(this, code, signature, vary, declaredTypes);
     this.#kernels.set(signature.symbol, kernel);
     return kernel;
   }

@@ -4,6 +4,7 @@ import { show } from "../../support/validate.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";
+import type { Macros } from "./variants.ts";
 
 /** A type as C++ spells it, such as `"float"`, or a value. */
 export type TemplateArgument = string | number | bigint | boolean;
@@ -28,6 +29,11 @@ export class KernelTemplate {
       );
     }
     return this.module.kernel(`${this.signature.name}<${templateArguments.join(", ")}>`);
+  }
+
+  /** The template compiled again with other values for its source's macros and constants. */
+  with(macros: Macros): KernelTemplate {
+    return new KernelTemplate(this.module.with(macros), this.signature);
   }
 
   /** A template cannot be launched. This says how to make a kernel of it. */

@@ -14,11 +14,11 @@ import { SideEffects } from "./side-effects.ts";
 /** A kernel as one context has it. */
 export class LoadedKernel {
   readonly context: ContextResource;
+  readonly mirror: Mirror | undefined;
   readonly #code: ObjectCode;
   readonly #loaded: LoadedModule;
   readonly #signature: Signature;
   readonly #args: ParameterBlock;
-  readonly #mirror: Mirror | undefined;
   readonly #settings: Settings;
   #launchedIn: Execution | undefined = undefined;
   readonly #sideEffects: SideEffects;
@@ -32,8 +32,8 @@ export class LoadedKernel {
     this.#signature = signature;
     this.#args = args;
     this.#loaded = code.loadedIn(context);
-    this.#settings = (code.base ?? code).settings;
-    this.#mirror = Mirror.of(code, context);
+    this.#settings = code.lineage[0].settings;
+    this.mirror = Mirror.of(code, context);
     const { plan } = code.imageFor(context.device);
     this.#sideEffects = new SideEffects(context, plan?.kernels[signature.symbol], args);
   }
@@ -49,14 +49,14 @@ export class LoadedKernel {
     return this.#plain;
   }
 
-  /** Launches with the arguments that were last written. */
-  launch(queue: Queue, geometry: Geometry, wantsChecks: boolean): void {
+  /** Launches with the arguments that were last written. Without `mirrors`, the caller copies the variables in. */
+  launch(queue: Queue, geometry: Geometry, wantsChecks: boolean, mirrors: boolean = true): void {
     const checked = wantsChecks ? this.#admitChecked(geometry) : null;
     const refusal = checked === null ? this.plain.admit(geometry) : undefined;
     if (refusal !== undefined) throw refusal;
     const args = this.#args;
     if (this.#settings.size > 0) this.#warnOfLostSettings(wantsChecks);
-    this.#mirror?.copyIn(queue);
+    if (mirrors) this.mirror?.copyIn(queue);
     this.#sideEffects.note(queue, checked !== null);
     checked?.prepare(queue, geometry);
     const { references } = args;
@@ -67,7 +67,7 @@ export class LoadedKernel {
     }
     if (checked === null) this.plain.enqueue(queue, geometry, args.bytes);
     else checked.enqueue(queue, geometry);
-    this.#mirror?.copyBack(queue);
+    if (mirrors) this.mirror?.copyBack(queue);
   }
 
   /** A launch that fits unchecked always runs, and one that does not is refused with the unchecked figures. */

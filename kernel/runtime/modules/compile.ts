@@ -42,7 +42,7 @@ export function compileCode(device: DeviceFacts, origin: Origin, base?: ObjectCo
  */
 export function recompile(code: ObjectCode, device: DeviceFacts, options: string[]): ObjectCode | undefined {
   if (!code.origin) return undefined;
-  const { source, expression } = code.origin;
+  const { source } = code.origin;
   const changed = { ...source, options: [...source.options, ...options] };
-  return compileCode(device, { source: changed, expression }, code.base ?? code);
+  return compileCode(device, { ...code.origin, source: changed }, code);
 }

@@ -4,42 +4,41 @@ import type { ObjectCode } from "./object-code.ts";
 
 const MIRRORING: Work = { kind: "copy", label: "module variables", internal: true };
 
+/** The first mention is the declaration. */
+function isUsed({ symbol }: Variable, { compilation }: ObjectCode): boolean {
+  return compilation.ptx.split(new RegExp(`(?<![\\w$.%"])${symbol}(?![\\w$])`), 3).length > 2;
+}
+
 /**
- * A specialization is compiled later than its module, so the driver gives it variables of its own. To keep
- * one set for the user, those that it names are copied in before each launch, and back after it.
+ * A specialization, like a source that is compiled again, comes later than its module, so the driver gives it variables
+ * of its own. To keep one set for the user, those that it names are copied in before each launch, and back after it.
  */
 export class Mirror {
-  readonly #modules: Resource[];
+  readonly #modules: Set<Resource>;
   readonly #pairs: { own: bigint; shared: bigint; bytes: number; writable: boolean }[];
 
   static of(code: ObjectCode, context: ContextResource): Mirror | undefined {
-    const { base, compilation } = code;
-    // The first mention is the declaration.
-    const isUsed = (symbol: string): boolean =>
-      compilation.ptx.split(new RegExp(`(?<![\\w$.%"])${symbol}(?![\\w$])`), 3).length > 2;
-    const pairs = compilation.variables.flatMap((own): [Variable, Variable][] => {
-      const shared = base?.compilation.variables.find(
-        ({ name, bytes }) => name === own.name && bytes === own.bytes,
-      );
-      return shared && !own.holdsAddresses && isUsed(own.symbol) ? [[own, shared]] : [];
-    });
-    return base && pairs.length > 0 ? new Mirror(code, base, context, pairs) : undefined;
+    const mirrored = code.compilation.variables.filter(
+      (variable) => code.homeOf(variable) !== code && !variable.holdsAddresses && isUsed(variable, code),
+    );
+    return mirrored.length > 0 ? new Mirror(code, context, mirrored) : undefined;
   }
 
-  private constructor(
-    code: ObjectCode,
-    base: ObjectCode,
-    context: ContextResource,
-    pairs: [Variable, Variable][],
-  ) {
-    const [own, shared] = [code.loadedIn(context), base.loadedIn(context)];
-    this.#modules = [own, shared];
-    this.#pairs = pairs.map(([mine, theirs]) => ({
-      own: own.addressOf(mine.symbol),
-      shared: shared.addressOf(theirs.symbol),
-      bytes: mine.bytes,
-      writable: mine.space === "global",
-    }));
+  private constructor(code: ObjectCode, context: ContextResource, mirrored: Variable[]) {
+    const own = code.loadedIn(context);
+    this.#modules = new Set([own]);
+    this.#pairs = mirrored.map((mine) => {
+      const home = code.homeOf(mine);
+      const theirs = home.compilation.variables.find(({ name }) => name === mine.name) as Variable;
+      const shared = home.loadedIn(context);
+      this.#modules.add(shared);
+      return {
+        own: own.addressOf(mine.symbol),
+        shared: shared.addressOf(theirs.symbol),
+        bytes: mine.bytes,
+        writable: mine.space === "global",
+      };
+    });
   }
 
   copyIn(queue: Queue): void {

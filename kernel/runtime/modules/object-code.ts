@@ -1,4 +1,4 @@
-import type { Compilation, Image, Source } from "../../compiler/index.ts";
+import type { Compilation, Image, Source, Variable } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
 import type { HostCode } from "../checks/host-code.ts";
 import { LoadedModule, loadCubinOrPtx, type Settings } from "./loaded-module.ts";
@@ -9,6 +9,8 @@ export interface Origin {
   source: Source;
   /** For a specialization, such as `reduce<float, 256>`. */
   expression?: string;
+  /** For a source with other values for its macros: `TILE = 32`. */
+  label?: string;
 }
 
 /**
@@ -26,6 +28,10 @@ export class ObjectCode {
   /** For code that a C++ program or library brought along. */
   host: HostCode | undefined = undefined;
   readonly settings: Settings = new Map();
+  /** The variables that it does not share, although its base has some of their names. */
+  readonly unshared = new Set<string>();
+  /** Whether the user has been given an array over one of its variables. */
+  variablesInUse = false;
   /** What has been said of it already. */
   readonly notices = new Set<string>();
   /** The execution count of the cell that disposed of it. */
@@ -33,6 +39,8 @@ export class ObjectCode {
   readonly #build: (device: DeviceFacts) => Image;
   readonly #images = new Map<string, Image>();
   readonly #loaded = new Map<ContextResource, LoadedModule>();
+  /** The modules of the code that it is a base of, which end with it. */
+  readonly #derived = new Set<LoadedModule>();
 
   constructor(
     compilation: Compilation,
@@ -49,17 +57,28 @@ export class ObjectCode {
   get name(): string {
     const names = [
       ...new Set(
-        [...this.compilation.kernels, ...(this.base ? [] : this.compilation.templates)].map(
+        [...this.compilation.kernels, ...(this.origin?.expression ? [] : this.compilation.templates)].map(
           ({ name }) => name,
         ),
       ),
     ];
-    return (names.length > 3 ? [...names.slice(0, 3), "…"] : names).join(", ") || "no kernels";
+    const kernels = (names.length > 3 ? [...names.slice(0, 3), "…"] : names).join(", ") || "no kernels";
+    return this.origin?.label ? `${kernels} with ${this.origin.label}` : kernels;
   }
 
   /** Its bases, outermost first, and then itself. Between them they have every variable that its kernels use. */
   get lineage(): ObjectCode[] {
     return [...(this.base?.lineage ?? []), this];
+  }
+
+  /** The code that holds one of its variables: itself, or the outermost base that it shares the variable with. */
+  homeOf({ name, bytes }: Variable): ObjectCode {
+    const shared = this.base?.compilation.variables.find((one) => one.name === name && one.bytes === bytes);
+    return shared && !this.unshared.has(name) ? (this.base as ObjectCode).homeOf(shared) : this;
+  }
+
+  get disposed(): boolean {
+    return this.lineage.some(({ disposedIn }) => disposedIn !== undefined);
   }
 
   imageFor(device: DeviceFacts): Image {
@@ -76,6 +95,7 @@ export class ObjectCode {
     for (const [other, { alive }] of this.#loaded) if (!alive) this.#loaded.delete(other);
     const loaded = this.#load(context);
     this.#loaded.set(context, loaded);
+    for (const base of this.base?.lineage ?? []) base.#adopt(loaded);
     return loaded;
   }
 
@@ -84,7 +104,7 @@ export class ObjectCode {
   }
 
   requireAlive(): void {
-    const { cell, disposedIn } = this.base ?? this;
+    const { cell, disposedIn } = this.lineage.find(({ disposed }) => disposed) ?? this;
     if (disposedIn === undefined) return;
     const cells =
       cell > 0
@@ -99,7 +119,25 @@ export class ObjectCode {
 
   dispose(cell: number): void {
     this.disposedIn ??= cell;
-    release(this.#loaded.values(), "dispose");
+    release([...this.#loaded.values(), ...this.#derived], "dispose");
+  }
+
+  /**
+   * Unloads it until it is next needed, which resets its own variables. It says false, and stays, while the user
+   * holds one of those, or a graph may need it.
+   */
+  unload(): boolean {
+    const modules = [...this.#loaded.values(), ...this.#derived];
+    const isNeeded = ({ alive, dependents, context }: LoadedModule): boolean =>
+      alive && (Boolean(dependents?.size) || context.capturing !== undefined);
+    if (this.variablesInUse || modules.some(isNeeded)) return false;
+    release(modules, "unreachable");
+    return true;
+  }
+
+  #adopt(loaded: LoadedModule): void {
+    for (const other of this.#derived) if (!other.alive) this.#derived.delete(other);
+    this.#derived.add(loaded);
   }
 
   #load(context: ContextResource): LoadedModule {

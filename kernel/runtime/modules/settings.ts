@@ -25,31 +25,52 @@ export function supersede(earlier: ObjectCode, code: ObjectCode): void {
       code.settings.set(name, { place, lost: true });
 }
 
-/** Explains each variable that a kernel is about to read, and that has not been set since it was reset. */
+/** Why a variable does not have the value that the user gave it, if it does not. */
+function lossOf(variable: Variable, code: ObjectCode): string | undefined {
+  const home = code.homeOf(variable);
+  const { name } = variable;
+  const own = home.settings.get(name);
+  if (own)
+    return own.lost
+      ? `It was set${inPlace(own.place)}. Since then cell ${home.cell} has compiled its module anew.`
+      : undefined;
+  const label = home.origin?.label;
+  const inBase = home.base?.lineage
+    .map(({ settings }) => settings.get(name))
+    .findLast((one) => one && !one.lost);
+  if (!inBase || !label) return undefined;
+  return `It was set${inPlace(inBase.place)}. But with ${label} it has another size, type or initial value, so it is another variable.`;
+}
+
+/** Explains each variable that a kernel is about to read, and that lacks the value which the user gave it. */
 export function explainLostSettings(
   code: ObjectCode,
   { name, symbol }: Signature,
   here: Place,
 ): Explanation[] {
-  const { settings, compilation, cell } = code.base ?? code;
-  const lost = compilation.variables.filter((variable) => settings.get(variable.name)?.lost);
+  const lost = code.compilation.variables.filter((variable) => lossOf(variable, code));
   if (lost.length === 0) return [];
   const ptx = parsePtx(code.compilation.ptx);
   return lost.flatMap((variable: Variable) => {
     const { reads, mayWrite } = useOfVariable(ptx, symbol, variable.symbol);
-    const { place } = settings.get(variable.name) as { place: Place };
+    const { settings } = code.homeOf(variable);
+    const place = settings.get(variable.name)?.place;
     // A kernel may be what sets it now.
-    if (mayWrite && variable.space === "global") settings.delete(variable.name);
-    if (!reads || !settings.has(variable.name)) return [];
-    const again = place.cell > 0 ? `Run cell ${place.cell} again, or set` : "Set";
+    if (mayWrite && variable.space === "global") {
+      settings.delete(variable.name);
+      return [];
+    }
+    if (!reads) return [];
+    const again = place?.cell ? `Run cell ${place.cell} again, or set` : "Set";
+    const kernel = place ? name : `${name}.with(…)`;
     return {
       fault: faultOf("stale", name, here.line, { access: "read", array: variable.name }),
       launch: 0,
       position: 0,
       warning: true,
-      headline: `${name}, launched${inPlace(here)}, reads \`${variable.name}\`, which has gone back to its initial value`,
-      evidence: [`It was set${inPlace(place)}. Since then cell ${cell} has compiled its module anew.`],
-      advice: [`${again} it through ${name}.module.global("${variable.name}").`],
+      headline: `${name}, launched${inPlace(here)}, reads \`${variable.name}\`, which has ${place ? "gone back to " : ""}its initial value`,
+      evidence: [lossOf(variable, code) as string],
+      advice: [`${again} it through ${kernel}.module.global("${variable.name}").`],
     };
   });
 }
