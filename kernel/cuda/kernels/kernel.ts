@@ -8,9 +8,11 @@ import type { KernelAnalysis } from "../analysis/report.ts";
 import { benchmark, type Timing } from "./benchmark.ts";
 import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
+import { type Listing, type ListingForm, listingOf } from "./listing.ts";
 import type { Module } from "./module.ts";
 import { prototypeOf } from "./names.ts";
 import type { DeclaredTypes } from "./struct-sizes.ts";
+import type { Macros } from "./variants.ts";
 
 /** What a kernel needs of the current device, without checks. */
 export interface KernelAttributes {
@@ -36,6 +38,9 @@ export interface Occupancy {
   maxActiveBlocks: number;
 }
 
+/** What a kernel is made of, for a sweep. */
+export let partsOf: (kernel: Kernel<never>) => { code: ObjectCode; launcher: Launcher };
+
 /** A `__global__` function. It belongs to no context: it is loaded wherever it is launched. */
 export class Kernel<Args extends unknown[] = unknown[]> {
   /** The module that it came from, which has its `__device__` and `__constant__` variables. */
@@ -44,12 +49,24 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   readonly signature: Signature;
   readonly #code: ObjectCode;
   readonly #launcher: Launcher;
+  readonly #vary: (macros: Macros) => Kernel;
+
+  static {
+    partsOf = (kernel) => ({ code: kernel.#code, launcher: kernel.#launcher });
+  }
 
   /** @internal */
-  constructor(module: Module, code: ObjectCode, signature: Signature, declaredTypes?: DeclaredTypes) {
+  constructor(
+    module: Module,
+    code: ObjectCode,
+    signature: Signature,
+    vary: (macros: Macros) => Kernel,
+    declaredTypes?: DeclaredTypes,
+  ) {
     this.module = module;
     this.signature = signature;
     this.#code = code;
+    this.#vary = vary;
     this.#launcher = new Launcher(code, signature, declaredTypes);
   }
 
@@ -58,7 +75,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
     return this.signature.name;
   }
 
-  /** Its module's PTX, without checks. Empty for a cubin. */
+  /** Its module's PTX, without checks. Empty for a cubin. `listing("ptx")` shows this kernel's, by source line. */
   get ptx(): string {
     return this.#code.compilation.ptx;
   }
@@ -86,6 +103,22 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    */
   analyze(config: LaunchConfig, ...args: Args): KernelAnalysis {
     return analyze(this.#launcher, this.signature, this.#code, config, args, false);
+  }
+
+  /**
+   * The kernel compiled again with other values for its macros, constants or template parameters:
+   * `matmul.with({ TILE: 32, REAL: "double" })`. It sees this kernel's `__constant__` and `__device__` variables.
+   */
+  with(macros: Macros): Kernel {
+    return this.#vary(macros);
+  }
+
+  /**
+   * Its instructions beside their source lines, with its registers and spills. `"sass"` is the machine code for the
+   * current device, and needs no GPU.
+   */
+  listing(form: ListingForm = "ptx"): Listing {
+    return listingOf(this.#code, this.signature, form);
   }
 
   /** Its registers, its shared and local memory, and its limits on the current device. */
@@ -121,7 +154,8 @@ export class Kernel<Args extends unknown[] = unknown[]> {
   }
 
   toString(): string {
-    return `Kernel ${prototypeOf(this.signature)}`;
+    const label = this.#code.origin?.label;
+    return `Kernel ${prototypeOf(this.signature)}${label ? ` with ${label}` : ""}`;
   }
 
   [inspect.custom](): string {
