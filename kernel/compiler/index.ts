@@ -28,6 +28,7 @@ export { readPtx } from "./images/ptx-text.ts";
 export { MachineCode } from "./listing/machine-code.ts";
 export { listPtx, plainPtxOf } from "./listing/ptx.ts";
 export type { ListedFunction, ListedInstruction } from "./listing/types.ts";
+export { structsAndConstants } from "./names/exported.ts";
 export type { CppName } from "./names/model.ts";
 export { readNames } from "./names/read.ts";
 export { CppScope, openerOf } from "./names/scope.ts";
@@ -46,6 +47,7 @@ export {
   placeOf,
   TAG,
 } from "./signatures/debug-entries.ts";
+export { type ConstantValue, constantValues, typeCalled } from "./signatures/definitions.ts";
 export { demangle, demangleText, withConstFirst } from "./signatures/demangle.ts";
 export {
   type DebugEntry,

@@ -1,5 +1,6 @@
 export { type AccessCounts, KernelAnalysis } from "./analysis/report.ts";
 export { compile } from "./kernels/compile.ts";
+export { constantsIn, dtypeIn } from "./kernels/definitions.ts";
 export { Kernel } from "./kernels/kernel.ts";
 export { codeOf, Module } from "./kernels/module.ts";
 export { overloadName, prototypeOf } from "./kernels/names.ts";
@@ -18,8 +19,9 @@ export {
 export { resourcesIn } from "./lifetimes/walk.ts";
 export { formatChain } from "./lifetimes/why.ts";
 export { assertClose, type Comparable, type Tolerance } from "./memory/assert-close.ts";
-export { structTypes } from "./memory/dtypes.ts";
+export { structTypes, typeOf } from "./memory/dtypes.ts";
 export { type Glance, glanceAt } from "./memory/glance.ts";
+export { laidOut } from "./memory/struct.ts";
 export { animationOf } from "./pictures/animation.ts";
 export { imageOf } from "./pictures/image.ts";
 export {

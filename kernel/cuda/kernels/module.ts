@@ -7,6 +7,7 @@ import { refuseCloning } from "../../support/threads.ts";
 import { show } from "../../support/validate.ts";
 import type { DeviceArray } from "../memory/array.ts";
 import type { DType } from "../memory/dtypes.ts";
+import { constantsIn, dtypeIn, requireSource } from "./definitions.ts";
 import { Kernel } from "./kernel.ts";
 import { macroNames, unknownMacro } from "./macro-names.ts";
 import { matching, overloadName, prototypeOf, spellingsOf } from "./names.ts";
@@ -85,6 +86,18 @@ export class Module {
     while (base.#parent && [...base.#values.keys()].some((name) => values.has(name))) base = base.#parent;
     base.#variants ??= new Variants(base.#code, (code, all) => new Module(code, base, all));
     return base.#variants.get(new Map([...this.#values, ...values]));
+  }
+
+  /** A type of its source as a dtype, with the compiler's layout: `"Particle"`, `"physics::Body"`, `"Pair<float>"`. */
+  dtype<D extends DType = DType>(name: string): D {
+    requireName(name, "dtype()");
+    return dtypeIn(requireSource(this.#source, "types"), name) as D;
+  }
+
+  /** The value of a macro, constant or enumerator of its source. An integer past 2^53 is a bigint. */
+  constant<Value extends number | bigint | boolean = number>(name: string): Value {
+    requireName(name, "constant()");
+    return constantsIn(requireSource(this.#source, "constants"), [name])[0] as Value;
   }
 
   /** Whether `dispose()` was called. The end of a context only unloads a module: it loads again when needed. */

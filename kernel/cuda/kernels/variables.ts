@@ -4,16 +4,17 @@ import { type ObjectCode, Region, session, targetOf } from "../../runtime/index.
 import { listed } from "../../support/format.ts";
 import { contextOf } from "../lifetimes/handle.ts";
 import { DeviceArray } from "../memory/array.ts";
-import type { DType, FieldType, StructDType } from "../memory/dtypes.ts";
+import type { FieldType, StructDType } from "../memory/dtypes.ts";
 import { layoutOf } from "../memory/shape.ts";
 import { struct } from "../memory/struct.ts";
+import { formOf } from "./definitions.ts";
 import { matching } from "./names.ts";
 
 /** A struct as a dtype, if `cuda.struct` would lay it out as the compiler did. */
 function structOf(type: ValueType & { kind: "struct" }): StructDType | undefined {
   const fields: Record<string, FieldType> = {};
   for (const { name, type: member, bits } of type.fields) {
-    const form = bits ? undefined : formOf(member);
+    const form = bits ? undefined : formOf(member, structOf);
     if (!form) return undefined;
     const length = form.shape.reduce((product, extent) => product * extent, 1);
     fields[name] = form.shape.length === 0 ? form.dtype : [form.dtype, length];
@@ -23,21 +24,6 @@ function structOf(type: ValueType & { kind: "struct" }): StructDType | undefined
     type.fields.every(({ name, offset }) => dtype.offsets[name] === offset)
     ? dtype
     : undefined;
-}
-
-function formOf(type: ValueType): { dtype: DType; shape: number[] } | undefined {
-  if (type.kind === "scalar") return { dtype: type.dtype, shape: [] };
-  if (type.kind === "array") {
-    const element = formOf(type.element);
-    return element && { dtype: element.dtype, shape: [type.length, ...element.shape] };
-  }
-  if (type.kind === "opaque") return undefined;
-  if (type.kind !== "struct") return { dtype: "uint64", shape: [] };
-  const [first] = type.fields;
-  if (type.vector && first.type.kind === "scalar")
-    return { dtype: first.type.dtype, shape: [type.fields.length] };
-  const dtype = structOf(type);
-  return dtype && { dtype, shape: [] };
 }
 
 /** Types cost another compilation, so they wait until a variable is asked for. */
@@ -64,7 +50,7 @@ export function variableArray(code: ObjectCode, source: Source | undefined, name
   if (source && !typesByModule.has(code))
     typesByModule.set(code, variableTypes(source, targetOf(context.device), symbols));
   const type = typesByModule.get(code)?.[variable.symbol];
-  const { dtype, shape } = (type?.bytes === variable.bytes && formOf(type)) || {
+  const { dtype, shape } = (type?.bytes === variable.bytes && formOf(type, structOf)) || {
     dtype: "uint8",
     shape: [variable.bytes],
   };

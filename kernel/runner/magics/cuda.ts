@@ -1,7 +1,10 @@
+import type { Source } from "../../compiler/index.ts";
 import { codeOf, compile, type Module } from "../../cuda/index.ts";
 import { session } from "../../runtime/index.ts";
+import { headerRecipes, recipeOf } from "../cells/variables.ts";
 import { type CudaArguments, readCudaArguments } from "./cuda/arguments.ts";
 import { defineKernels, defineModule } from "./cuda/definitions.ts";
+import { exportDefinitions } from "./cuda/exports.ts";
 import { warmUpCompilerWhenIdle } from "./cuda/idle.ts";
 import { releaseLibraries } from "./cuda/libraries.ts";
 import type { CellMagic, CellMagicUse } from "./magic.ts";
@@ -27,6 +30,18 @@ function compileDeviceCode({ options }: CudaArguments, { body, cell }: CellMagic
   return module;
 }
 
+/** A library's options are nvcc's, of which NVRTC gets those that say what the source means. */
+function sourceOf({ form, options }: CudaArguments, { body }: CellMagicUse): Source {
+  const isShared = (option: string, index: number): boolean =>
+    /^(-[DUI]|--?std=)/.test(option) || /^-[DUI]$/.test(options[index - 1] ?? "");
+  return {
+    text: body,
+    options: form === "library" ? options.filter(isShared) : options,
+    headers: Object.fromEntries(session.settings.headers),
+    folder: process.cwd(),
+  };
+}
+
 const FORMS: Record<CudaArguments["form"], Form> = {
   header: storeHeader,
   kernels: (parsed, use) => defineKernels(compileDeviceCode(parsed, use), use.cell),
@@ -40,5 +55,10 @@ const FORMS: Record<CudaArguments["form"], Form> = {
 export const cudaMagic: CellMagic = async (use) => {
   const parsed = readCudaArguments(use.args);
   await FORMS[parsed.form](parsed, use);
+  const hasNames =
+    parsed.form !== "main" && parsed.form !== "program" && exportDefinitions(sourceOf(parsed, use));
+  // No variable would have %recover run such a cell again.
+  if (hasNames && parsed.form === "kernels" && !use.body.includes("__global__"))
+    headerRecipes.push(recipeOf(use.cell.count, use.cell.source, "cuda"));
   if (parsed.form !== "library") releaseLibraries(parsed.name, use.cell);
 };

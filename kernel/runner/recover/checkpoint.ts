@@ -1,6 +1,6 @@
 // The runner's part of %recover: the checkpoint that the old process saves, and the new one restores.
 
-import { structTypes } from "../../cuda/index.ts";
+import { laidOut, structTypes, typeOf } from "../../cuda/index.ts";
 import * as cuda from "../../index.ts";
 import { session } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
@@ -22,8 +22,16 @@ type SavedValue =
   /** `via` is the key of a variable that its `%%cuda` cell defines. */
   | { form: "kernel"; via: string; name: string }
   | { form: "module"; via: string }
-  | { form: "struct"; fields: [name: string, type: SavedValue, shape?: readonly number[]][] }
+  | { form: "struct"; members: SavedMember[]; bytes: number; alignment: number }
   | { form: "pinned"; dtype: SavedValue; shape: readonly number[]; mapped: boolean; data: ArrayBufferView };
+
+interface SavedMember {
+  name: string;
+  type: SavedValue;
+  offset: number;
+  shape?: readonly number[];
+  length?: number;
+}
 
 interface Checkpoint {
   items: (Origin & { key: string; saved: SavedValue })[];
@@ -55,12 +63,11 @@ function encodeCompiled(value: unknown, compiled: Map<unknown, string>): SavedVa
 
 function encoder(compiled: Map<unknown, string>): (value: unknown) => SavedValue {
   const encode = once((value: unknown): SavedValue => {
-    const members = structTypes.get(value as cuda.StructDType)?.members;
-    if (members)
-      return {
-        form: "struct",
-        fields: members.map(({ name, type, shape }) => [name, encode(type.dtype), shape]),
-      };
+    const struct = structTypes.get(value as cuda.StructDType);
+    if (struct?.members) {
+      const members = struct.members.map((member) => ({ ...member, type: encode(member.type.dtype) }));
+      return { form: "struct", members, bytes: struct.bytes, alignment: struct.alignment };
+    }
     if (value instanceof cuda.PinnedArray && !value.disposed) {
       const { dtype, shape, mapped, data } = value;
       return { form: "pinned", dtype: encode(dtype), shape, mapped, data };
@@ -84,11 +91,8 @@ function decoder(): (saved: SavedValue) => unknown {
       (array.data as Uint8Array).set(data as Uint8Array);
       return array;
     }
-    const fields = saved.fields.map(([name, type, shape]) => [
-      name,
-      shape ? [decode(type), ...shape] : decode(type),
-    ]);
-    return cuda.struct(Object.fromEntries(fields));
+    const members = saved.members.map((member) => ({ ...member, type: typeOf(decode(member.type)) }));
+    return laidOut(members, saved.bytes, saved.alignment);
   });
   return decode;
 }
