@@ -1,5 +1,6 @@
 import type { CompilerFiles } from "../toolchain/index.ts";
 import type { Diagnostic } from "./diagnostics.ts";
+import { misspeltKeyword, misspeltName } from "./names/misspellings.ts";
 import { deviceWordIn } from "./source/host-code.ts";
 import { type Declaration, isOnDevice, nameOf, qualifiedName } from "./source/outline.ts";
 import { unmatchedBrace } from "./source/tokens.ts";
@@ -14,6 +15,9 @@ const UNDEFINED = /^(?:identifier|namespace "std" has no member|class "[^"]*" ha
 export function undefinedNameIn({ message }: Diagnostic): string | undefined {
   return UNDEFINED.exec(message)?.[1];
 }
+
+/** Each reads the source again. A name that is missing with a header is not misspelt, and gets none. */
+const MOST_SUGGESTIONS = 10;
 
 const WHERE_HEADERS_ARE =
   "Headers come from `%%cuda --header` cells, the notebook's folder, -I folders and the CUDA toolkit.";
@@ -73,7 +77,7 @@ function hostMembersNamedIn({ message }: Diagnostic, { host }: Unit): Declaratio
   });
 }
 
-function hintsFor(error: Diagnostic, unit: Unit, compiler: CompilerFiles): string[] {
+function hintsFor(error: Diagnostic, unit: Unit, compiler: CompilerFiles, maySuggest: boolean): string[] {
   if (MISSING_HEADER.test(error.message)) {
     const lacking = compiler.missing.filter((part) => part !== "nvJitLink");
     return [WHERE_HEADERS_ARE, ...lacking.map((part) => `This installation of NVRTC lacks ${part}.`)];
@@ -81,6 +85,8 @@ function hintsFor(error: Diagnostic, unit: Unit, compiler: CompilerFiles): strin
   const name = undefinedNameIn(error);
   const gone = name && [...unit.host.setAside].find((declaration) => nameOf(declaration) === name);
   if (name && gone) return [whyGone(name, gone, unit)];
+  const keyword = misspeltKeyword(error.source ?? "");
+  if (keyword) return [keyword];
   const general = HINTS.find(([message]) => message.test(error.message));
   if (general) return [general[1]];
   const atColumn = error.source?.slice((error.column ?? 1) - 1);
@@ -91,9 +97,11 @@ function hintsFor(error: Diagnostic, unit: Unit, compiler: CompilerFiles): strin
     return [`${atColumn?.[0]} is not ASCII. Was the code copied from a slide or a web page?`];
   if (!name)
     return hostMembersNamedIn(error, unit).map((member) => whyGone(qualifiedName(member), member, unit));
-  return HEADER_OF.filter(([names]) => names.test(name)).map(
-    ([, header]) => `It needs #include <${header}>.`,
-  );
+  const header = HEADER_OF.find(([names]) => names.test(name))?.[1];
+  if (header) return [`It needs #include <${header}>.`];
+  const owner = /^class "(?:\w+::)*(\w+)/.exec(error.message)?.[1];
+  const meant = maySuggest && misspeltName(name, owner, Object.values(unit.files), compiler.includes);
+  return meant ? [meant] : [];
 }
 
 /** NVRTC's advice for an unmarked function is an option that would not help. */
@@ -113,7 +121,8 @@ function withoutEchoes(errors: Diagnostic[], unit: Unit): Diagnostic[] {
   for (const first of errors) {
     // A parameter of an unknown type turns a kernel into a variable.
     const isKernel = first.message.startsWith('attribute "__global__" does not apply');
-    if (echoes.has(first) || !(isKernel || first.message.includes("unrecognized token"))) continue;
+    const isUnreadable = first.message.includes("unrecognized token") || misspeltKeyword(first.source ?? "");
+    if (echoes.has(first) || !(isKernel || isUnreadable)) continue;
     const kernel = isKernel ? unit.declarationsAt(first).at(-1) : undefined;
     const group = errors.filter(
       (error) =>
@@ -146,9 +155,12 @@ export function explain(
 ): Diagnostic[] {
   // An error in the source makes those in the names that were asked of it meaningless.
   const inSource = errors.filter(({ file }) => file !== EXPRESSION_FILE);
-  const explained = withoutEchoes(inSource.length > 0 ? inSource : errors, unit).map((error) => ({
+  const explained = withoutEchoes(inSource.length > 0 ? inSource : errors, unit).map((error, index) => ({
     ...reworded(error, unit),
-    notes: [...error.notes, ...hintsFor(error, unit, compiler)],
+    notes: [
+      ...error.notes,
+      ...hintsFor(error, unit, compiler, index < MOST_SUGGESTIONS && omittedHeaders.size === 0),
+    ],
   }));
   if (omittedHeaders.size > 0) {
     explained[0].notes.push(`Left out, as missing or not for NVRTC: ${[...omittedHeaders].join(", ")}.`);

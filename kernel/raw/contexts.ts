@@ -10,6 +10,15 @@ function livePrimary(device: unknown): ContextResource | undefined {
   return [...ledger.contexts.all].find((context) => context.primary && context.device.ordinal === ordinal);
 }
 
+/** Ends a context, so that a later use of it is told which call did. */
+function destroyBy(call: string, context: ContextResource): void {
+  try {
+    destroyContext(context, "driver");
+  } finally {
+    if (context.fate) context.fate = { ...context.fate, by: call };
+  }
+}
+
 export const contextCalls = {
   cuDevicePrimaryCtxRetain(device) {
     const ledger = session.open();
@@ -26,11 +35,11 @@ export const contextCalls = {
       const problem = "there is no cuDevicePrimaryCtxRetain left to undo";
       throw refusal("CUDA_ERROR_INVALID_CONTEXT", "cuDevicePrimaryCtxRelease", problem);
     }
-    if (--held.count === 0 && !held.ours) destroyContext(context);
+    if (--held.count === 0 && !held.ours) destroyBy("cuDevicePrimaryCtxRelease", context);
   },
   cuDevicePrimaryCtxReset(device) {
     const context = livePrimary(device);
-    if (context) destroyContext(context);
+    if (context) destroyBy("cuDevicePrimaryCtxReset", context);
     session.open().call(undefined, "cuDevicePrimaryCtxReset", deviceAt(device));
   },
   cuDevicePrimaryCtxSetFlags(device, flags) {
@@ -52,7 +61,7 @@ export const contextCalls = {
     const context = contextAt("cuCtxDestroy", handle);
     if (context.primary)
       throw invalidValue("cuCtxDestroy", "a primary context ends with cuDevicePrimaryCtxRelease or Reset");
-    destroyContext(context);
+    destroyBy("cuCtxDestroy", context);
   },
   cuCtxPushCurrent: (handle) => session.open().contexts.push(contextAt("cuCtxPushCurrent", handle)),
   cuCtxPopCurrent() {

@@ -7,6 +7,11 @@ const READ_CHARACTERS = 10_000;
 
 /** What a cell that is not TypeScript looks like, and what to say to whoever wrote it. */
 const HINTS: [looks: RegExp, hint: string][] = [
+  // First, since Python holds its kernels' C++ in strings.
+  [
+    /^(import [\w.]+( as \w+)?(, [\w.]+)* *$|from [\w.]+ import |def \w+\(|print\(|@\w+\.jit\b|for \w+ in range\()|[(=] *[rf]?("""|''')/m,
+    "Cells are TypeScript, not Python.",
+  ],
   [/^\s*int\s+main\s*\(/m, "A C++ program needs %%cuda --main as the cell's first line."],
   [
     /^\s*(#\s*include\s*[<"]|(template\s*<.*>\s*)?__(global|device)__\s)/m,
@@ -14,12 +19,13 @@ const HINTS: [looks: RegExp, hint: string][] = [
   ],
   [/<<<.*>>>/, "A launch is written kernel.launch({ grid, block }, ...args)."],
   [/^![a-z][\w-]*( .*)?$/m, "There is no ! for shell commands. Put them in a cell that begins with %%bash."],
-  [/^(import \w+( as \w+)?$|from [\w.]+ import |def \w+\(|print\()/m, "Cells are TypeScript, not Python."],
 ];
 
 function languageHint(code: string): string | undefined {
-  // The text of a template may be in any language.
-  const outside = code.replace(/`[^`]*`/g, "").slice(0, READ_CHARACTERS);
+  // The text of a template or a comment may be in any language.
+  const outside = code
+    .replace(/`[^`]*`|^[ \t]*\/\*[\s\S]*?(\*\/|$(?![\s\S]))/gm, "")
+    .slice(0, READ_CHARACTERS);
   return HINTS.find(([looks]) => looks.test(outside))?.[1];
 }
 
@@ -39,5 +45,8 @@ export function withHint(failure: Failure, code: string, earlier: ReadonlyMap<st
   const hint = lost
     ? `${lost.name} was lost when the runner was replaced. It came from cell ${lost.cell}.`
     : !isCuda && (languageHint(code) ?? habitHint(failure, name));
-  return hint ? { ...failure, traceback: [...failure.traceback, hint] } : failure;
+  if (!hint) return failure;
+  // The runner, which knows less, may have guessed at the name too.
+  const traceback = failure.traceback.filter((line) => !/^(Did you mean |Cells are TypeScript, )/.test(line));
+  return { ...failure, traceback: [...traceback, hint] };
 }

@@ -1,4 +1,4 @@
-// How TypeScript spells what a C programmer writes by habit.
+// How TypeScript spells what a C programmer writes by habit, and some of Python's syntax.
 
 const NUMBER = "(?:unsigned|int|long|short|float|double|size_t|u?int(?:8|16|32|64)_t)";
 const TYPE = `(?:${NUMBER}|char|bool|auto|dim3)`;
@@ -85,6 +85,10 @@ const LINES: [looks: RegExp, hint: string][] = [
   ],
   [/\bstd::(min|max|abs|ceil|floor|sqrt|pow)\b/, "In TypeScript that is Math.$1(…)."],
   [/\b(?:std::)?cout\s*<</, "In TypeScript, print with console.log(a, b)."],
+  [
+    /([\w$]+)\[[\w\s+*-]*:[\w\s+*-]*\]\s*(?:$|[.,;)=])/,
+    "There is no a[begin:end]. Write $1.subarray(begin, end).",
+  ],
 ];
 
 /** Longer lines are not typed by hand, and would make the patterns slow. */

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { didYouMean, nearest, withAdvice } from "./spelling.ts";
 
 // koffi turns -1, NaN and undefined into numbers without a word, so everything is checked here first.
 
@@ -72,7 +73,12 @@ export function checkOptions<Options extends object>(
   }
   for (const key in options) {
     if (!known.includes(key))
-      throw new TypeError(`${call} has no option \`${key}\`; it has ${known.join(", ")}`);
+      throw new TypeError(
+        withAdvice(
+          `${call} has no option \`${key}\`; it has ${known.join(", ")}`,
+          didYouMean(nearest(key, known)),
+        ),
+      );
   }
   return options;
 }

@@ -72,7 +72,7 @@ describe("completion in an empty folder", () => {
   });
 
   test("matches say what they are", async () => {
-    expect((await service.complete("cuda.zer", 8)).matches).toEqual([{ text: "zeros", type: "function" }]);
+    expect((await service.complete("cuda.toD", 8)).matches).toEqual([{ text: "toDevice", type: "function" }]);
   });
 });
 
@@ -126,6 +126,7 @@ describe("type warnings", () => {
     "const bag = {}; bag.a = 1; globalThis.shared = 2; shared; () => definedLater()",
     "for (const dtype of ['int32', 'uint8']) cuda.zeros(dtype, 1); const flags = ['mapHost']; cuda.createContext({ flags })",
     "const args = [1]; scale.launch(...args)",
+    "const add = (a, b) => a + b, label = 'at: (1, 2)'; (0, add)(1, 2); // shape = (4, 4)",
     "const mode = 'fast'; mode === 'slow'",
     "try {} catch (error) { error.message }",
     "import notInstalled from 'not-installed'; require('node:os'); import.meta.dirname; prompt('?')",
@@ -135,6 +136,12 @@ describe("type warnings", () => {
     "%%cuda\nint a = 1;",
   ])("%j gets none", async (code) => {
     expect(await warnings(code)).toBe("");
+  });
+
+  test("a Python tuple, which JavaScript takes for its last item, gets one", async () => {
+    expect(await warnings('cuda.zeros("float32", (4, 4))')).toMatch(
+      /^Type warning: .*\(4, 4\) is just 4. Write \[4, 4\].\n.*$/,
+    );
   });
 
   test("a redeclared name has its new type, and what was made from the old one keeps its own", async () => {

@@ -1,5 +1,6 @@
 import type { Queue } from "../../ledger/index.ts";
 import { type Extent, Geometry } from "../../runtime/index.ts";
+import { didYouMean, nearest, styleless, withAdvice } from "../../support/spelling.ts";
 import { flag, show, wholeNumber } from "../../support/validate.ts";
 import { queueOf } from "../streams/options.ts";
 import type { Stream } from "../streams/stream.ts";
@@ -30,6 +31,16 @@ export type LaunchConfig = CommonConfig &
   );
 
 const OPTIONS = "grid, block, threads, sharedBytes, stream, cooperative, cluster, checks";
+
+/** Other libraries' names for the options, without case or underscores. */
+const HABITS: [names: RegExp, advice: string][] = [
+  [
+    /^(blocks|numblocks|blockspergrid|threadsperblock|(grid|block)(dims?|size))$/,
+    "Write { grid, block }: the blocks in the grid, and the threads in each block.",
+  ],
+  [/^(smem|shared(mem(ory)?)?(bytes|size)?)$/, "Did you mean `sharedBytes`?"],
+  [/^args$/, "The kernel's arguments follow the options: launch({ grid, block }, a, b)."],
+];
 
 const DEFAULT_BLOCKS = [[256], [16, 16], [8, 8, 4]];
 
@@ -62,7 +73,10 @@ function fractionalGrid(blocks: number, axis: string): RangeError {
 }
 
 function notDimensions(value: unknown, name: string): TypeError {
-  return new TypeError(`${name} must be a number or [x, y?, z?], but is ${show(value)}`);
+  const { x, y, z } = Object(value) as Record<string, unknown>;
+  const axes = z === undefined ? [x, y ?? 1] : [x, y ?? 1, z];
+  const advice = x === undefined ? undefined : `Write ${name}: [${axes.map(show).join(", ")}].`;
+  return new TypeError(withAdvice(`${name} must be a number or [x, y?, z?], but is ${show(value)}`, advice));
 }
 
 /** A launch's config, checked. */
@@ -121,5 +135,8 @@ function notAConfig(config: unknown): TypeError {
 
 function unknownOption(config: object, key: string): TypeError {
   if (Symbol.iterator in config) return notAConfig(config);
-  return new TypeError(`A launch has no option \`${key}\`; it has ${OPTIONS}`);
+  const advice =
+    HABITS.find(([names]) => names.test(styleless(key)))?.[1] ??
+    didYouMean(nearest(key, OPTIONS.split(", ")));
+  return new TypeError(withAdvice(`A launch has no option \`${key}\`; it has ${OPTIONS}`, advice));
 }

@@ -5,12 +5,13 @@ import { TrackedLibrary, unserved, usesCuda } from "../../cudart/index.ts";
 import { session } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { type Koffi, koffi } from "../../support/koffi.ts";
+import { withAdvice } from "../../support/spelling.ts";
 import { pathOf } from "../../support/user-files.ts";
 import { show } from "../../support/validate.ts";
 import { findCudaLibrary, locateHostCompiler } from "../../toolchain/index.ts";
 import { checkingArguments, koffiType, type LibraryFunction } from "./arguments.ts";
 import { type Callee, callLibrary } from "./call.ts";
-import { type Prototype, parsePrototype } from "./prototype.ts";
+import { listAdvice, type Prototype, parsePrototype } from "./prototype.ts";
 import { trackedFunction } from "./tracked.ts";
 
 type NativeLibrary = ReturnType<Koffi["load"]>;
@@ -120,7 +121,12 @@ export function loadLibrary(
 ): Record<string, LibraryFunction> {
   const name = pathOf(path, "loadLibrary");
   if (!Array.isArray(prototypes)) {
-    throw new TypeError(`loadLibrary takes a list of C prototypes, but got ${show(prototypes)}`);
+    throw new TypeError(
+      withAdvice(
+        `loadLibrary takes a list of C prototypes, but got ${show(prototypes)}`,
+        listAdvice(prototypes),
+      ),
+    );
   }
   const parsed = prototypes.map(parsePrototype);
   const file = locate(name);

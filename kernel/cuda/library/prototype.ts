@@ -1,8 +1,9 @@
 // C prototypes, as people copy them from a header, read with the grammar and the type names of kernels.
 
 import type { PointerType, ScalarName, ScalarType } from "../../compiler/index.ts";
-import { parseDeclarator, pointerTo, scalar, spell, tokensOf } from "../../compiler/index.ts";
+import { parseDeclarator, pointerTo, readNames, scalar, spell, tokensOf } from "../../compiler/index.ts";
 import { koffi } from "../../support/koffi.ts";
+import { withAdvice } from "../../support/spelling.ts";
 import { show } from "../../support/validate.ts";
 import { TYPES } from "../memory/dtypes.ts";
 
@@ -91,8 +92,25 @@ function resolve(spelling: string, refuse: Refuse): Omit<CParameter, "name"> {
   );
 }
 
+const MOST_SHOWN = 8;
+const LONGEST_HEADER = 300_000;
+
+/** For a text with prototypes, such as a whole header: the list to give in its place. */
+export function listAdvice(text: unknown, least: number = 1): string | undefined {
+  if (typeof text !== "string") return undefined;
+  const functions = readNames(text.slice(0, LONGEST_HEADER)).filter(
+    ({ kind, extent }) => kind === "function" && !extent,
+  );
+  if (functions.length < (/^\s*#|\{/m.test(text) ? 1 : least)) return undefined;
+  const shown = functions
+    .slice(0, MOST_SHOWN)
+    .map(({ declaration }) => JSON.stringify(declaration.replace(/^extern "C" /, "")));
+  return `Give each function that you need as a string of its own: [${[...shown, ...(functions.length > MOST_SHOWN ? ["…"] : [])].join(", ")}]`;
+}
+
 export function parsePrototype(source: unknown): Prototype {
-  const refuse: Refuse = (why) => new TypeError(`Cannot bind ${show(source)}: ${why}.`);
+  const refuse: Refuse = (why) =>
+    new TypeError(withAdvice(`Cannot bind ${show(source)}: ${why}.`, listAdvice(source, 2)));
   const text = typeof source === "string" ? spell(tokensOf(source)).replace(/[ ;]+$/, "") : "";
   const found = parseDeclarator(tokensOf(text.replace(NOISE, " ").replace(EXPORT_MACRO, "")));
   if (found?.kind !== "function")

@@ -1,6 +1,8 @@
 import { types } from "node:util";
 import type { Layout, Region } from "../../runtime/index.ts";
+import { withAdvice } from "../../support/spelling.ts";
 import { show } from "../../support/validate.ts";
+import { dtypeHint } from "./dtype-hints.ts";
 
 /** A complex number, as `toArray()` gives it. */
 export interface Complex {
@@ -35,7 +37,7 @@ export type FieldType = DType | readonly [DType, number, ...number[]];
 
 export type StructFields = { readonly [name: string]: FieldType };
 
-/** A dtype with the layout of a C struct, from `cuda.struct`. */
+/** A dtype with the layout of a C struct, from `cuda.struct` or from a `%%cuda` cell. */
 export interface StructDType<Fields extends StructFields = StructFields> {
   readonly fields: Fields;
   /** Each member's offset in bytes, as `offsetof` gives it. */
@@ -58,7 +60,7 @@ export type Element<D> = D extends DTypeName
   ? Forms[D]["element"]
   : D extends StructDType<infer Fields>
     ? string extends keyof Fields
-      ? Record<string, unknown>
+      ? Record<string, 0 extends 1 & Fields ? Fields : unknown>
       : { -readonly [Name in keyof Fields]: Element<Fields[Name]> }
     : D extends readonly [infer Item, number, ...infer Rest]
       ? Element<Rest extends [] ? Item : [Item, ...Rest]>[]
@@ -185,9 +187,9 @@ export function typeOf(dtype: unknown, name: string = "dtype"): TypeInfo {
   if (type) return type;
   const hint =
     typeof dtype === "string" && Object.hasOwn(C_NAMES, dtype) ? ` Did you mean "${C_NAMES[dtype]}"?` : "";
-  throw new TypeError(
-    `${name} must be one of ${Object.keys(TYPES).join(", ")}, or a cuda.struct, but is ${show(dtype)}.${hint}`,
-  );
+  const names = Object.keys(TYPES);
+  const message = `${name} must be one of ${names.join(", ")}, or a cuda.struct, but is ${show(dtype)}.${hint}`;
+  throw new TypeError(withAdvice(message, hint ? undefined : dtypeHint(dtype, names, name !== "dtype")));
 }
 
 /** `Float32Array`, also for a subclass such as Buffer. Clamped bytes are bytes. */

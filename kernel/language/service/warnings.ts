@@ -4,6 +4,7 @@ import { spellingOfType } from "../../support/c-habits.ts";
 import { plural } from "../../support/format.ts";
 import { lineAt } from "../../support/text.ts";
 import { trailingBraces } from "../parse.ts";
+import { scan } from "../tokens.ts";
 import type { OpenCell } from "./workspace.ts";
 
 const SHOWN = 5;
@@ -14,6 +15,12 @@ interface Context {
   tree: SourceFile;
   /** The names that this cell declares, and an earlier one did too. */
   redeclared: ReadonlySet<string>;
+}
+
+interface Warning {
+  /** Its offset in the cell. */
+  at: number;
+  text: string;
 }
 
 type Excuse = (diagnostic: Diagnostic, context: Context) => boolean;
@@ -79,13 +86,30 @@ function messageOf(diagnostic: Diagnostic): string {
   return plain.length > MESSAGE_LENGTH ? `${plain.slice(0, MESSAGE_LENGTH)}…` : plain;
 }
 
-/** The lines that describe the type errors in `source`, which starts at `offset` of the open file. */
-export async function typeWarnings(
+const ITEM = String.raw`\s*[\w$.]+\s*`;
+const TUPLE = new RegExp(String.raw`(?<=[(,:=] ?)\(${ITEM}(?:,${ITEM}){1,7}\)(?= ?(?:[,;)}]|$))`, "gm");
+
+/** Python's `(16, 16)` is 16 in JavaScript, to which TypeScript does not object. */
+function tupleWarnings(source: string): Warning[] {
+  const found = [...source.matchAll(TUPLE)];
+  const starts = new Set(found.length > 0 ? scan(source).tokens.map(({ start }) => start) : []);
+  return found
+    .filter(({ index }) => starts.has(index))
+    .map(({ 0: tuple, index }) => {
+      const items = tuple.slice(1, -1).split(/\s*,\s*/);
+      return {
+        at: index,
+        text: `There are no tuples, so ${tuple} is just ${items.at(-1)}. Write [${items.join(", ")}].`,
+      };
+    });
+}
+
+async function typeErrors(
   { project: { program }, file }: OpenCell,
   source: string,
   offset: number,
   redeclared: ReadonlySet<string>,
-): Promise<string[]> {
+): Promise<Warning[]> {
   const diagnostics = await program.getSemanticDiagnostics(file);
   if (diagnostics.length === 0) return [];
   const [tree, syntax] = await Promise.all([
@@ -102,14 +126,21 @@ export async function typeWarnings(
       found.pos < end &&
       !EXCUSES[found.code]?.(found, { tree, redeclared }),
   );
+  return errors.map((error) => ({ at: error.pos - offset, text: messageOf(error) }));
+}
 
+/** The lines that describe the type errors in `source`, which starts at `offset` of the open file. */
+export async function typeWarnings(
+  open: OpenCell,
+  source: string,
+  offset: number,
+  redeclared: ReadonlySet<string>,
+): Promise<string[]> {
+  const errors = [...tupleWarnings(source), ...(await typeErrors(open, source, offset, redeclared))];
   const lines = source.split("\n");
-  const shown = errors.slice(0, SHOWN).flatMap((error) => {
-    const line = lineAt(source, error.pos - offset);
-    return [
-      `Type warning: ${messageOf(error)}`,
-      `  line ${line} │ ${lines[line - 1].trim().slice(0, MESSAGE_LENGTH)}`,
-    ];
+  const shown = errors.slice(0, SHOWN).flatMap(({ at, text }) => {
+    const line = lineAt(source, at);
+    return [`Type warning: ${text}`, `  line ${line} │ ${lines[line - 1].trim().slice(0, MESSAGE_LENGTH)}`];
   });
   return errors.length > SHOWN
     ? [...shown, `… and ${plural(errors.length - SHOWN, "more type warning")}`]

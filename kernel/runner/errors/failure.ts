@@ -4,6 +4,7 @@ import { plural } from "../../support/format.ts";
 import { aside, isDisplayable } from "../../support/mime.ts";
 import { abridged, bundleOf, describeValue } from "../output/bundle.ts";
 import { publishBundle } from "../output/publish.ts";
+import { hintOn } from "./hints.ts";
 import { type Frame, framesOf } from "./stack.ts";
 
 const MAX_SOURCE_LENGTH = 160;
@@ -82,7 +83,7 @@ function tracebackOf(thrown: unknown, seen: Set<unknown>): string[] {
 }
 
 /** Describes anything that can be thrown, and never throws. */
-export function failureOf(thrown: unknown): Failure {
+export function describeThrown(thrown: unknown): Failure {
   try {
     if (!isError(thrown)) return plainFailure("Uncaught", describeValue(thrown));
     const evalue = textOf(thrown.message);
@@ -90,6 +91,14 @@ export function failureOf(thrown: unknown): Failure {
   } catch {
     return plainFailure("Uncaught", "a value that throws when it is read");
   }
+}
+
+/** The same for what ends a cell, with a line on what the code may have meant. */
+export function failureOf(thrown: unknown): Failure {
+  const failure = describeThrown(thrown);
+  const hint = hintOn(thrown, failure.traceback[0]);
+  if (hint) failure.traceback.push(hint);
+  return failure;
 }
 
 /** Shows what an error brings beyond its text, such as the map of a KernelFault. */

@@ -1,9 +1,9 @@
 import { send } from "../process/pipes.ts";
-import { failureOf, isError } from "./failure.ts";
+import { describeThrown, isError } from "./failure.ts";
 
 /** Shows an error that belongs to no cell's own flow, and so fails none. */
 export function reportUncaught(what: string, thrown: unknown): void {
-  const { evalue, traceback } = failureOf(thrown);
+  const { evalue, traceback } = describeThrown(thrown);
   send({ type: "stderr", text: `${what}: ${isError(thrown) ? traceback.join("\n") : evalue}\n` });
 }
 
