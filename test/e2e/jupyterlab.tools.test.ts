@@ -48,6 +48,11 @@ const panel = (selector) => lab.panel(selector);
 const listed = () => lab.listed();
 const activeCell = () => lab.activeCell();
 const start = (index) => lab.startCell(index);
+/** Sets the text of the empty cell of work.ipynb. */
+const write = (source) =>
+  lab.page.evaluate((source) => {
+    window.jupyterapp.shell.currentWidget.content.widgets[4].model.sharedModel.setSource(source);
+  }, source);
 
 beforeAll(() => {
   const tour = JSON.parse(readFileSync(join(packageRoot, "notebooks/tour.ipynb"), "utf8"));
@@ -136,19 +141,51 @@ test("a cell is highlighted as CUDA C++ for as long as it starts with %%cuda", a
       const spans = [...node.querySelectorAll("span")];
       return words.map((word) => spans.find((span) => span.textContent === word)?.className);
     }, words);
-  const write = (source) =>
-    lab.page.evaluate((source) => {
-      window.jupyterapp.shell.currentWidget.content.widgets[4].model.sharedModel.setSource(source);
-    }, source);
   const source = "__global__ void f(int n) { return; }";
   await editor.scrollIntoViewIfNeeded();
-  await write(`\n%%time\n%%cuda\n${source}`);
+  await write(`\n// A comment.\n%%time\n%%cuda\n${source}`);
   await poll(() => editor.getAttribute("data-language")).toBe("cuda");
   const [keyword, ...others] = await colours(["return", "__global__", "int"]);
   expect(keyword).toBeTruthy();
   expect(others).toEqual([keyword, keyword]);
   await write(source);
   await poll(() => editor.getAttribute("data-language")).toBe("typescript");
+});
+
+test("Tab and Shift-Tab know CUDA's names and the cell's own, and Tab the simulator's profiles", async () => {
+  await lab.open("work.ipynb");
+  const { keyboard } = lab.page;
+  const editor = lab.cells.nth(4).locator(".cm-content");
+  const offered = () => lab.page.locator(".jp-Completer:visible .jp-Completer-match").allTextContents();
+  const typeAfter = async (source, typed) => {
+    await write(source);
+    await editor.click();
+    await keyboard.press("Control+End");
+    await keyboard.type(typed);
+  };
+  const cell = "// Lengths.\n%%cuda\n__global__ void lengths(float4* points, float* out) {\n  out[0] = ";
+
+  // JupyterLab adds the cell's words by itself, and drops an answer that takes over a second.
+  const tab = async (source, typed) => {
+    await keyboard.press("Escape");
+    await typeAfter(source, typed);
+    await keyboard.press("Tab");
+    await lab.page.locator(".jp-Completer:visible").waitFor({ timeout: 3_000 });
+    return offered();
+  };
+
+  await poll(() => tab(cell, "points[0].")).toEqual(expect.arrayContaining(["x", "y", "z", "w"]));
+  await poll(() => tab(cell, "__shfl_")).toContain("__shfl_down_sync");
+  await poll(() => tab("", "%device sim:")).toContain("sim:t4");
+  await keyboard.press("Escape");
+
+  await typeAfter(cell, "sqrtf(1 + ");
+  await keyboard.press("Shift+Tab");
+  await poll(() => lab.page.locator(".jp-Tooltip").textContent()).toMatch(
+    /float sqrtf\(float x\).*square root/s,
+  );
+  await keyboard.press("Escape");
+  await write("");
 });
 
 test("the panel is live while a cell waits, and an interrupt keeps its arrays", async () => {
