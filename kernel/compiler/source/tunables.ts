@@ -18,7 +18,7 @@ export interface Definition {
 
 export interface Tunable {
   name: string;
-  /** A constant is a `constexpr` or `const` variable whose value the compiler knows, or a `using` alias. */
+  /** A constant is a `constexpr` or `const` variable whose value the compiler knows, or a type's alias. */
   kind: "macro" | "constant";
   definitions: Definition[];
   /** Whether its value must come from a `-D` option, as no `#define` of it takes effect. */
@@ -78,6 +78,12 @@ function* statementsIn(tokens: Token[]): Generator<Token[]> {
 
 /** The names that a statement declares as constants or aliases, each with its initializer. */
 function declaredIn(statement: Token[]): { name: Token; initializer: Token[]; isCertain: boolean }[] {
+  if (
+    statement[0]?.text === "typedef" &&
+    statement.length > 2 &&
+    statement.every(({ kind, text }) => kind === "word" || text === "::")
+  )
+    return [{ name: statement.at(-1) as Token, initializer: statement.slice(1, -1), isCertain: true }];
   const end = statement.findIndex(({ text }) => text === "=");
   const head = statement.slice(0, Math.max(end, 0)).map(({ text }) => text);
   const isCertain = head.includes("constexpr") || head[0] === "using";

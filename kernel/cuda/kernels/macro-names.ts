@@ -23,7 +23,7 @@ function whatItIs(name: string, { compilation }: ObjectCode, { others }: Tunable
   if (variables.some((one) => one.name === name))
     return `\`${name}\` is a variable on the device, not a macro\n  Set it through module.global("${name}").`;
   if (!others.includes(name)) return undefined;
-  return `\`${name}\` is neither a macro nor a constant that the compiler knows\n  Define it as \`#define ${name} …\`, \`constexpr int ${name} = …;\` or \`using ${name} = …;\`.`;
+  return `\`${name}\` is neither a macro nor a constant that the source gives a fixed value\n  Define it as \`#define ${name} …\`, \`constexpr int ${name} = …;\` or \`using ${name} = …;\`.`;
 }
 
 /** `more` has further names that would do. */

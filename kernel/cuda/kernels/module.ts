@@ -67,7 +67,7 @@ export class Module {
     const [variable] = matching(name, this.#code.compilation.variables, (one) => [one.name, one.symbol]);
     const home = variable ? this.#code.homeOf(variable) : this.#code;
     const array = variableArray(home, home.origin?.source, name) as DeviceArray<D>;
-    home.variablesInUse = true;
+    for (const code of home.lineage) code.variablesInUse = true;
     return array;
   }
 

@@ -1,6 +1,6 @@
 // Tries one combination.
 import { CudaError } from "../../driver/index.ts";
-import { type Fault, KernelFault, type ObjectCode, session } from "../../runtime/index.ts";
+import { type Fault, type ObjectCode, session } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { isPromiseLike, show } from "../../support/validate.ts";
 import type { LaunchConfig } from "../kernels/config.ts";
@@ -97,7 +97,7 @@ function settle(): void {
   try {
     session.finishWork();
   } catch (error) {
-    if (!(error instanceof KernelFault)) throw error;
+    if (session.ledger?.poison) throw error;
   }
 }
 

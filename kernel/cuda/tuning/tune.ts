@@ -1,14 +1,13 @@
 import { refuseDuringCapture, session } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
 import { Kernel, partsOf } from "../kernels/kernel.ts";
-import { macroNames, unknownMacro } from "../kernels/macro-names.ts";
 import { KernelTemplate } from "../kernels/template.ts";
-import { templateParametersOf } from "../kernels/template-arguments.ts";
 import { labelOf } from "../kernels/variants.ts";
-import { type Choices, type Combination, combinationsOf, readOptions, type TuneOptions } from "./options.ts";
+import { type Choices, readOptions, type TuneOptions } from "./options.ts";
+import { Plan } from "./plan.ts";
 import { Tuning } from "./result.ts";
 import type { TuningRow } from "./row.ts";
-import { type Steps, tryCombination } from "./trial.ts";
+import { tryCombination } from "./trial.ts";
 
 function requireKernel(kernel: unknown): void {
   if (kernel instanceof KernelTemplate) {
@@ -19,28 +18,6 @@ function requireKernel(kernel: unknown): void {
   }
   if (!(kernel instanceof Kernel)) throw new TypeError(`tune takes a kernel first, but got ${show(kernel)}`);
   partsOf(kernel).code.requireAlive();
-}
-
-/** A combination that notes which of its names are read. */
-function watched(combination: Combination, read: Set<PropertyKey>): Combination {
-  return new Proxy(combination, {
-    get: (target, name) => {
-      read.add(name);
-      return Reflect.get(target, name);
-    },
-  });
-}
-
-/** Calls `make` now, and gives what repeats its result or its error. */
-function settled<Value>(make: () => Value): () => Value {
-  try {
-    const value = make();
-    return () => value;
-  } catch (error) {
-    return () => {
-      throw error;
-    };
-  }
 }
 
 /**
@@ -61,28 +38,7 @@ export function tune<Given extends Choices, const Args extends readonly unknown[
   options: TuneOptions<Given, Args>,
 ): Tuning<Given> {
   requireKernel(kernel);
-  const { parameters, config, args, check } = readOptions(options as unknown as TuneOptions);
-  const { code } = partsOf(kernel);
-  const templateParameters = templateParametersOf(kernel.signature, code);
-  const inSource = [...templateParameters, ...macroNames(code)];
-  const compiled = Object.keys(parameters).filter((name) => inSource.includes(name));
-  const read = new Set<PropertyKey>(compiled);
-  const unread = (): string | undefined => Object.keys(parameters).find((name) => !read.has(name));
-  const refuse = (name: string): TypeError =>
-    new TypeError(
-      `${unknownMacro(name, code, templateParameters).message}\n  Neither config nor args reads it, so it would change nothing.`,
-    );
-
-  const plans = combinationsOf(parameters).map((combination): [Combination, Steps] => [
-    combination,
-    {
-      kernel: () => kernel.with(Object.fromEntries(compiled.map((name) => [name, combination[name]]))),
-      config: settled(() => (typeof config === "function" ? config(watched(combination, read)) : config)),
-      args: () => (typeof args === "function" ? args(watched(combination, read)) : args),
-      check: check && ((given) => check(combination, given)),
-    },
-  ]);
-  if (typeof args !== "function" && unread()) throw refuse(unread() as string);
+  const plan = new Plan(kernel, readOptions(options as unknown as TuneOptions));
   const context = session.context();
   refuseDuringCapture(context, "tune()", "Move it out of capture().");
   // An earlier launch's fault is not the first combination's.
@@ -90,9 +46,9 @@ export function tune<Given extends Choices, const Args extends readonly unknown[
 
   const rows: TuningRow[] = [];
   let firstThrown: unknown;
-  const progress = (label: string) => ({ done: rows.length, total: plans.length, label });
+  const progress = (label: string) => ({ done: rows.length, total: plan.trials.length, label });
   const bar = session.hooks.progressBar?.(progress(kernel.name));
-  for (const [combination, steps] of plans) {
+  for (const [combination, steps] of plan.trials) {
     bar?.set(progress(`${kernel.name} with ${labelOf(Object.entries(combination))}`));
     const { outcome, thrown } = tryCombination(steps);
     firstThrown ??= thrown;
@@ -100,10 +56,10 @@ export function tune<Given extends Choices, const Args extends readonly unknown[
     rows.push(Object.defineProperties({ parameters: combination, ...outcome }, hidden) as TuningRow);
   }
   bar?.erase();
-  // The same bad config or arguments for all is a mistake in the call.
+  // The same bad arguments for all are a mistake in the call.
   if (rows.every(({ failure, error }) => failure === "arguments" && error === rows[0].error))
     throw firstThrown;
-  if (unread() && rows.some(({ error }) => error === undefined))
-    session.hooks.notice(`Warning: ${refuse(unread() as string).message}`);
+  const unused = rows.some(({ error }) => error === undefined) && plan.unusedParameter();
+  if (unused) session.hooks.notice(`Warning: ${unused}`);
   return new Tuning(kernel.name, context.device, rows as TuningRow<Given>[]);
 }

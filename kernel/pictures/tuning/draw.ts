@@ -10,7 +10,8 @@ const BAR = 14;
 const GAP = 18;
 const ROOM = WIDTH - 2 * MARGIN;
 /** The parameters' columns may take this much of the width. */
-const PARAMETERS_SHARE = 0.4;
+const PARAMETERS_SHARE = 0.5;
+const NARROWEST = 16;
 const HEAD: TextStyle = { ...SMALL, bold: true };
 
 /** A column of texts, or of bars with a text after each. */
@@ -26,17 +27,26 @@ function widest(texts: string[]): number {
   return Math.max(...texts.map((text) => textWidth(text, LABEL)));
 }
 
-function textCells(heading: string, texts: string[], most: number = ROOM): Cells {
-  return { heading, texts, width: Math.min(most, Math.max(widest(texts), textWidth(heading, HEAD))) };
+function textCells(heading: string, texts: string[]): Cells {
+  return { heading, texts, width: Math.max(widest(texts), textWidth(heading, HEAD)) };
+}
+
+/** Cuts the widest of the parameters' columns until all fit in their share. */
+function narrowed(columns: Cells[]): Cells[] {
+  const needs = (most: number): number => sumOf(columns, ({ width }) => Math.min(width, most) + GAP);
+  let most = ROOM;
+  while (most > NARROWEST && needs(most) > ROOM * PARAMETERS_SHARE) most--;
+  return columns.map((cells) => ({ ...cells, width: Math.min(cells.width, most) }));
 }
 
 function cellsOf({ names }: Sweep, { rows, costs, usage }: SweepStory): Cells[] {
   const textsOf = ({ value, format }: Column): string[] => rows.map((row) => format(value(row)));
-  const parameters = names.map((name, index) =>
-    textCells(
-      name,
-      rows.map((row) => valuesOf(row)[index]),
-      Math.max(12, (ROOM * PARAMETERS_SHARE) / names.length - GAP),
+  const parameters = narrowed(
+    names.map((name, index) =>
+      textCells(
+        name,
+        rows.map((row) => valuesOf(row)[index]),
+      ),
     ),
   );
   const needs = usage.map((column) => textCells(column.heading, textsOf(column)));

@@ -30,7 +30,7 @@ export class ObjectCode {
   readonly settings: Settings = new Map();
   /** The variables that it does not share, although its base has some of their names. */
   readonly unshared = new Set<string>();
-  /** Whether the user has been given an array over one of its variables. */
+  /** Whether the user has been given an array over one of its variables, or of derived code. */
   variablesInUse = false;
   /** What has been said of it already. */
   readonly notices = new Set<string>();

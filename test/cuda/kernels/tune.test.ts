@@ -129,7 +129,7 @@ test("a parameter that only the launch reads compiles nothing, and what args all
     check: ({ n }, [out]) => out.toArray()[n - 1] === n - 1,
   });
   const failures = result.rows.map(({ failure }) => failure);
-  expect(failures).toEqual([undefined, "fit", "arguments", "fit", "arguments", "fit"]);
+  expect(failures).toEqual([undefined, "fit", "arguments", "arguments", "arguments", "arguments"]);
   expect(result.rows[0].kernel).toBe(fill);
   expect(result.rows[2].error).toContain("grid must be a whole number");
 });

@@ -30,13 +30,13 @@ describe("macros and constants", () => {
 #define SLOW
 constexpr int ROWS = 2, COLUMNS = ROWS * 2;
 const unsigned DEPTH = 3u;
-using Real = float;
+using Real = float; typedef unsigned short Index;
 enum { EDGE = 1 };
 __constant__ float gain;
 __global__ void k(double* out) {
   const int lane = threadIdx.x;
   out[0] = TILE;
-  out[1] = sizeof(T) * 10 + sizeof(Real);
+  out[1] = sizeof(T) * 10 + sizeof(Real) + sizeof(Index) - 2;
   out[2] = 1 / DT + sizeof(DT);
   out[3] = OP(3, 4);
   out[4] = COLUMNS + (DEPTH - 9 > 0 ? 100 * DEPTH : 0) + lane;
@@ -60,6 +60,7 @@ int main() { const int HOST_ONLY = 4; }`;
       TILE: 32,
       T: "double",
       Real: "char",
+      Index: "int",
       DT: 4,
       OP: "a * b",
       ROWS: 5,
@@ -67,7 +68,7 @@ int main() { const int HOST_ONLY = 4; }`;
       GIVEN: -2,
       SLOW: false,
     };
-    expect(output(kernel().with(macros), 7)).toEqual([32, 81, 4.25, 12, 110, -2, 0]);
+    expect(output(kernel().with(macros), 7)).toEqual([32, 83, 4.25, 12, 110, -2, 0]);
     expect(output(kernel(), 7)).toEqual([16, 44, 6, 7, 304, 7, 1]);
   });
 
