@@ -1,5 +1,5 @@
 // All that pictures use of d3. scripts/bundle.js builds this file apart, for d3.ts to load.
-export { bisectLeft, nice, range, tickStep, ticks } from "d3-array";
+export { nice, range, ticks } from "d3-array";
 export { scaleLinear, scaleLog } from "d3-scale";
 export {
   interpolateBlues,

@@ -37,9 +37,12 @@ export type {
 export { formatNumber, tickLabels } from "./numbers.ts";
 export { DARK } from "./palette.ts";
 export type { MapAnswer, MapQuestion, PanelState } from "./panel.ts";
-export { Picture, sourceOf } from "./picture.ts";
-export { type Chart, chartText, type Series } from "./plot/chart.ts";
+export { drawnSource, Picture, type PictureSource, sourceOf } from "./picture.ts";
+export { type Bar, drawBars } from "./plot/bars.ts";
+export { type Bins, binChart, binsOf, binsText } from "./plot/bins.ts";
+export { CHART_KINDS, type Chart, countPoints, MAX_NAMED_BARS, type Series, seriesOf } from "./plot/chart.ts";
 export { drawChart } from "./plot/draw.ts";
+export { chartText, notesOn, pointsText } from "./plot/words.ts";
 export { type ReleaseChart, type ReleaseItem, releaseChart } from "./release/chart.ts";
 export { drawRelease } from "./release/draw.ts";
 export { formatMs, type ReleaseStory, releaseText } from "./release/words.ts";

@@ -56,3 +56,12 @@ export function sourceOf<Model>(
     extras: () => ({ [DRAWING_MEDIA_TYPE]: storedForm(scene()) }),
   };
 }
+
+/** The source of a picture that is drawn already, because its model is large or may change. */
+export function drawnSource(scene: Scene, text: string): PictureSource {
+  return sourceOf(
+    scene,
+    (drawn) => drawn,
+    () => text,
+  );
+}

@@ -1,6 +1,7 @@
 // A scene of every kind but the map, in ordinary and awkward states.
 import { drawAccess } from "../../kernel/pictures/access/draw.ts";
 import { drawHeatmap, reduceMatrix } from "../../kernel/pictures/heatmap.ts";
+import { seriesOf } from "../../kernel/pictures/plot/chart.ts";
 import { drawChart } from "../../kernel/pictures/plot/draw.ts";
 import { drawTimeline } from "../../kernel/pictures/timeline/draw.ts";
 import { drawTrace } from "../../kernel/pictures/trace/draw.ts";
@@ -103,8 +104,10 @@ const chart = (series, more = {}) =>
     yLabel: "GB/s",
     logX: false,
     logY: false,
-    skipped: 0,
-    series,
+    kind: "line",
+    details: "",
+    notes: [],
+    series: series.map(({ name, points }) => seriesOf(name, points)),
     ...more,
   });
 
@@ -153,12 +156,16 @@ export const SAMPLES = {
       ["checked", "unchecked"].map((name, n) => ({
         name,
         points: [
-          ["naive", 120.5 + n * 90],
-          ["tiled", 2400 + n * 100],
-          [ODD_NAMES[0], -300],
+          [0, 120.5 + n * 90],
+          [1, 2400 + n * 100],
+          [2, -300],
         ],
       })),
-      { skipped: 2 },
+      {
+        kind: "bar",
+        names: ["naive", "tiled", ODD_NAMES[0]],
+        notes: ["2 rows had no finite value to draw."],
+      },
     ),
   access: () => drawAccess(ACCESSES),
 };

@@ -1,89 +1,102 @@
 import {
+  CHART_KINDS,
   type Chart,
   chartText,
   drawChart,
+  drawnSource,
+  notesOn,
   Picture,
-  type Series,
-  shorten,
-  sourceOf,
+  pointsText,
 } from "../../pictures/index.ts";
-import { checkOptions, flag, show } from "../../support/validate.ts";
+import { session } from "../../runtime/index.ts";
+import { checkOptions, flag, oneOf } from "../../support/validate.ts";
+import { type CudaArray, regionOf } from "../memory/array.ts";
+import { flatten } from "../memory/convert.ts";
+import type { GridSource } from "./grid.ts";
 import { textOption } from "./options.ts";
+import { isArray, readArrays } from "./plot-arrays.ts";
+import { readRows } from "./plot-rows.ts";
 
-export interface PlotOptions<Row> {
+export interface ChartOptions {
+  /**
+   * A `"line"` joins the points from left to right, and a `"path"` in their own order. By default numbers in
+   * `x` give a line, and anything else gives bars.
+   */
+  kind?: "line" | "path" | "scatter" | "bar";
+  title?: string;
+  xLabel?: string;
+  yLabel?: string;
+  logX?: boolean;
+  /** Zeros, such as empty bins, are then left out. */
+  logY?: boolean;
+}
+
+export interface PlotOptions<Row> extends ChartOptions {
   /** The field along the axis. Numbers give lines; anything else gives bars. */
   x: keyof Row & string;
   /** The field with the values. */
   y: keyof Row & string;
   /** A field that splits the rows into several lines, or several bars per name. */
   series?: keyof Row & string;
-  title?: string;
-  logX?: boolean;
-  logY?: boolean;
 }
 
-type Fields = Record<string, unknown>;
-
-const MAX_SERIES = 14;
-const MAX_BARS = 60;
-
-const isNumeric = (value: unknown): boolean => typeof value === "number" || typeof value === "bigint";
-const nameOf = (value: unknown): string =>
-  shorten(typeof value === "object" ? show(value) : String(value), 200);
-
-function readRows(rows: unknown): Fields[] {
-  if (!Array.isArray(rows)) throw new TypeError(`rows must be an array of objects, but is ${show(rows)}`);
-  const odd = rows.findIndex((row) => typeof row !== "object" || row === null);
-  if (odd >= 0) throw new TypeError(`rows[${odd}] must be an object, but is ${show(rows[odd])}`);
-  return rows;
+export interface ArrayPlotOptions extends ChartOptions {
+  /** Where the values lie along the axis: an array, or the name of one that is given. By default, at their index. */
+  x?: GridSource | string;
+  /** Of named arrays or fields, those to draw. */
+  y?: string | readonly string[];
 }
 
-function field(name: unknown, option: string, rows: Fields[]): string {
-  if (typeof name === "string" && (rows.length === 0 || rows.some((row) => name in row))) return name;
-  const fields = rows.length > 0 ? `; they have ${Object.keys(rows[0]).join(", ")}` : "";
-  throw new TypeError(`${option} must name a field of the rows, but is ${show(name)}${fields}`);
+/** One array, a list of arrays, or an object that names them. */
+export type PlotSource = GridSource | readonly object[] | Readonly<Record<string, GridSource>>;
+
+const OPTIONS = ["kind", "x", "y", "series", "title", "xLabel", "yLabel", "logX", "logY"] as const;
+
+function rowsIn(data: unknown, x: unknown): unknown[] | undefined {
+  if (regionOf(data)?.layout.type.category === "struct")
+    return flatten((data as CudaArray).toArray() as unknown[], "array").items;
+  if (!Array.isArray(data)) return undefined;
+  return typeof x === "string" || (typeof data[0] === "object" && !isArray(data[0])) ? data : undefined;
 }
 
-/** A missing value is NaN, which is skipped. */
-function numberIn(rows: Fields[], index: number, name: string, log: boolean): number {
-  const value = rows[index][name] ?? Number.NaN;
-  if (!isNumeric(value))
-    throw new TypeError(`rows[${index}].${name} must be a number, but is ${show(value)}`);
-  if (log && Number(value) <= 0) {
-    throw new RangeError(`rows[${index}].${name} is ${value}, but a logarithmic axis needs positive values`);
-  }
-  return Number(value);
-}
-
-function chartOf(rows: Fields[], options: Partial<PlotOptions<Fields>>): Chart {
-  const [x, y] = [field(options.x, "x", rows), field(options.y, "y", rows)];
-  const split = options.series === undefined ? undefined : field(options.series, "series", rows);
-  const [logX, logY] = [flag(options.logX, "logX"), flag(options.logY, "logY")];
-  const lines = rows.every((row) => isNumeric(row[x] ?? 0));
-  const byName = new Map<string, Series<number | string>>();
-  let skipped = 0;
-  for (const [index, row] of rows.entries()) {
-    const place = lines ? numberIn(rows, index, x, logX) : nameOf(row[x]);
-    const value = numberIn(rows, index, y, logY);
-    const name = split === undefined ? y : nameOf(row[split]);
-    if (!Number.isFinite(value) || (lines && !Number.isFinite(place))) skipped++;
-    else if (!byName.get(name)?.points.push([place, value]))
-      byName.set(name, { name, points: [[place, value]] });
-  }
-  if (byName.size > MAX_SERIES) {
-    throw new RangeError(`\`${split}\` gives ${byName.size} series, and a plot holds at most ${MAX_SERIES}`);
-  }
-  if (!lines && rows.length - skipped > MAX_BARS) {
-    throw new RangeError(
-      `\`${x}\` is not a number, so each row is a bar. That is ${rows.length - skipped}, and a plot holds at most ${MAX_BARS}`,
-    );
-  }
-  const title = textOption(options.title, "title") ?? `${y} by ${x}`;
-  return { title, xLabel: x, yLabel: y, series: [...byName.values()], logX, logY, skipped };
-}
-
-/** A chart of rows such as `{ size: 1024, ms: 0.2, kernel: "tiled" }`. Rows without a finite value are skipped. */
-export function plot<Row extends object>(rows: readonly Row[], options: PlotOptions<Row>): Picture {
-  const given = checkOptions(options, "plot", ["x", "y", "series", "title", "logX", "logY"]);
-  return new Picture(sourceOf(chartOf(readRows(rows), given), drawChart, chartText));
+/**
+ * A chart of rows such as `{ size: 1024, ms: 0.2, kernel: "tiled" }`, or of arrays: `plot(ys)`,
+ * `plot(ys, { x: xs })`, `plot({ cpu, gpu })`, or an N × 2 array of points. Values that are not finite are
+ * left out, and counted.
+ */
+export function plot<Row extends object>(rows: readonly Row[], options: PlotOptions<Row>): Picture;
+/**
+ * A chart of arrays: `plot(ys)`, `plot(ys, { x: xs })`, `plot({ cpu, gpu })`, or an N × 2 array of points.
+ * Values that are not finite are left out, and counted.
+ */
+export function plot(data: PlotSource, options?: ArrayPlotOptions & { series?: string }): Picture;
+export function plot(data: unknown, options?: ArrayPlotOptions & { series?: string }): Picture {
+  if (isArray(options))
+    throw new TypeError("plot takes one array and then options. Write plot(ys, { x: xs })");
+  const given = checkOptions(options, "plot", OPTIONS);
+  const request = {
+    ...given,
+    kind: given.kind === undefined ? undefined : oneOf(given.kind, "kind", CHART_KINDS),
+    logX: flag(given.logX, "logX"),
+    logY: flag(given.logY, "logY"),
+  };
+  const [title, xLabel, yLabel] = (["title", "xLabel", "yLabel"] as const).map((name) =>
+    textOption(given[name], name),
+  );
+  const rows = rowsIn(data, given.x);
+  if (!rows) session.refreshNames();
+  const read = rows ? readRows(rows, request) : readArrays(data, request);
+  const chart: Chart = {
+    ...read,
+    kind: request.kind ?? (read.names ? "bar" : "line"),
+    title: title ?? read.title,
+    xLabel: xLabel ?? read.xLabel,
+    yLabel: yLabel ?? read.yLabel,
+    logX: request.logX && !read.names,
+    logY: request.logY,
+  };
+  chart.notes.push(...notesOn(chart));
+  // Saved notebooks are checked against the text, so rows with no `kind` stay a table however many they are.
+  const text = rows && !request.kind ? pointsText(chart) : chartText(chart);
+  return new Picture(drawnSource(drawChart(chart), text));
 }

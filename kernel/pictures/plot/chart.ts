@@ -1,48 +1,51 @@
-import { plural } from "../../support/format.ts";
-import { formatNumber } from "../numbers.ts";
 import type { Colour } from "../palette.ts";
-import { printable, shorten, table } from "../text.ts";
 
-export interface Series<X> {
+/** Points by index, so that a large array is drawn without a copy. */
+export interface Series {
   name: string;
-  points: [x: X, y: number][];
+  length: number;
+  x(index: number): number;
+  y(index: number): number;
 }
 
-export interface Chart<X = number | string> {
+export const CHART_KINDS = ["line", "path", "scatter", "bar"] as const;
+
+export interface Chart {
+  kind: (typeof CHART_KINDS)[number];
   title: string;
+  details: string;
   xLabel: string;
   yLabel: string;
-  series: Series<X>[];
+  series: Series[];
+  /** If x is not a number: what its values, which are then indices, stand for. */
+  names?: string[];
+  /** In units of x. By default, the least distance between two bars. */
+  barWidth?: number;
   logX: boolean;
   logY: boolean;
-  /** Rows that have no finite value to draw. */
-  skipped: number;
+  /** Sentences for below the chart. */
+  notes: string[];
 }
+
+export function seriesOf(name: string, points: [x: number, y: number][]): Series {
+  return { name, length: points.length, x: (index) => points[index][0], y: (index) => points[index][1] };
+}
+
+export function countPoints({ series }: Pick<Chart, "series">): number {
+  return series.reduce((sum, { length }) => sum + length, 0);
+}
+
+/** Whether an axis has a place for the value. */
+export function isPlottable(value: number, log: boolean): boolean {
+  return Number.isFinite(value) && (!log || value > 0);
+}
+
+/** Up to so many bars each get their own label. */
+export const MAX_NAMED_BARS = 60;
 
 /** Okabe and Ito's order. Markers and labels tell series apart too. */
 export const SERIES_COLOURS: Colour[] = ["blue", "orange", "green", "purple", "sky", "fault", "muted"];
 
-export function skippedNote({ skipped }: Chart): string[] {
-  if (skipped === 0) return [];
-  return [`${plural(skipped, "row")} had no finite value to draw. Times from the simulator are NaN.`];
-}
-
-const MAX_TEXT_ROWS = 40;
-
-export function chartText(chart: Chart): string {
-  const rows = chart.series.flatMap(({ name, points }) => points.map((point) => ({ name, point })));
-  const named = chart.series.length > 1;
-  const cells = rows
-    .slice(0, MAX_TEXT_ROWS)
-    .map(({ name, point: [x, y] }) => [
-      typeof x === "number" ? formatNumber(x) : shorten(x, 40),
-      formatNumber(y),
-      named ? name : "",
-    ]);
-  return [
-    printable(chart.title),
-    ...table([[chart.xLabel, chart.yLabel], ...cells], [1]),
-    ...(rows.length > cells.length ? [`and ${plural(rows.length - cells.length, "more row")}`] : []),
-    ...skippedNote(chart),
-  ].join("\n");
+export function colourOf(series: number): Colour {
+  return SERIES_COLOURS[series % SERIES_COLOURS.length];
 }

@@ -1,81 +1,91 @@
-import { axisLabels, BODY, type LegendEntry, MARGIN, SMALL } from "../frame.ts";
+// Lines, paths and scatter plots.
+import type { LegendEntry } from "../frame.ts";
 import { centre, type Paint, type Point, type Scene } from "../scene.ts";
-import { textWidth } from "../text.ts";
-import { axisTitle, makeAxis } from "./axis.ts";
-import { type Chart, SERIES_COLOURS } from "./chart.ts";
+import { namesRuler, type Ruler, roundRuler, spreadOf, tightRuler } from "./axis.ts";
+import { type Chart, colourOf, countPoints, SERIES_COLOURS, type Series } from "./chart.ts";
+import { drawCloud } from "./cloud.ts";
+import { drawPlane, type Plane } from "./plane.ts";
+import { lineStrokes, pathStrokes } from "./strokes.ts";
 
-const HEIGHT = 270;
 const MAX_MARKERS = 40;
+/** Past these, an image takes less room in a notebook than shapes. */
+const MAX_DOTS = 1000;
+const MAX_STROKES = 100;
 
-/** Regular polygons, as their number of corners and the turn of the first. */
-const MARKERS = [
-  [16, 0],
-  [4, 0.125],
-  [3, 0.75],
-  [4, 0],
-  [3, 0.25],
-];
+/** After the first series' circle: regular polygons, as their number of corners and the turn of the first. */
+const MARKERS = [undefined, [4, 0.125], [3, 0.75], [4, 0], [3, 0.25]];
 
 function strokeOf(series: number): Paint {
   const dash = series >= SERIES_COLOURS.length ? "6 3" : undefined;
-  return { stroke: SERIES_COLOURS[series % SERIES_COLOURS.length], strokeWidth: 1.8, dash };
+  return { stroke: colourOf(series), strokeWidth: 1.8, dash };
 }
 
-function drawMarker(scene: Scene, [x, y]: Point, series: number): void {
-  const [corners, turn] = MARKERS[series % MARKERS.length];
-  const radius = corners > 4 ? 4 : 5.2;
+function drawMarker(scene: Scene, [x, y]: Point, series: number, radius = 4): void {
+  const paint: Paint = { fill: colourOf(series), stroke: "paper", strokeWidth: radius / 5 };
+  const [corners, turn] = MARKERS[series % MARKERS.length] ?? [0, 0];
   const points = Array.from({ length: corners }, (_, corner): Point => {
     const angle = 2 * Math.PI * (turn + corner / corners);
-    return [x + radius * Math.cos(angle), y + radius * Math.sin(angle)];
+    return [x + 1.3 * radius * Math.cos(angle), y + 1.3 * radius * Math.sin(angle)];
   });
-  scene.polygon({ fill: strokeOf(series).stroke, stroke: "paper", strokeWidth: 0.8 }, ...points);
+  if (corners === 0) scene.dot([x, y], radius, paint);
+  else scene.polygon(paint, ...points);
 }
 
-/** Of the points in each column of pixels, only the lowest and the highest can be seen. */
-function thinned(points: Point[]): Point[] {
-  if (points.length <= 2000) return points;
-  const columns = new Map<number, [top: Point, bottom: Point]>();
-  for (const point of points) {
-    const [top, bottom] = columns.get(Math.round(point[0])) ?? [point, point];
-    columns.set(Math.round(point[0]), [
-      point[1] < top[1] ? point : top,
-      point[1] > bottom[1] ? point : bottom,
-    ]);
-  }
-  return [...columns.values()].flatMap((pair) => pair.sort((a, b) => a[0] - b[0]));
-}
-
-export function drawLines(scene: Scene, chart: Chart<number>): LegendEntry[] {
-  const all = chart.series.flatMap((series) => series.points);
-  scene.text(MARGIN, scene.bottom + 10, chart.yLabel, { ...BODY, maxWidth: scene.width - 2 * MARGIN });
-  const top = scene.bottom + 26;
-  const floor = top + HEIGHT;
-  const right = scene.width - MARGIN - 16;
-  const ys = all.map(([, y]) => y);
-  const y = makeAxis(ys, [floor, top], { log: chart.logY, fromZero: false, steps: 7 });
-  const left = MARGIN + 8 + Math.max(...y.ticks.map(([, label]) => textWidth(label, SMALL)));
-  const xs = all.map(([x]) => x);
-  const x = makeAxis(xs, [left, right], { log: chart.logX, fromZero: false, steps: 10 });
-  for (const [position, label] of y.ticks) {
-    scene.horizontal(left, right, position, { stroke: position === floor ? "faint" : "shade" });
-    scene.text(left - 8, position + 3.5, label, { ...SMALL, anchor: "end" });
-  }
-  for (const [position] of x.ticks) scene.vertical(position, floor, floor + 4, { stroke: "faint" });
-  axisLabels(scene, floor + 18, x.ticks);
-  axisTitle(scene, [left, right], floor + 36, chart.xLabel);
+/** Draws each series as a line or a path, and gives the legend. */
+export function drawStrokes(scene: Scene, plane: Plane, chart: Chart): LegendEntry[] {
+  const crowded: [number, Series][] = [];
   for (const [index, series] of chart.series.entries()) {
-    const points = series.points.map(([a, b]): Point => [x.at(a), y.at(b)]).sort((a, b) => a[0] - b[0]);
-    scene.line(strokeOf(index), ...thinned(points));
-    const stride = points.length <= MAX_MARKERS ? 1 : Math.ceil(points.length / 8);
-    if (stride > 1 && chart.series.length === 1) continue;
+    const strokes = (chart.kind === "path" ? pathStrokes : lineStrokes)(series, plane);
+    if (!strokes || strokes.length > MAX_STROKES) {
+      crowded.push([index, series]);
+      continue;
+    }
+    for (const stroke of strokes) {
+      if (stroke.length > 1) scene.line(strokeOf(index), ...stroke);
+      else if (series.length > MAX_MARKERS) drawMarker(scene, stroke[0], index, 2.5);
+    }
+    if (series.length > MAX_MARKERS && chart.series.length === 1) continue;
+    const points = strokes.flat();
+    const stride = series.length <= MAX_MARKERS ? 1 : Math.ceil(points.length / 8);
     for (let point = 0; point < points.length; point += stride) drawMarker(scene, points[point], index);
   }
-  scene.bottom = floor + 40;
-  return chart.series.map(({ name }, index) => ({
+  if (crowded.length > 0) drawCloud(scene, plane, crowded, chart.kind === "path");
+  return legendOf(chart);
+}
+
+function drawDots(scene: Scene, plane: Plane, chart: Chart): LegendEntry[] {
+  const count = countPoints(chart);
+  if (count > MAX_DOTS) drawCloud(scene, plane, [...chart.series.entries()], false);
+  else {
+    for (const [number, series] of chart.series.entries()) {
+      for (let index = 0; index < series.length; index++) {
+        const point = plane.place(series, index);
+        if (point) drawMarker(scene, point, number, count > 100 ? 2.6 : 4);
+      }
+    }
+  }
+  return legendOf(chart);
+}
+
+function legendOf({ series, kind }: Chart): LegendEntry[] {
+  return series.map(({ name }, index) => ({
     label: name,
-    sample(_, box) {
-      scene.horizontal(box.x, box.x + box.width, box.y + box.height / 2, strokeOf(index));
+    sample(scene, box) {
+      if (kind !== "scatter") scene.horizontal(box.x, box.x + box.width, centre(box)[1], strokeOf(index));
       drawMarker(scene, centre(box), index);
     },
   }));
+}
+
+function rulerAcross({ series, names, kind, logX }: Chart): Ruler {
+  if (names) return namesRuler(names);
+  const spread = spreadOf(series, "x", logX);
+  const isCurve = kind === "line" && !logX && series.some(({ length }) => length > MAX_MARKERS);
+  return isCurve ? tightRuler(spread, 10) : roundRuler(spread, logX, kind === "line" ? 10 : 7);
+}
+
+export function drawLines(scene: Scene, chart: Chart): LegendEntry[] {
+  const up = roundRuler(spreadOf(chart.series, "y", chart.logY), chart.logY, 7);
+  const plane = drawPlane(scene, chart, rulerAcross(chart), up, chart.kind !== "line" && !chart.names);
+  return (chart.kind === "scatter" ? drawDots : drawStrokes)(scene, plane, chart);
 }
