@@ -1,6 +1,17 @@
+export { sampled } from "./calls/textures.ts";
 export { createSimulator, enableHostPointers } from "./driver.ts";
+export { ADDRESS_BASE } from "./engine/memory.ts";
+export { decode, FORMATS } from "./engine/numbers/formats.ts";
+export { blockIndexOf } from "./engine/run/control.ts";
+export type { DebugTracer, DeviceView, Step, Term, TracedFunction, TracedSpace } from "./engine/tracer.ts";
+export { type DeviceFault, LoadError } from "./engine/types.ts";
 export { CAPACITY_BYTES } from "./memory/space.ts";
 export type { LaunchProgress, SimulatorOptions } from "./options.ts";
 export { loadProfile, PROFILES, parseProfile } from "./profiles/load.ts";
 export { type DeviceProfile, profileOf } from "./profiles/profile.ts";
+export { BlockRunner, type PlacedLaunch } from "./rerun/block-runner.ts";
+export { QuietTracer } from "./rerun/quiet-tracer.ts";
+export type { Writers } from "./rerun/watch.ts";
+export { placeApart, requireRoom } from "./rerun/workbench.ts";
 export { type SampledLaunch, Sampler, type Window } from "./sampler.ts";
+export { type ImageDescriptor, imageAt } from "./texels.ts";

@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
 import { CU, type LaunchDescriptor, type ResultName } from "../driver/index.ts";
 import type { Observation } from "./analysis/observation.ts";
-import { addressOf, offsetOf } from "./engine/index.ts";
+import { addressOf, createHeap, offsetOf } from "./engine/index.ts";
 import type { DeviceFault, Heap, Launch, LaunchHost, LaunchState, Loan } from "./engine/types.ts";
 import type { Machine } from "./machine.ts";
 import type { Registration } from "./memory/host.ts";
@@ -176,11 +176,11 @@ export class KernelJob implements Job {
   }
 }
 
-function heapOf({ space, engine }: Machine, context: Context): Heap {
+function heapOf({ space }: Machine, context: Context): Heap {
   try {
     if (!context.heap) {
       const { offset, bytes } = space.allocate("heap", context, context.limits[CU.CU_LIMIT_MALLOC_HEAP_SIZE]);
-      context.heap = engine.createHeap(addressOf(offset), bytes);
+      context.heap = createHeap(addressOf(offset), bytes);
     }
     return context.heap;
   } catch (error) {

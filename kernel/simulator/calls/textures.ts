@@ -6,12 +6,13 @@ import {
 } from "../../driver/index.ts";
 import { addressOf, offsetOf } from "../engine/index.ts";
 import { CUBE_FACES } from "../engine/run/cubemap.ts";
+import { texelBytes } from "../engine/run/sampling.ts";
 import type { AddressMode, Image, Texture } from "../engine/types.ts";
 import type { Machine } from "../machine.ts";
 import type { Allocation } from "../memory/space.ts";
 import type { Limits } from "../profiles/profile.ts";
 import { refuse, requireFlags, requireValid } from "../refusal.ts";
-import { linearTexelLimit, texelOf } from "../texels.ts";
+import { imageAt, linearTexelLimit, texelOf } from "../texels.ts";
 import { release } from "./memory.ts";
 import type { Calls } from "./types.ts";
 
@@ -31,17 +32,19 @@ export function textureCalls(machine: Machine): Calls<`cu${"Array" | "TexObject"
       const context = machine.current();
       machine.streams.forbidDuringCapture();
       const { Width: width, Height, Depth, Flags = 0 } = descriptor;
-      const { format, channels, bytes } = texelOf(descriptor.Format, descriptor.NumChannels);
+      texelOf(descriptor.Format, descriptor.NumChannels);
       requireFlags(Flags, ARRAY_FLAGS);
       const fits = ([widest, highest, deepest]: number[]): boolean =>
         width <= widest && Height <= highest && Depth <= deepest;
       requireValid(width > 0 && largestArrays(context.device.limits, descriptor).some(fits));
-      const [height, depth, pitch] = [Height || 1, Depth || 1, width * bytes];
-      const address = addressOf(space.allocate("array", context, pitch * height * depth).offset);
+      const image = imageAt(0n, descriptor);
+      image.address = addressOf(
+        space.allocate("array", context, image.pitch * image.height * image.depth).offset,
+      );
       return arrays.add(() => ({
         context,
         descriptor: { ...descriptor },
-        image: { address, format, channels, width, height, depth, pitch },
+        image,
       }));
     },
     cuArrayDestroy(handle) {
@@ -112,25 +115,23 @@ function largestArrays(limits: Limits, { Width, Height, Depth, Flags = 0 }: Arra
 function imageOf(machine: Machine, resource: ResourceDescriptor): Image {
   if (resource.resType === CU.CU_RESOURCE_TYPE_ARRAY) return machine.arrays.get(resource.hArray).image;
   const { limits } = machine.current().device;
-  const { devPtr: address } = resource;
-  const { format, channels, bytes } = texelOf(resource.format, resource.numChannels);
+  const image = imageAt(resource.devPtr, resource);
+  const { address, width, height, pitch } = image;
   requireValid(address !== 0n && address % BigInt(limits.TEXTURE_ALIGNMENT) === 0n);
   if (resource.resType === CU.CU_RESOURCE_TYPE_LINEAR) {
-    const width = Math.floor(resource.sizeInBytes / bytes);
-    requireValid(width <= linearTexelLimit(machine.profile, bytes));
-    return { address, format, channels, width, height: 1, depth: 1, pitch: width * bytes };
+    requireValid(width <= linearTexelLimit(machine.profile, texelBytes(image)));
+    return image;
   }
-  const { width, height, pitchInBytes: pitch } = resource;
   requireValid(resource.resType === CU.CU_RESOURCE_TYPE_PITCH2D && width > 0 && height > 0);
   requireValid(
     width <= limits.MAXIMUM_TEXTURE2D_LINEAR_WIDTH && height <= limits.MAXIMUM_TEXTURE2D_LINEAR_HEIGHT,
   );
   requireValid(pitch % limits.TEXTURE_PITCH_ALIGNMENT === 0);
   requireValid(pitch <= limits.MAXIMUM_TEXTURE2D_LINEAR_PITCH);
-  return { address, format, channels, width, height, depth: 1, pitch };
+  return image;
 }
 
-function sampled(image: Image, sampling: TextureDescriptor, linear: boolean): Texture {
+export function sampled(image: Image, sampling: TextureDescriptor, linear: boolean): Texture {
   const { addressMode = [], filterMode = 0, flags = 0, borderColor } = sampling;
   const normalizedCoords = (flags & CU.CU_TRSF_NORMALIZED_COORDINATES) !== 0;
   const seamless = (flags & CU.CU_TRSF_SEAMLESS_CUBEMAP) !== 0;

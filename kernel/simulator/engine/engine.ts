@@ -27,16 +27,16 @@ export class Engine {
   load(ptx: PtxModule, allocate: VariableAllocator): EngineModule {
     return new LoadedModule(this.machine, ptx, allocate);
   }
+}
 
-  /** A heap for device `malloc`, over accessible memory that the caller owns. */
-  createHeap(address: bigint, bytes: number): Heap {
-    const arena = new Arena(offsetOf(address), bytes, 16);
-    return {
-      malloc: (size) => {
-        const offset = arena.allocate(size);
-        return offset === undefined ? 0n : addressOf(offset);
-      },
-      free: (pointer) => arena.free(offsetOf(pointer)),
-    };
-  }
+/** A heap for device `malloc`, over accessible memory that the caller owns. */
+export function createHeap(address: bigint, bytes: number): Heap {
+  const arena = new Arena(offsetOf(address), bytes, 16);
+  return {
+    malloc: (size) => {
+      const offset = arena.allocate(size);
+      return offset === undefined ? 0n : addressOf(offset);
+    },
+    free: (pointer) => arena.free(offsetOf(pointer)),
+  };
 }

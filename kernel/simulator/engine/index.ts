@@ -1,4 +1,4 @@
-export { Engine } from "./engine.ts";
+export { createHeap, Engine } from "./engine.ts";
 export {
   ADDRESS_BASE,
   addressOf,

@@ -53,6 +53,9 @@ export const GANG = {
   logLimit: HOME + 1000 * 1024,
 } as const;
 
+/** Where debug code sends an access that it skips. It has no use for the room of SIMD code. */
+export const NOWHERE = GANG.scratch;
+
 /** The running kernel's parameters are copied here. */
 export const PARAMETERS = 0x10000;
 export const MAX_PARAMETER_BYTES = 0x8000;
@@ -67,6 +70,9 @@ export const THREAD = {
   /** Meaningful only inside a called function. */
   frame: 112,
   pc: 116,
+  /** In debug code: whether it gives events, and its place in its block. */
+  followed: 120,
+  number: 124,
   stack: 128,
 } as const;
 

@@ -21,6 +21,8 @@ export const WASM_PAGES = MEMORY_END / WASM_PAGE_BYTES;
 export const PAGE_TABLE = MiB;
 /** In that table: the host's threads can touch it too. */
 export const HOST_PAGE = 2;
+/** In that table: only part of it holds an array. Debug code asks the launch's host about such a page. */
+export const EDGE_PAGE = 3;
 export const TRACE_START = HOME + 2 * MiB;
 export const UNDO_START = HOME + 4 * MiB;
 const WORKSPACE_START = 8 * MiB;

@@ -77,7 +77,7 @@ export class LoadedModule implements EngineModule {
     if (space === "shared") this.sharedVariables.push(variable);
     if ((space !== "global" && space !== "const") || type.endsWith("ref") || linkage === "extern") return;
     const bytes = variableBytes(variable);
-    const address = allocate(Math.max(bytes, 1), variable.attribute?.includes(".managed") ?? false);
+    const address = allocate(Math.max(bytes, 1), variable.attribute?.includes(".managed") ?? false, name);
     this.placements.set(variable, { space, offset: offsetOf(address), bytes });
     if (this.declarations.get(name) === variable) this.variables.set(name, { address, bytes, space });
   }

@@ -82,7 +82,7 @@ export interface LaunchHost {
   /** All that `texture` can find. Without it, kernels that use textures run on one core. */
   textures?(): ReadonlyMap<bigint, Texture>;
   surface(handle: bigint): Image | undefined;
-  /** Asked for at each `malloc` and `free`, so it can be made on first use: see `Engine.createHeap`. */
+  /** Asked for at each `malloc` and `free`, so it can be made on first use: see `createHeap`. */
   heap(): Heap;
   /** Spare device memory, out of kernels' reach, for a cooperative grid that outgrows the engine's workspace. */
   borrow?(bytes: number): Loan | undefined;
@@ -100,6 +100,10 @@ export interface LaunchOptions {
   cooperative?: boolean;
   /** Only these blocks run, by their places in the grid, counted with x fastest. */
   blocks?: readonly number[];
+  /** Only the blocks from `first` up to `end` run. */
+  range?: { first: number; end: number };
+  /** No block starts until the one before it has ended, even if that seems to wait for it. */
+  oneAtATime?: boolean;
   /** Keeps it on one core. */
   serial?: boolean;
   /** For `%nsmid` and `%smid`. */
@@ -152,7 +156,7 @@ export interface EngineModule {
 }
 
 /** Gives accessible device memory for one module variable. The caller frees it when the module goes. */
-export type VariableAllocator = (bytes: number, managed: boolean) => bigint;
+export type VariableAllocator = (bytes: number, managed: boolean, name: string) => bigint;
 
 /** PTX that the simulator refuses: `unsupported` if a GPU would take it, else malformed. */
 export class LoadError extends Error {

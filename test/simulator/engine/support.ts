@@ -1,5 +1,5 @@
 import { parsePtx } from "../../../kernel/ptx/parser.ts";
-import { addressOf, Engine, MEMORY_START } from "../../../kernel/simulator/engine/index.ts";
+import { addressOf, createHeap, Engine, MEMORY_START } from "../../../kernel/simulator/engine/index.ts";
 import type { Observer } from "../../../kernel/simulator/engine/observer.ts";
 
 const engine = new Engine();
@@ -56,7 +56,7 @@ export function start(
 ) {
   const offset = allocate(4 * words);
   const printed = { stdout: "", stderr: "" };
-  const heap = engine.createHeap(addressOf(allocate(HEAP_BYTES)), HEAP_BYTES);
+  const heap = createHeap(addressOf(allocate(HEAP_BYTES)), HEAP_BYTES);
   const launch = module.kernel(name).launch({
     grid: [grid, 1, 1],
     block: [block, 1, 1],

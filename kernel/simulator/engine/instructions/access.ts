@@ -3,6 +3,7 @@ import { CONTROL, LOCAL_WINDOW, MAX_PARAMETER_BYTES, PARAMETERS, SHARED_WINDOW, 
 import { ADDRESS_BASE, HOST_PAGE, PAGE_BYTES, PAGE_TABLE } from "../memory.ts";
 import { SHARED_FLAG } from "../observer.ts";
 import type { AccessRun, Reach, Register } from "../translate/code.ts";
+import type { DebugCalls } from "../translate/debug-calls.ts";
 import type { Lowering, OperandRef, SiteFacts } from "../translate/lowering.ts";
 import type { Placement } from "../translate/scope.ts";
 import {
@@ -102,7 +103,7 @@ const SHARED_END = "(local.get $sharedEnd)";
 const MAX_RUN_OFFSET = 2 ** 20;
 const ADDRESS = "(local.get $address)";
 
-const pageEntry = (offset: string): string =>
+export const pageEntry = (offset: string): string =>
   `(i32.load8_u offset=${PAGE_TABLE} (i32.shr_u ${offset} ${i32(Math.log2(PAGE_BYTES))}))`;
 export const isUnmapped = (offset: string): string => `(i32.eqz ${pageEntry(offset)})`;
 export const hostCanReach = (offset: string): string => `(i32.eq ${pageEntry(offset)} ${i32(HOST_PAGE)})`;
@@ -240,8 +241,22 @@ const LOCATORS: Record<Address["space"], Locator> = {
   },
 };
 
+const WINDOWS = { shared: SHARED_WINDOW, local: LOCAL_WINDOW, const: ADDRESS_BASE };
+
+function guardedPlace(op: Lowering, debug: DebugCalls, { space, value }: Address, bytes: number): Place {
+  const { builder, context } = op;
+  const wide = space === "global" || space === "generic";
+  const generic = wide ? value : `(i64.add (i64.extend_i32_u ${value}) ${i64(WINDOWS[space])})`;
+  builder.emit(`(local.set $address ${generic})`);
+  const stackEnd = `(i32.add ${FRAME_BASE} ${i32(context.scope.localEnd)})`;
+  const base = builder.hold("i32", builder.call(debug.guard, ADDRESS, THREAD_BASE, i32(bytes), stackEnd));
+  return { base, offset: 0, mayBeGlobal: wide, record: unobserved };
+}
+
 /** Emits the tests that hardware makes: alignment, and whether there is memory at all. */
 export function placeAt(op: Lowering, { space, value }: Address, bytes: number, verb: string): Place {
+  const { debug } = op.context.translation;
+  if (debug) return followed(op, guardedPlace(op, debug, { space, value }, bytes), bytes);
   const site = op.faultSite({ kind: "access", verb, space, bytes });
   op.builder.emit(
     widthOf(space) === "i64"
@@ -254,7 +269,8 @@ export function placeAt(op: Lowering, { space, value }: Address, bytes: number, 
 
 export function locate(op: Lowering, ref: OperandRef, space: Space, bytes: number, verb: string): Place {
   const { base, offset, placement } = addressOperand(op, ref, space);
-  const register = space === "shared" && base && op.context.scope.register(base);
+  const register =
+    space === "shared" && !op.context.translation.debug && base && op.context.scope.register(base);
   if (register && !op.builder.conditional && offset >= 0 && offset < MAX_RUN_OFFSET) {
     return joinRun(op, register, base, offset, bytes, verb);
   }

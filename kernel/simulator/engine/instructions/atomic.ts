@@ -117,6 +117,7 @@ function atomic(op: Lowering, first: 0 | 1): void {
     return;
   }
   announceWrite(op, place, width * size);
+  if (op.context.translation.debug) place.record({ kind: "load" });
   const changes = operands.map((operand, index) =>
     updateElement(op, place, place.offset + index * size, type, (old) => update(old, operand, type)),
   );

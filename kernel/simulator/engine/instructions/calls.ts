@@ -24,8 +24,7 @@ function copy(
   bytes: number,
 ): void {
   const [target, source] = [`(i32.add ${to} ${i32(toOffset)})`, `(i32.add ${from} ${i32(fromOffset)})`];
-  op.trace("extra", 0, source);
-  op.trace("copy", bytes, target);
+  op.trace("copy", bytes, target, source);
   if (bytes > 64) {
     op.builder.emit(`(memory.copy ${target} ${source} ${i32(bytes)})`);
     return;
@@ -77,7 +76,8 @@ function callSystem(op: Lowering, name: string, results: Operand[], args: Operan
   const call = Object.hasOwn(SYSTEM_CALLS, name) ? SYSTEM_CALLS[name] : undefined;
   if (!call) op.malformed(`calls ${name}, which the module does not define`);
   if (args.length !== call.params.length) op.malformed(`does not match the parameters of ${name}`);
-  const { machine } = op.context.translation.module;
+  const { module, debug } = op.context.translation;
+  const { machine } = module;
   const { position } = op;
   const callee = hosted(
     ["i32", ...call.params.map(({ wasm }) => wasm)],
@@ -95,6 +95,7 @@ function callSystem(op: Lowering, name: string, results: Operand[], args: Operan
   const offset = inFrame(op, target, call.result.bits / 8);
   if (offset === undefined) op.write(target, call.result, result);
   else op.builder.emit(store(call.result, FRAME_BASE, offset, result));
+  if (debug && call.endsThread) op.builder.end({ kind: "exit", targets: [] });
 }
 
 function indirect(op: Lowering, pointer: string, described?: string): [Signature, { pc: string }] {

@@ -64,7 +64,9 @@ function barrier(op: Lowering): void {
 }
 
 function trap(op: Lowering): void {
-  op.faultIf(i32(1), op.faultSite({ kind: "trap" }));
+  const { debug } = op.context.translation;
+  if (debug) debug.reportTrap(op.builder);
+  else op.faultIf(i32(1), op.faultSite({ kind: "trap" }));
   op.builder.end({ kind: "exit", targets: [] });
 }
 

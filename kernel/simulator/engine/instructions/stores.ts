@@ -1,5 +1,6 @@
 // What a store does besides storing, in code that is observed or traced.
 import { CONTROL } from "../layout.ts";
+import { MEMORY_START } from "../memory.ts";
 import { UNCHANGED_FLAG } from "../observer.ts";
 import { ENTRY, entryBytes } from "../run/undo-log.ts";
 import type { Lowering, SiteFacts } from "../translate/lowering.ts";
@@ -78,7 +79,11 @@ export function noteChange(
     op.builder.block.logs ||= tests.length > 0;
     if (tests.length > 0) op.builder.emit(`(if ${either(tests)} (then ${note}))`);
   } else place.record(site);
-  if (place.mayBeGlobal && !isTracked(op)) logForUndo(op, place.base, place.offset, type, olds);
+  if (!place.mayBeGlobal || isTracked(op)) return;
+  const log = (): void => logForUndo(op, place.base, place.offset, type, olds);
+  // Debug code reaches its stack through generic addresses all the time.
+  if (op.context.translation.debug) op.builder.when(`(i32.ge_u ${place.base} ${i32(MEMORY_START)})`, log);
+  else log();
 }
 
 /** Comes before anything is written. */
@@ -97,7 +102,10 @@ export function storeAll(
   const offsets = values.map((_, index) => place.offset + (index * type.bits) / 8);
   const olds = offsets.map((offset) => load(type, place.base, offset));
   announceWrite(op, place, (values.length * type.bits) / 8);
-  noteChange(op, place, type, olds, values, site);
+  // A debugger's tracer looks at what was stored.
+  const { debug } = op.context.translation;
+  noteChange(op, debug ? { ...place, record() {} } : place, type, olds, values, site);
   for (const [index, value] of values.entries())
     op.builder.emit(store(type, place.base, offsets[index], value));
+  if (debug) place.record(site);
 }

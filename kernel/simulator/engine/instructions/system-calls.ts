@@ -14,6 +14,8 @@ interface Caller {
 interface SystemCall {
   params: ValueType[];
   result: ValueType;
+  /** It returns only in debug code, where the other threads go on. */
+  endsThread?: boolean;
   run(caller: Caller, ...args: bigint[]): number | bigint;
 }
 
@@ -65,13 +67,16 @@ export const SYSTEM_CALLS: Record<string, SystemCall> = {
     // The last is the size of a character, which is always 1.
     params: [U64, U64, U32, U64, U64],
     result: U32,
+    endsThread: true,
     run(caller, condition, file, line, inFunction) {
       const { machine, thread, position } = caller;
       const where = `${stringAt(caller, file)}:${line}: ${stringAt(caller, inFunction)}`;
       const who = `block: [${machine.triple(CONTROL.blockIndex)}], thread: [${machine.threadIndex(thread)}]`;
       const message = `Assertion \`${stringAt(caller, condition)}\` failed`;
       machine.host.print(`${where}: ${who} ${message}.\n`, "stderr");
-      throw new ThreadFault("assert", message, position, thread);
+      if (!machine.probe) throw new ThreadFault("assert", message, position, thread);
+      machine.probe.fail(thread, "assert", message);
+      return 0;
     },
   },
 };

@@ -97,6 +97,10 @@ export class Spreader {
     this.blockCount = blockCount;
   }
 
+  private get firstBlock(): number {
+    return this.options.range?.first ?? 0;
+  }
+
   get running(): boolean {
     return this.run !== undefined;
   }
@@ -121,7 +125,7 @@ export class Spreader {
   /** Called between slices, so that workers start while a long first block runs. */
   anticipate(blocksStarted: number, work: number): void {
     if (this.groups || this.notBefore > 0 || work < TUNING.serialWork) return;
-    this.blockWork = work / blocksStarted;
+    this.blockWork = work / (blocksStarted - this.firstBlock);
     this.enlist(blocksStarted);
   }
 
@@ -130,7 +134,7 @@ export class Spreader {
     if (work < TUNING.serialWork) return false;
     const left = this.blockCount - next;
     if (!this.groups) {
-      this.blockWork = work / next;
+      this.blockWork = work / (next - this.firstBlock);
       const blocks = Math.floor(Math.min(TUNING.groupWork / this.blockWork, left / LEAST_GROUPS));
       this.groups = { first: next, blocks: Math.max(blocks, Math.ceil(left / MOST_GROUPS)) };
     }

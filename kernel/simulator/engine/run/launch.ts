@@ -12,6 +12,7 @@ import { type BlockShape, ThreadBlock } from "./block.ts";
 import { advanceClock, blockIndexOf, describeBlock, describeGrid, storageBytes } from "./control.ts";
 import { deadlockIn } from "./faults.ts";
 import { ThreadFault } from "./machine.ts";
+import { Probe } from "./probe.ts";
 import { hostForReplay, Irreversible, TraceReader } from "./replay.ts";
 import { UndoLog } from "./undo-log.ts";
 
@@ -34,6 +35,8 @@ export class GridLaunch implements Launch {
   readonly blockCount: number;
   blocksDone = 0;
   fault: DeviceFault | undefined;
+  /** The first block that seemed to wait for another. From there on, blocks may have run side by side. */
+  firstStalled: number | undefined;
   private state: LaunchState = "running";
   private blocksStarted = 0;
   private readonly resident: ThreadBlock[] = [];
@@ -51,21 +54,23 @@ export class GridLaunch implements Launch {
   private recent = { first: 0, work: 0 };
   private begun = false;
   private readonly spreader: Spreader | undefined;
+  private readonly probe: Probe | undefined;
   /** Done on this thread. */
   private work = 0;
 
-  /** A replay runs only the blocks from `range.first` up to `range.end`. */
-  constructor(translation: Translation, options: LaunchOptions, range?: { first: number; end: number }) {
-    const { grid, block, dynamicSharedBytes, parameters } = options;
+  constructor(translation: Translation, options: LaunchOptions) {
+    const { grid, block, dynamicSharedBytes, parameters, range, observer } = options;
+    const isReplay = translation.traced && !translation.debug;
+    this.probe = observer instanceof Probe ? observer : undefined;
     this.translation = translation;
     this.options = { ...options, parameters: Uint8Array.from(parameters) };
     this.memory = translation.module.machine.memory;
     this.blockCount = options.blocks?.length ?? grid[0] * grid[1] * grid[2];
     if (range) [this.blocksStarted, this.blocksDone, this.blockCount] = [range.first, range.first, range.end];
-    this.undoLog = options.observer && new UndoLog(this.memory, range ? Infinity : MOST_UNDO_BYTES);
+    this.undoLog = observer && new UndoLog(this.memory, isReplay ? Infinity : MOST_UNDO_BYTES);
     const sharedEnd = alignUp(translation.dynamicSharedStart + dynamicSharedBytes, SHARED_GRANULE);
     this.shape = { size: block, threads: block[0] * block[1] * block[2], sharedEnd };
-    this.spreader = range ? undefined : Spreader.for(translation, this.options, this.shape, this.blockCount);
+    this.spreader = Spreader.for(translation, this.options, this.shape, this.blockCount);
   }
 
   run(budget = DEFAULT_BUDGET): LaunchState {
@@ -87,7 +92,7 @@ export class GridLaunch implements Launch {
       if (!(error instanceof ThreadFault)) throw error;
       this.fail({ ...block.locate(error.thread, error.position), kind: error.kind, message: error.message });
     } finally {
-      machine.host = undefined;
+      machine.host = machine.probe = undefined;
       this.undoLog?.spill();
     }
     return this.state;
@@ -124,6 +129,14 @@ export class GridLaunch implements Launch {
     this.gridWorkspace = undefined;
   }
 
+  /** For debug code that has ended: puts back the global memory that it overwrote, unless that was too much. */
+  undo(): boolean {
+    if (!this.undoLog?.complete) return false;
+    this.undoLog.open();
+    this.undoLog.undo();
+    return true;
+  }
+
   private fail(fault: DeviceFault): void {
     this.fault = fault;
     this.state = "faulted";
@@ -149,6 +162,7 @@ export class GridLaunch implements Launch {
   /** Other launches use the control area between this one's slices. */
   private describeGrid(): void {
     this.translation.module.machine.host = this.options.host;
+    this.translation.module.machine.probe = this.probe;
     this.undoLog?.open();
     this.memory.bytes.set(this.options.parameters, PARAMETERS);
     const workspace =
@@ -161,6 +175,7 @@ export class GridLaunch implements Launch {
     if (this.resident.length === 0 && !this.admit()) return 0;
     const block = this.resident[this.cursor];
     describeBlock(this.memory, block, this.options.multiprocessors);
+    this.probe?.enter(block);
     block.round();
     this.recent.work += block.work;
     advanceClock(this.memory, block.nanoseconds);
@@ -199,7 +214,7 @@ export class GridLaunch implements Launch {
     const traced = this.translation.forReplay();
     const observer = new TraceReader(traced, tracer, this.shape.threads);
     const range = { first: recent.first, end: this.blocksStarted };
-    const again = new GridLaunch(traced, { ...options, host: hostForReplay(options.host), observer }, range);
+    const again = new GridLaunch(traced, { ...options, host: hostForReplay(options.host), observer, range });
     const clock = memory.view.getBigUint64(CONTROL.clock, true);
     undoLog.undo();
     try {
@@ -220,6 +235,8 @@ export class GridLaunch implements Launch {
 
   private makeWay(): void {
     const waiting = this.resident.length;
+    if (this.options.oneAtATime) return;
+    this.firstStalled ??= this.resident[0].linearIndex;
     if (++this.stallsInARow >= waiting) {
       this.stallsInARow = 0;
       // Doubling keeps the cost of a grid-wide wait linear in the number of blocks.
@@ -241,6 +258,7 @@ export class GridLaunch implements Launch {
     const linear = this.options.blocks?.[this.blocksStarted] ?? this.blocksStarted;
     if (this.spreader?.startsGroup(linear)) block = this.cleared(block);
     this.blocksStarted++;
+    if (this.probe?.traces(linear)) block = this.cleared(block);
     block.start(linear, blockIndexOf(linear, this.options.grid));
     this.resident.push(block);
     return true;

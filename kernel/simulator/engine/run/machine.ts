@@ -10,6 +10,7 @@ import {
 } from "../layout.ts";
 import { ADDRESS_BASE, type DeviceMemory, TRACE_START } from "../memory.ts";
 import type { CodePosition, DeviceFault, LaunchHost } from "../types.ts";
+import type { Probe } from "./probe.ts";
 
 /** Thrown by an instruction that runs in JavaScript, to end the launch. */
 export class ThreadFault {
@@ -34,6 +35,8 @@ export class Machine {
   readonly ranges: Int32Array;
   /** Only in a worker, whose generated code tells it of every access to global memory. */
   readonly tracker: Tracker | undefined;
+  /** While debug code runs: what takes its events. */
+  probe: Probe | undefined;
   private currentHost: LaunchHost | undefined;
 
   constructor(memory: DeviceMemory, tracker?: Tracker) {

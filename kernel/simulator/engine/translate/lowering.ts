@@ -12,7 +12,7 @@ import { Modifiers } from "./modifiers.ts";
 import { UnusedOperands } from "./operands.ts";
 import type { Placement, Scope } from "./scope.ts";
 import { specialRegister, specialWidth } from "./special.ts";
-import { KIND_SHIFT, TRACED, TracedStep } from "./steps.ts";
+import { KIND_SHIFT, TRACED, type TracedEvent, TracedStep } from "./steps.ts";
 import type { Translation } from "./translation.ts";
 import { integerType, isWide, PRED, TYPES, type ValueType, type WasmType } from "./types.ts";
 import * as wat from "./wat.ts";
@@ -52,6 +52,8 @@ export class Lowering {
   private readonly unused: UnusedOperands;
   /** In traced code: its index among the translation's steps. */
   private step: number | undefined;
+  /** In debug code: whether its tracer has no use for it. */
+  private silent = false;
 
   constructor(context: FunctionContext, instruction: Instruction) {
     this.context = context;
@@ -264,9 +266,10 @@ export class Lowering {
 
   /** Tells a tracer, if there is one, that the thread is at this instruction. */
   traceStep(): void {
-    const { traced, steps } = this.context.translation;
+    const { traced, steps, debug } = this.context.translation;
     if (!traced) return;
     this.step ??= steps.push(new TracedStep(this)) - 1;
+    this.silent = debug?.select?.(steps[this.step]) === false;
     this.trace("step", this.step, wat.FRAME_BASE);
   }
 
@@ -274,14 +277,19 @@ export class Lowering {
     const { id, wasm } = register;
     const value = this.builder.get(register);
     results.push(id);
-    if (isWide(wasm))
-      this.trace("extra", 0, `(i32.wrap_i64 (i64.shr_u ${wat.recast(value, wasm, "i64")} ${wat.i64(32)}))`);
-    this.trace("result", id, wat.recast(value, wasm, "i32"));
+    const high = `(i32.wrap_i64 (i64.shr_u ${wat.recast(value, wasm, "i64")} ${wat.i64(32)}))`;
+    this.trace("result", id, wat.recast(value, wasm, "i32"), isWide(wasm) ? high : undefined);
   }
 
-  /** Appends a record for a tracer, if there is one. `value` is code. */
-  trace(kind: keyof typeof TRACED, index: number, value: string): void {
-    if (!this.context.translation.traced) return;
+  /** Appends a record for a tracer, if there is one. `value` and `extra` are code. */
+  trace(kind: TracedEvent, index: number, value: string, extra?: string): void {
+    const { traced, debug } = this.context.translation;
+    if (!traced || this.silent) return;
+    if (debug) {
+      debug.report(this.builder, kind, index, value, extra);
+      return;
+    }
+    if (extra) this.append(wat.i64(TRACED.extra << KIND_SHIFT), wat.LANE, extra);
     this.append(wat.i64((index << SITE_SHIFT) | (TRACED[kind] << KIND_SHIFT)), wat.LANE, value);
   }
 

@@ -34,6 +34,8 @@ export class Scope {
   /** The end of the variables in the frame. */
   frameBytes: number = FRAME.arguments;
   localBytes = 0;
+  /** Where its arguments and its `.local` variables end in the frame. */
+  readonly localEnd: number;
   /** Results and parameters that are declared as registers, element by element, with their places in the frame. */
   readonly passedInRegisters: { register: Register; type: ValueType; offset: number; isResult: boolean }[] =
     [];
@@ -51,10 +53,13 @@ export class Scope {
     this.outer = outer;
     if (fn.entry) this.placeKernelParameters(fn.params);
     else this.placeArguments(fn);
+    let localEnd = this.frameBytes;
     for (const variable of flat.variables) {
       if (variable.space === "reg") this.declared.add(variable);
       else if (variable.space === "local" || variable.space === "param") this.place(variable, 1);
+      if (variable.space === "local") localEnd = this.frameBytes;
     }
+    this.localEnd = localEnd;
     for (const statement of flat.code) if (statement.kind === "instruction") this.noteReads(statement);
   }
 

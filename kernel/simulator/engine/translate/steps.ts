@@ -1,10 +1,11 @@
 // What `traced` code tells a tracer. A record is two words, as for an observer: `index << 8 | kind << 5 | lane`, and a value.
 import type { Instruction, Operand } from "../../../ptx/index.ts";
-import type { Step, Term } from "../tracer.ts";
+import type { Step, Term, TracedFunction } from "../tracer.ts";
 import type { CodePosition } from "../types.ts";
 import type { BasicBlock } from "./code.ts";
-import type { Lowering } from "./lowering.ts";
+import type { FunctionContext, Lowering } from "./lowering.ts";
 import { elementsOf } from "./operands.ts";
+import type { Placement } from "./scope.ts";
 
 export const KIND_SHIFT = 5;
 
@@ -21,6 +22,8 @@ export const TRACED = {
   copy: 5,
   shuffle: 6,
 } as const;
+
+export type TracedEvent = Exclude<keyof typeof TRACED, "extra">;
 
 const NO_REGISTER: Term = { register: -1, negated: false };
 
@@ -74,20 +77,56 @@ function blocksUntilJoin(branch: BasicBlock): BasicBlock[] {
   return [...passed];
 }
 
+class FunctionOfSteps implements TracedFunction {
+  readonly name: string;
+  readonly isKernel: boolean;
+  readonly code: TracedFunction["code"];
+  readonly labels = new Map<string, number>();
+  readonly places = new Map<Instruction, number>();
+  private readonly scope: FunctionContext["scope"];
+
+  constructor({ fn, flat, scope }: FunctionContext) {
+    this.name = fn.name;
+    this.isKernel = fn.isKernel;
+    this.code = flat.code;
+    this.scope = scope;
+    for (const [index, statement] of flat.code.entries()) {
+      if (statement.kind === "label") this.labels.set(statement.name, index);
+      else this.places.set(statement, index);
+    }
+  }
+
+  register(name: string): number | undefined {
+    return this.scope.register(name)?.id;
+  }
+
+  placement(name: string): Placement | undefined {
+    return this.scope.placement(name);
+  }
+}
+
+const functions = new WeakMap<FunctionContext, FunctionOfSteps>();
+
 export class TracedStep implements Step {
   readonly instruction: Instruction;
+  readonly function: FunctionOfSteps;
+  readonly index: number;
   readonly operands: Term[][];
   readonly guard: Term | undefined;
   readonly results: number[] = [];
   private readonly op: Lowering;
   private readonly block: BasicBlock;
+  private located: CodePosition | undefined;
   private decided: Set<Step> | undefined;
 
   constructor(op: Lowering) {
-    const { instruction, builder } = op;
+    const { instruction, builder, context } = op;
     const { guard } = instruction;
     this.op = op;
     this.instruction = instruction;
+    this.function = functions.get(context) ?? new FunctionOfSteps(context);
+    functions.set(context, this.function);
+    this.index = this.function.places.get(instruction) as number;
     this.operands = instruction.operands.map((operand) => termsOf(op, operand));
     this.guard = guard && { ...termsOf(op, { kind: "name", name: guard.name })[0], negated: guard.negated };
     this.block = builder.block;
@@ -95,7 +134,8 @@ export class TracedStep implements Step {
   }
 
   get position(): CodePosition {
-    return this.op.position;
+    this.located ??= this.op.position;
+    return this.located;
   }
 
   controlled(): ReadonlySet<Step> {

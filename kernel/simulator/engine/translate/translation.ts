@@ -3,9 +3,10 @@ import { alignUp, namesIn, variableAlign, variableBytes } from "../../../ptx/ind
 import { FRAME, THREAD, WARP_SIZE } from "../layout.ts";
 import type { LoadedModule } from "../module.ts";
 import { SHARED_START, type SharedVariable, type Site } from "../observer.ts";
-import type { Step } from "../tracer.ts";
+import type { DebugTracer, Step } from "../tracer.ts";
 import type { CodePosition } from "../types.ts";
 import type { BasicBlock, FaultSite, LoweredFunction } from "./code.ts";
+import { DebugCalls } from "./debug-calls.ts";
 import { reaches } from "./flow.ts";
 import { lowerFunction } from "./function.ts";
 import { compileRegion, type Region } from "./region.ts";
@@ -13,12 +14,16 @@ import type { Placement } from "./scope.ts";
 
 /**
  * `observed` code leaves records; `lockstep` code also runs one basic block at a time. `traced` code, for replays,
- * records every instruction instead. All three keep an undo log.
+ * records every instruction instead. `debug` code tells a `Probe` of each at once, and skips bad accesses. All four keep an
+ * undo log.
  */
-export type Mode = "plain" | "observed" | "lockstep" | "traced";
+export type Mode = "plain" | "observed" | "lockstep" | "traced" | "debug";
 
 /** The stack that a thread gets on top of its frames' sum, when there is no bound on its calls. */
 const RECURSION_BYTES = 64 * 1024;
+
+/** In debug code, a shared variable is followed by its own size and this much, so that an overrun hits no other. */
+const SHARED_GAP = 1024;
 
 /** What can make a NaN, or change its width. */
 const FLOAT_ARITHMETIC = /^(add|sub|mul|fma|mad|div|sqrt|rsqrt|lg2|sin|cos|cvt)$/;
@@ -29,6 +34,8 @@ export class Translation {
   readonly observed: boolean;
   readonly lockstep: boolean;
   readonly traced: boolean;
+  /** Only debug code has it, and is `traced` too. */
+  readonly debug: DebugCalls | undefined;
   /** By pc. Callees come before their callers, so lanes inside a call run before those past it. */
   readonly blocks: BasicBlock[] = [];
   readonly sites: Site[] = [];
@@ -58,12 +65,13 @@ export class Translation {
   private readonly shared = new Map<Variable, Placement>();
   private readonly regions: (Region | undefined)[];
 
-  constructor(module: LoadedModule, kernel: PtxFunction, mode: Mode) {
+  constructor(module: LoadedModule, kernel: PtxFunction, mode: Mode, select?: DebugTracer["select"]) {
     this.module = module;
     this.source = kernel;
     this.lockstep = mode === "lockstep";
     this.observed = mode === "observed" || this.lockstep;
-    this.traced = mode === "traced";
+    this.traced = mode === "traced" || mode === "debug";
+    this.debug = mode === "debug" ? new DebugCalls(this, select) : undefined;
     const used = new Set<Variable>();
     const sources = this.reachable(kernel, used);
     [this.staticSharedBytes, this.dynamicSharedStart] = this.placeShared(used);
@@ -126,7 +134,7 @@ export class Translation {
       const bytes = variableBytes(variable);
       this.shared.set(variable, { space: "shared", offset, bytes });
       this.sharedVariables.push({ name: variable.name, offset, bytes });
-      return offset + bytes;
+      return offset + bytes + (this.debug ? bytes + SHARED_GAP : 0);
     };
     let end = SHARED_START;
     for (const variable of variables) {
