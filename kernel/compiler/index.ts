@@ -58,6 +58,7 @@ export {
   readLocationLists,
 } from "./signatures/dwarf.ts";
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
+export { Layouts } from "./signatures/layouts.ts";
 export { parseDeclarator } from "./source/declarator.ts";
 export { type MacroValue, overridesFor, requireMacroValue } from "./source/overrides.ts";
 export { SHARED_TYPE_PREFIX } from "./source/shared-types.ts";

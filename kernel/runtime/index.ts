@@ -45,6 +45,7 @@ export {
 export { Reducer } from "./reductions/reducer.ts";
 export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from "./session/contexts.ts";
 export { guardAgainstReset } from "./session/foreign-reset.ts";
+export { allocateCopy, inReplica } from "./session/replica.ts";
 export { Scope } from "./session/scopes.ts";
 export { Session, session } from "./session/session.ts";
 export { sessionOf } from "./session/session-of.ts";
@@ -52,6 +53,7 @@ export { recoverFromInterrupt, type ShutdownReport, shutDown, shutdownOrder } fr
 export { abortCapture, endCapture, refuseDuringCapture } from "./streams/capture.ts";
 export { awaitEvent, elapsedMs, queryEvent, recordEvent, waitForEvent } from "./streams/events.ts";
 export { beginCapture, GraphResource, instantiate, launchGraph } from "./streams/graphs.ts";
+export { readCudaArray, type TextureFacts, textureFacts, writeCudaArray } from "./textures/facts.ts";
 export { requireFit, TEXTURE_LAYOUTS, type TextureLayout } from "./textures/layouts.ts";
 export {
   createCudaArray,

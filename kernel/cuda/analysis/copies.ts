@@ -1,13 +1,14 @@
-import { CU } from "../../driver/index.ts";
-import type { ContextResource, Resource } from "../../ledger/index.ts";
+import { couldBeAddress, mayHoldPointers, wholeArray } from "../../debugger/index.ts";
+import type { ContextResource } from "../../ledger/index.ts";
 import {
+  allocateCopy,
   foresee,
-  freeDeviceMemory,
   Layout,
   type ObjectCode,
   peek,
   pieces,
   Region,
+  readCudaArray,
   transferQuietly,
   unwrittenIn,
 } from "../../runtime/index.ts";
@@ -15,12 +16,10 @@ import { mapResources } from "../kernels/arguments.ts";
 import { resourceOf } from "../lifetimes/handle.ts";
 import { makeEmpty } from "../memory/allocate.ts";
 import { DeviceArray, regionOf } from "../memory/array.ts";
-import { type ArrayLayout, type ArrayRegion, TYPES } from "../memory/dtypes.ts";
+import { type ArrayRegion, TYPES } from "../memory/dtypes.ts";
 import { recipeOf, Texture, texture } from "../texture/texture.ts";
 
 const PIECE_BYTES = 64 * 2 ** 20;
-/** A copy keeps its original's place within this many bytes, since sector counts depend on it. */
-const ALIGNMENT = 512n;
 
 /** The part of one allocation that the launch can reach, as bytes, and its copy. */
 interface Span {
@@ -31,17 +30,6 @@ interface Span {
 
 function bytesAt(region: ArrayRegion, offset: number, length: number): ArrayRegion {
   return region.slice(new Layout(TYPES.uint8, [length]), offset);
-}
-
-function mayHoldPointers({ layout: { type } }: ArrayRegion): boolean {
-  return (
-    type === TYPES.uint64 || type === TYPES.int64 || (type.category === "struct" && type.bytes % 8 === 0)
-  );
-}
-
-/** Rules out nearly all ordinary data at once. */
-function couldBeAddress(word: bigint): boolean {
-  return word >= 2n ** 32n && word < 2n ** 57n;
 }
 
 function contains({ address, layout }: ArrayRegion, pointer: bigint): boolean {
@@ -61,7 +49,7 @@ export class Copies {
   constructor(source: ContextResource, target: ContextResource, code: ObjectCode, args: readonly unknown[]) {
     this.#source = source;
     this.#target = target;
-    this.#addVariables(code);
+    for (const owner of code.lineage) this.#addVariables(owner);
     mapResources(args, (value) => this.#addArgument(value));
     this.#followPointers(args.filter((value) => typeof value === "bigint"));
     for (const span of this.spans) span.copy ??= this.#allocate(span.original);
@@ -103,14 +91,14 @@ export class Copies {
     const end = Math.max(region.offset + region.layout.extent, known.offset + known.layout.extent);
     const grown = {
       original: bytesAt(region, start - region.offset, end - start),
-      holdsPointers: span?.holdsPointers || mayHoldPointers(region),
+      holdsPointers: span?.holdsPointers || mayHoldPointers(region.layout),
     };
     if (span) Object.assign(span, grown);
     else this.spans.push(grown);
   }
 
   #followPointers(given: bigint[]): void {
-    const unseen = new Set([...this.#source.ledger.live].flatMap(wholeArray));
+    const unseen = new Set([...this.#source.ledger.live].flatMap(wholeArray) as ArrayRegion[]);
     const follow = (pointers: Iterable<bigint>): void => {
       for (const pointer of pointers) {
         if (!couldBeAddress(pointer)) continue;
@@ -123,24 +111,16 @@ export class Copies {
   }
 
   #allocate({ resource, layout, address, symbol }: ArrayRegion): ArrayRegion {
-    const skew = address % ALIGNMENT;
     const { name, contents, createdIn, createdAt } = resource;
     const traits = resource.traits.filter((trait) => trait === "pitched");
-    const spec = {
-      kind: "device",
+    const copy = allocateCopy(this.#target, address, {
       name: symbol ?? name,
       bytes: layout.extent,
       contents,
       traits,
-      destroy: freeDeviceMemory,
-    } as const;
-    const copy = this.#target.acquire(spec, (made) => {
-      const start = made.ledger.call(made, "cuMemAlloc", Number(skew) + Math.max(layout.extent, 1));
-      made.address = start + skew;
-      return start;
     });
-    // Faults name the cell that made the original. Other copies may be given pointers to this one.
-    Object.assign(copy, { createdIn, createdAt, stored: true });
+    // Faults name the cell that made the original.
+    Object.assign(copy, { createdIn, createdAt });
     return new Region(copy, layout, copy.address);
   }
 
@@ -192,37 +172,13 @@ export class Copies {
 
   /** The values that a texture took a copy of. The array that they came from may have changed, or gone. */
   #arrayFrom(made: Texture): DeviceArray {
-    const { texels, hArray } = recipeOf(made);
-    const { type, shape } = texels.region.layout;
-    const [width, Height = 1, Depth = 1] = texels.shape.toReversed();
-    const WidthInBytes = width * texels.bytes;
-    const dstHost = new Uint8Array(WidthInBytes * Height * Depth);
-    const resource = resourceOf(made);
-    resource.ledger.call(resource, "cuMemcpy3D", {
-      srcMemoryType: CU.CU_MEMORYTYPE_ARRAY,
-      srcArray: hArray,
-      dstMemoryType: CU.CU_MEMORYTYPE_HOST,
-      dstHost,
-      dstPitch: WidthInBytes,
-      dstHeight: Height,
-      WidthInBytes,
-      Height,
-      Depth,
-    });
+    const { type, shape } = recipeOf(made).texels.region.layout;
     const array = makeEmpty(this.#target, type.dtype, shape);
-    transferQuietly(regionOf(array), dstHost);
+    transferQuietly(regionOf(array), readCudaArray(resourceOf(made)));
     return array;
   }
 }
 
 function wordsOf(bytes: Uint8Array): BigUint64Array {
   return new BigUint64Array(bytes.buffer, bytes.byteOffset, bytes.length >> 3);
-}
-
-/** All of an array that a kernel could be pointed to; nothing for other resources. */
-function wholeArray(resource: Resource): ArrayRegion[] {
-  const { kind, internal, address, contents, bytes } = resource;
-  if (internal || address === 0n || (kind !== "device" && kind !== "pinned")) return [];
-  const layout = (contents as ArrayLayout | undefined) ?? new Layout(TYPES.uint8, [bytes]);
-  return [new Region(resource, layout, address)];
 }

@@ -8,6 +8,7 @@ import { type ContextResource, Resource, releaseOne } from "../../ledger/index.t
 import { beginSynchronous } from "../copies/pending.ts";
 import { makingRoom } from "../memory/device.ts";
 import { checkCeiling } from "../memory/limit.ts";
+import { noteCudaArray, noteTexture } from "./facts.ts";
 import { requireFit, rowPitchOf } from "./layouts.ts";
 import type { Texels } from "./texels.ts";
 
@@ -26,9 +27,11 @@ export function createTexture(
   sampling: TextureDescriptor,
   name?: string,
 ): Resource {
-  return context.acquire({ kind: "texture", name, needs: [memory], destroy: destroyTexture }, (texture) =>
-    context.ledger.call(texture, "cuTexObjectCreate", descriptor, sampling),
+  const made = context.acquire(
+    { kind: "texture", name, needs: [memory], destroy: destroyTexture },
+    (texture) => context.ledger.call(texture, "cuTexObjectCreate", descriptor, sampling),
   );
+  return noteTexture(made, memory, descriptor, sampling);
 }
 
 export function createSurface(
@@ -38,10 +41,11 @@ export function createSurface(
 ): Resource {
   const { ledger } = context;
   const destroy = (surface: Resource): void => ledger.call(surface, "cuSurfObjectDestroy", surface.handle);
-  return ledger.enter(
+  const made = ledger.enter(
     new SurfaceResource(ledger, context, { kind: "texture", needs: [memory], destroy }),
     (surface) => ledger.call(surface, "cuSurfObjectCreate", descriptor),
   );
+  return noteTexture(made, memory, descriptor);
 }
 
 export function createCudaArray(
@@ -57,7 +61,10 @@ export function createCudaArray(
     checkCeiling(array, "cuArray3DCreate");
     return ledger.call(array, "cuArray3DCreate", descriptor);
   };
-  return makingRoom(context, () => context.acquire({ kind: "cuda-array", name, bytes, destroy }, create));
+  const made = makingRoom(context, () =>
+    context.acquire({ kind: "cuda-array", name, bytes, destroy }, create),
+  );
+  return noteCudaArray(made, descriptor);
 }
 
 /** Texels where they lie, as the driver takes them. Those that do not fit the layout are refused. */
@@ -119,6 +126,8 @@ export function textureOverCopy(
   const texture = makingRoom(context, () =>
     context.acquire({ kind: "texture", name, bytes, destroy }, create),
   );
+  noteCudaArray(texture, { Width, Height, Depth, Format, NumChannels });
+  noteTexture(texture, texture, { resType: CU.CU_RESOURCE_TYPE_ARRAY, hArray }, sampling);
   const copy = {
     srcMemoryType: CU.CU_MEMORYTYPE_DEVICE,
     srcDevice: region.address,
