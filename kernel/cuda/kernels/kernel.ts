@@ -5,6 +5,8 @@ import { type Entry, type ObjectCode, session } from "../../runtime/index.ts";
 import { checkOptions } from "../../support/validate.ts";
 import { analyze } from "../analysis/analyze.ts";
 import type { KernelAnalysis } from "../analysis/report.ts";
+import { capture } from "../debug/capture.ts";
+import { KernelDebug } from "../debug/kernel-debug.ts";
 import { benchmark, type Timing } from "./benchmark.ts";
 import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
@@ -103,6 +105,14 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    */
   analyze(config: LaunchConfig, ...args: Args): KernelAnalysis {
     return analyze(this.#launcher, this.signature, this.#code, config, args, false);
+  }
+
+  /**
+   * Copies a launch, from either device, to look into it on the simulator: step through any thread, or ask where any
+   * element came from. The launch itself does not happen, and the arrays stay as they are.
+   */
+  debug(config: LaunchConfig, ...args: Args): KernelDebug {
+    return new KernelDebug(capture(this.#launcher, this.signature, this.#code, config, args, false));
   }
 
   /**
