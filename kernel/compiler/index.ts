@@ -60,7 +60,7 @@ export {
 export { entriesOf, entrySignature, variablesOf } from "./signatures/entries.ts";
 export { Layouts } from "./signatures/layouts.ts";
 export { parseDeclarator } from "./source/declarator.ts";
-export { type MacroValue, overridesFor, requireMacroValue } from "./source/overrides.ts";
+export { type MacroValue, requireMacroValue, withValues } from "./source/overrides.ts";
 export { SHARED_TYPE_PREFIX } from "./source/shared-types.ts";
 export { splitList } from "./source/split.ts";
 export { normalizeText, spell, type Token, tokensOf } from "./source/tokens.ts";

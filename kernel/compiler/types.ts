@@ -131,9 +131,9 @@ export interface Source {
   overrides?: Overrides;
 }
 
-/** What gives a source's macros and constants other values. */
+/** What gives other values to the macros and constants that are defined outside a source's own text. */
 export interface Overrides {
-  /** Texts in place of the source's own, by their names in `Compilation.files`. Each line keeps its number. */
+  /** Texts in place of its headers', by their names in `Compilation.files`. Each line keeps its number. */
   files: Record<string, string>;
   /** In place of the `-D` options for these macros: `NAME=VALUE`, or null for none. */
   defines: Record<string, string | null>;

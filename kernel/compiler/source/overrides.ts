@@ -2,7 +2,7 @@
 // a `#define` in the source, and would be seen by the toolkit's headers too.
 import { groupBy } from "../../support/lists.ts";
 import { show } from "../../support/validate.ts";
-import type { Overrides } from "../types.ts";
+import { MAIN_FILE, type Source } from "../types.ts";
 import { applyEdits, type Edit } from "./edits.ts";
 import { tokensOf } from "./tokens.ts";
 import type { Definition, Tunable, Tunables } from "./tunables.ts";
@@ -63,8 +63,12 @@ function requireOneMeaning({ name, definitions }: Tunable): void {
   );
 }
 
-/** What sets these names, which must all be among the source's tunables. */
-export function overridesFor({ all, files }: Tunables, values: ReadonlyMap<string, MacroValue>): Overrides {
+/** A source with these values, whose names must all be among its tunables. */
+export function withValues(
+  source: Source,
+  { all, files }: Tunables,
+  values: ReadonlyMap<string, MacroValue>,
+): Source {
   const edits: Edit[] = [];
   const defines: [string, string | null][] = [];
   for (const tunable of all) {
@@ -86,5 +90,6 @@ export function overridesFor({ all, files }: Tunables, values: ReadonlyMap<strin
     file,
     applyEdits(files[file], own),
   ]);
-  return { files: Object.fromEntries(edited), defines: Object.fromEntries(defines) };
+  const { [MAIN_FILE]: text = source.text, ...headers } = Object.fromEntries(edited);
+  return { ...source, text, overrides: { files: headers, defines: Object.fromEntries(defines) } };
 }

@@ -2,6 +2,7 @@
 import type { Tunables } from "../../compiler/index.ts";
 import type { ObjectCode } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
+import { didYouMean, nearest, withAdvice } from "../../support/spelling.ts";
 import { templateParameterNames } from "./template-arguments.ts";
 import { tunablesIn } from "./variants.ts";
 
@@ -35,8 +36,9 @@ export function unknownMacro(name: string, code: ObjectCode, more: string[] = []
     );
   }
   const known = [...more, ...macroNames(code).filter((one) => !one.startsWith("_"))];
+  const guess = didYouMean(nearest(name, known));
+  const explanation = whatItIs(name, code.lineage[0], tunables);
+  if (explanation) return new TypeError(withAdvice(explanation, guess));
   const choices = known.length > 0 ? `It has ${listed(known)}.` : "It has no macros or constants.";
-  return new TypeError(
-    whatItIs(name, code.lineage[0], tunables) ?? `The source never mentions \`${name}\`\n  ${choices}`,
-  );
+  return new TypeError(withAdvice(`The source never mentions \`${name}\``, guess ?? choices));
 }

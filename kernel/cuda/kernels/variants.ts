@@ -1,10 +1,10 @@
 import {
   type MacroValue,
-  overridesFor,
   requireMacroValue,
   type Source,
   type Tunables,
   tunablesOf,
+  withValues,
 } from "../../compiler/index.ts";
 import { compileVariant, type ObjectCode, session, targetOf } from "../../runtime/index.ts";
 import { show } from "../../support/validate.ts";
@@ -39,10 +39,7 @@ export function labelOf(values: Iterable<[string, MacroValue]>): string {
 
 function compile(base: ObjectCode, values: Values): ObjectCode {
   const [root] = base.lineage;
-  const source = {
-    ...(root.origin?.source as Source),
-    overrides: overridesFor(tunablesIn(root) as Tunables, values),
-  };
+  const source = withValues(root.origin?.source as Source, tunablesIn(root) as Tunables, values);
   const label = labelOf(values);
   const code = compileVariant(base, session.device(), { source, label });
   const headline = (warning: string): string => warning.split("\n")[0];

@@ -164,7 +164,7 @@ test("a mistake in the call is thrown", () => {
   const mistakes = [
     [
       { parameters: { block: [32], TILEE: [8] } },
-      /never mentions `TILEE`\n.*\n {2}Neither config nor args reads it/,
+      /never mentions `TILEE`\n.*`TILE`\?\n {2}Neither config nor args reads it/,
     ],
     [{ parameters: { block: 32 } }, /parameters.block must be a list/],
     [{ parameters: { block: [32, null] } }, /parameters.block\[1\] must be a finite number/],

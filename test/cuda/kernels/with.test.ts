@@ -83,6 +83,7 @@ int main() { const int HOST_ONLY = 4; }`;
     expect(tuned.with({ TILE: 4 }).with({ TILE: 8 })).toBe(tuned);
     expect(kernel().with({})).toBe(kernel());
     expect(output(tuned.with({ ROWS: 1 }), 7)).toEqual([8, 44, 6, 7, 302, 1, 1]);
+    expect(["TILE", "GIVEN"].map((name) => tuned.module.constant(name))).toEqual([8, 1]);
     expect(String(tuned)).toBe("Kernel k(double* out) with TILE = 8, GIVEN = 1");
     expect(tuned.module.kernel("last")).toBe(kernel("last").with({ TILE: 8, GIVEN: 1 }));
   });
@@ -95,6 +96,8 @@ int main() { const int HOST_ONLY = 4; }`;
   });
 
   test.each([
+    [{ TILEE: 8 }, /never mentions `TILEE`\n {2}Did you mean `TILE`\?/],
+    [{ tile: 8 }, /Did you mean `TILE`\?/],
     [{ WIDTH: 8 }, /never mentions `WIDTH`\n {2}It has GIVEN, TILE, T, /],
     [{ n: 8 }, /`n` is a parameter of last/],
     [{ gain: 8 }, /module.global\("gain"\)/],
