@@ -1,3 +1,5 @@
+import type { Colormap } from "../pictures/index.ts";
+
 /** Something on show, which can be changed in place, from later cells too. */
 export interface DisplayHandle<Value = unknown> {
   /** Replaces what is shown. */
@@ -17,17 +19,21 @@ export interface ImageArray {
 /** A list or generator of arrays of `[height, width]` or `[height, width, channels]`, or one array that holds them all. */
 export type Frames = ImageArray | Iterable<unknown>;
 
-export interface AnimationOptions {
+export interface ImageOptions {
+  /** The value at the low end of the colours. */
+  min?: number;
+  /** The value at the high end of the colours. */
+  max?: number;
+  /** For one channel, as in `cuda.heatmap`: `"viridis"`, `"magma"`, `"gray"`, `"RdBu"`… */
+  colormap?: Colormap;
+  /** How many pixels wide and high each element is shown. */
+  scale?: number;
+}
+
+/** By default, the colours span the values of all frames, and a frame fills about 512 pixels. */
+export interface AnimationOptions extends ImageOptions {
   /** Frames a second, from 0.1 to 60. 12 by default. */
   fps?: number;
-  /** The value at the low end of the colours. By default, the least finite one of any frame. */
-  min?: number;
-  /** The value at the high end of the colours. By default, the greatest finite one of any frame. */
-  max?: number;
-  /** As for `cuda.heatmap`: `"viridis"`, `"magma"`, `"gray"`, `"RdBu"`… */
-  colormap?: string;
-  /** How many pixels wide and high each element is shown. By default, frames fill about 512 pixels. */
-  scale?: number;
   /** That of a frame, for flat arrays. */
   shape?: readonly number[];
 }
@@ -65,7 +71,7 @@ export interface Display {
   /** Shows the bytes of a PNG file. */
   png(bytes: Uint8Array | ArrayBuffer): DisplayHandle<Uint8Array | ArrayBuffer>;
   /** Shows an array of `[height, width]` or `[height, width, channels]` as an image. */
-  image(array: ImageArray): DisplayHandle<ImageArray>;
+  image(array: ImageArray, options?: ImageOptions): DisplayHandle<ImageArray>;
   /**
    * Shows arrays as an animation that loops, also in a saved notebook. Each frame is copied as it comes, so a
    * generator can yield the same array after each step.

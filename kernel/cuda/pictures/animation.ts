@@ -26,8 +26,7 @@ const SHOWN_SIDE = 512;
 /** A palette's last colour is for values that are not finite. */
 const LEVELS = 255;
 
-interface AnimationOptions extends Omit<ImageOptions, "colormap"> {
-  colormap?: string;
+interface AnimationOptions extends ImageOptions {
   fps?: number;
   shape?: Shape;
 }
@@ -60,7 +59,7 @@ function tooLarge(limit: Limit): RangeError {
 /** What `display.animation` shows. */
 export function animationOf(source: unknown, options?: AnimationOptions): Picture {
   const given = checkOptions(options, CALL, ["fps", ...IMAGE_OPTIONS, "shape"]);
-  const look = imageOptions(given as ImageOptions);
+  const look = imageOptions(given);
   const fps = readFps(given.fps);
   const shape = given.shape === undefined ? undefined : readShape(given.shape);
   const { grids, reduction, description } = readFrames(source, shape, look.scale);

@@ -1,7 +1,15 @@
 import { types } from "node:util";
 import type { MimeBundle } from "../../support/mime.ts";
 import { loadCuda } from "../device/load.ts";
-import type { AnimationOptions, Display, DisplayHandle, Frames, ProgressHandle } from "../globals.ts";
+import type {
+  AnimationOptions,
+  Display,
+  DisplayHandle,
+  Frames,
+  ImageArray,
+  ImageOptions,
+  ProgressHandle,
+} from "../globals.ts";
 import { base64Of, send } from "../process/pipes.ts";
 import { interact } from "../widgets/interact.ts";
 import type { Panel } from "../widgets/panel.ts";
@@ -66,8 +74,8 @@ export const display: Display = Object.assign((value: unknown) => anything(value
   html: (html: string) => show(html, markup("html")),
   markdown: (markdown: string) => show(markdown, markup("markdown")),
   png: (bytes: Uint8Array | ArrayBuffer) => show(bytes, png),
-  image: (array: Parameters<Display["image"]>[0]) =>
-    show(array, (next) => bundleOf(loadCuda().imageOf(next))),
+  image: (array: ImageArray, options?: ImageOptions) =>
+    show(array, (next) => bundleOf(loadCuda().imageOf(next, options))),
   animation: (frames: Frames, options?: AnimationOptions) =>
     show(frames, (next) => bundleOf(loadCuda().animationOf(next, options))),
   progress,
