@@ -191,6 +191,16 @@ describe("on the device", () => {
     expect(await kernel.json("target.toArray()[7]")).toBe(7);
   });
 
+  test("a later change leaves the map of the cell's own end as it was", async () => {
+    const controls = await show(`const pile = [];
+      display.interact(${N}, ({ n }) => void (n && pile.push(cuda.zeros("int32", 4, { name: "piled" }))))`);
+    await kernel.ok("0");
+    await controls.set("n", 1);
+    const { execution_count: cell } = controls.cell.reply;
+    expect(await kernel.json("String(cuda.memoryMap())")).toContain("piled");
+    expect(await kernel.json(`String(cuda.memoryMap({ cell: ${cell} }))`)).not.toContain("piled");
+  });
+
   test("memory stays flat, and running the cell again lets go of what the function held", async () => {
     await show(`display.interact(${N}, () => {})`);
     const before = await kernel.json(LIVE);

@@ -43,7 +43,8 @@ export function keyOfLedger(ledger: Ledger): string {
 
 function periodOf({ recent }: Ledger, cell: number): Period {
   const known = recent.known.filter((period) => period.cell > 0);
-  const period = known.findLast((each) => each.cell === cell);
+  // Later ones with this count are those of its controls.
+  const period = known.find((each) => each.cell === cell);
   if (period) return period;
   if (known.length === 0)
     throw new RangeError("cell is an execution count, and no cell of a notebook has run");
