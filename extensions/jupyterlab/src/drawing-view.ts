@@ -22,6 +22,8 @@ export class DrawingView {
       around.querySelector("img")?.remove();
     }
     this.node.append(this.#sheet, this.#toggle);
+    // Until the width is known. A picture that a slider redraws would otherwise jump each time.
+    this.#toggle.hidden = true;
     this.#setFull(false);
     this.draw();
   }

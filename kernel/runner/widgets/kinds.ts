@@ -43,15 +43,15 @@ function readSlider(given: unknown, control: Of<"slider">): number | undefined {
 const KINDS: { [Name in Control["kind"]]: Kind<Of<Name>> } = {
   slider: {
     model: (control) => (isWhole(control) ? "IntSlider" : "FloatSlider"),
-    state: ({ label, min, max, value, step = 1 }) => ({
-      description: label,
-      min,
-      max,
-      step,
-      value,
+    state: (control) => ({
+      description: control.label,
+      min: control.min,
+      max: control.max,
+      step: control.step ?? 1,
+      value: control.value,
       behavior: "drag-tap",
       continuous_update: true,
-      readout_format: Number.isInteger(step) && Number.isInteger(min) ? "d" : ".6~g",
+      readout_format: isWhole(control) ? "d" : ".6~g",
     }),
     layout: { flex: "1 1 300px", width: "auto", max_width: "560px" },
     input: { field: "value", read: readSlider },

@@ -43,7 +43,11 @@ export class Panel {
   constructor(rows: ControlRows, outputs: IOutput[], listener: PanelListener) {
     this.#listener = listener;
     const style = this.#add("DescriptionStyle", { description_width: labelWidth(rows) }).reference;
-    const layout = this.#add("Layout", { flex_flow: "row wrap", align_items: "center" }).reference;
+    const layout = this.#add("Layout", {
+      flex_flow: "row wrap",
+      align_items: "center",
+      grid_gap: "0 8px",
+    }).reference;
     const boxes = rows.map((row) => {
       const children = Object.entries(row).map(([name, control]) => this.#addControl(name, control, style));
       return this.#add("HBox", { children, layout }).reference;
