@@ -11,7 +11,7 @@ beforeAll(async () => {
       for (long long start = clock64(); SPIN && clock64() - start < 2e10; );
     }`);
   await kernel.ok(`const x = cuda.toDevice(Int32Array.of(1, 2));
-    const sweep = (parameters, check) => cuda.tune(bump, { parameters, config: (p) => ({ grid: 1, block: p.block }), args: [x], check });
+    const sweep = (parameters, check) => cuda.tune(bump, { parameters, config: (p) => ({ grid: 1, block: p.block }), args: () => (console.log("launching"), [x]), check });
     bump.attributes;`);
 });
 
@@ -28,13 +28,13 @@ test("a sweep shows its progress and then a picture, of which a check compares o
 });
 
 test.each([
-  ["a kernel", "sweep({ SPIN: [1, 2], block: [2] })"],
-  ["check", "sweep({ SPIN: [0], block: [2] }, () => { console.log('checking'); for (;;); })"],
-])("an interrupt in %s ends the sweep, with the arrays put back and nothing left", async (where, code) => {
+  ["a kernel", "launching", "sweep({ SPIN: [1, 2], block: [2] })"],
+  ["check", "checking", "sweep({ SPIN: [0], block: [2] }, () => { console.log('checking'); for (;;); })"],
+])("an interrupt in %s ends the sweep, with the arrays put back and nothing left", async (_, cue, code) => {
   const state = "[x.toArray(), cuda.resources().map(({ id }) => id), cuda.memoryInfo().heldBytes]";
   const before = await kernel.json(state);
   const cell = kernel.start(code);
-  await cell.until((sofar) => (where === "check" ? sofar.stdout : sofar.asides("progress").length > 0));
+  await cell.until(({ stdout }) => stdout.includes(cue));
   kernel.interrupt();
   expect((await cell.done).error.ename).toBe("Interrupted");
   expect(await kernel.json(state)).toEqual(before);

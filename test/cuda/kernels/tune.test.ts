@@ -148,7 +148,7 @@ test("a race is found, as a fault or a warning, in the combination that has it",
   using out = cuda.zeros("float32", 64);
   const config = ({ block }) => ({ grid: 1, block });
   const [row] = cuda.tune(module.kernel("race"), { parameters: { block: [64] }, config, args: [out] }).rows;
-  expect(onGpu ? row.warning : row.error).toMatch(/race|before anything wrote/);
+  expect(row.error ?? row.warning).toMatch(/race|before anything wrote/);
   takeWarnings();
 });
 

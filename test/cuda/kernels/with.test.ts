@@ -193,6 +193,15 @@ describe("variables", () => {
     expect(output(wide.with({ SCALE: 5 }), 4)).toEqual([0, 9, 5, 6]);
     expect(module.global("mask").toArray()).toEqual([3, 3]);
   });
+
+  test("an analysis sees a tuned kernel's own", () => {
+    using out = cuda.zeros("float64", 4);
+    using reads = cuda.compile(`#define N 1
+      __constant__ int at[N];
+      __global__ void k(double* out) { out[at[N - 1]] = 1; }`);
+    reads.with({ N: 2 }).global("at").fill(4);
+    expect(reads.kernel("k").with({ N: 2 }).analyze(ONE, out).faults).toMatchObject([{ index: 4 }]);
+  });
 });
 
 test("a loop over many values keeps few modules, and they end with the first", () => {
