@@ -89,4 +89,6 @@ export interface Declaration {
   type: string;
   /** Markdown, for Shift-Tab. */
   doc?: string;
+  /** It gives way to whatever a cell has declared under its name, a type included. */
+  weak?: boolean;
 }

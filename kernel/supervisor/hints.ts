@@ -45,8 +45,8 @@ export function withHint(failure: Failure, code: string, earlier: ReadonlyMap<st
   const hint = lost
     ? `${lost.name} was lost when the runner was replaced. It came from cell ${lost.cell}.`
     : !isCuda && (languageHint(code) ?? habitHint(failure, name));
-  if (!hint) return failure;
+  if (!hint || failure.traceback.at(-1)?.startsWith(hint)) return failure;
   // The runner, which knows less, may have guessed at the name too.
-  const traceback = failure.traceback.filter((line) => !/^(Did you mean |Cells are TypeScript, )/.test(line));
+  const traceback = failure.traceback.filter((line) => !/^(Did you mean|Declare a variable) /.test(line));
   return { ...failure, traceback: [...traceback, hint] };
 }

@@ -35,7 +35,7 @@ __global__ void fill(Particle* p, Wide* w) {
 }`;
 
 beforeAll(async () => {
-  await kernel.ok('const EARLY = "mine"');
+  await kernel.ok('const EARLY = "mine"; interface Body { alive: boolean }');
   await kernel.ok("%%cuda --header body.cuh\n#pragma once\nstruct Body { float3 at; bool alive; };");
   await kernel.ok(SOURCE);
 });
@@ -69,7 +69,7 @@ test("a struct is a dtype, whose members are where the kernel has them", async (
 
 test("using one gets no false type warning, and Tab knows the names", async () => {
   const cell = await kernel.run(
-    "const heavy: number = cuda.zeros(Particle, TILE).toArray()[0].mass * 2; WRAP.length",
+    "const heavy: number = cuda.zeros(Particle, TILE).toArray()[0].mass * 2; let body: Body; WRAP.length",
   );
   await kernel.run("", { silent: true });
   await cell.until(() => cell.asides("warning").length > 0);

@@ -39,6 +39,7 @@ const FAILS = [
   ["scale.launch({ threads: data.lenght }, data)", "`data` has no `lenght`. Did you mean `length`?"],
   ["scale.launch({\n  block: 8,\n  grid: Math.ceil(data.lenght / 8),\n}, data)", "Did you mean `length`?"],
   ["const rate = settings.learningrate;\nrate.toFixed()", "Did you mean `learningRate`?"],
+  ["settings.size[cell]", "`settings` has no `size`. Did you mean `sizes`?"],
   ["dta.toHost()", "Did you mean `data`?"],
   ["function f(count) { const total = 1; return totl + count }\nf(1)", "Did you mean `total`?"],
   ["((width) => widht)(1)", "Did you mean `width`?"],
@@ -119,6 +120,7 @@ const FAILS = [
   ['import pycuda.autoinit\nmod = SourceModule("""\n__global__ void k() {}\n""")', PYTHON],
   ["k = cp.RawKernel(r'''\n#include <cmath>\n__global__ void k() {}\n''', 'k')", PYTHON],
   ["cp.asarray([1])", `${PYTHON} That is cuda.toDevice(values).`],
+  ["print(1)", `${PYTHON} Print with console.log(a, b).`],
   ["const n = len(data)", "values.length"],
   ["const flag = True", "that is true"],
   ["undeclared = 4", "let undeclared = …"],
@@ -164,6 +166,18 @@ test.each([
 ])("%j gets no guess", async (code) => {
   const [, ...rest] = (await kernel.run(code)).error.traceback.split("\n");
   expect(rest.filter((line) => !/│|is undefined$/.test(line))).toEqual([]);
+});
+
+test("Python is not also told to use %%cuda", async () => {
+  const { error } = await kernel.run('import cupy\nsource = """\n__global__ void k() {}\n"""');
+  expect(error.traceback).not.toContain("%%cuda");
+});
+
+test("an error in a callback, which goes to stderr, reads as it did in older releases", async () => {
+  const cell = await kernel.run(
+    "setTimeout(() => data.tohost()); await new Promise((done) => setTimeout(done, 1))",
+  );
+  expect(cell.stderr).toMatch(/is not a function\n {2}at .*\n$/);
 });
 
 test("a name from C gets C's hint alone, though a variable is spelled much like it", async () => {

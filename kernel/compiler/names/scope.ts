@@ -5,6 +5,7 @@ import type { CppName } from "./model.ts";
 
 /** Types may name each other in a circle, and a chain of members may be of any length. */
 const MOST_STEPS = 32;
+const MOST_BASES = 4;
 const OPENER_OF: Record<string, string> = { ")": "(", "]": "[", ">": "<" };
 
 /** The index of the bracket that the one at `close` closes, or −1. */
@@ -52,9 +53,9 @@ export class CppScope {
   membersOf(name: CppName | undefined, steps: number = 0): CppName[] {
     if (!name || steps > MOST_STEPS) return [];
     if (name.members) {
-      const inherited = (name.bases ?? []).flatMap((base) =>
-        this.#membersOfType(base, steps + MOST_STEPS / 4),
-      );
+      const inherited = (name.bases ?? [])
+        .slice(0, MOST_BASES)
+        .flatMap((base) => this.#membersOfType(base, steps + MOST_STEPS / 4));
       return [...name.members, ...inherited];
     }
     if (name.type === "auto" && name.value?.length)

@@ -13,6 +13,7 @@ interface CellModule {
 interface Name {
   kind: NameKind;
   file: string;
+  weak?: boolean;
 }
 
 /** The files that give one cell its types. */
@@ -63,9 +64,11 @@ export class Scope {
     if (this.#added % SUPERSEDED_MODULES === 0) this.#forgetSuperseded();
   }
 
-  declare({ name, type, doc = "" }: Declaration): void {
+  declare({ name, type, doc = "", weak }: Declaration): void {
+    if (weak && this.names.has(name) && !this.names.get(name)?.weak) return;
     const comment = doc.replaceAll("*/", "* /").replaceAll("\n", "\n * ");
     this.add(`/**\n * ${comment}\n */\ndeclare const ${name}: ${type};`, new Map([[name, "fixed"]]), []);
+    (this.names.get(name) as Name).weak = weak;
   }
 
   #module(source: string, wanted: Iterable<string>): CellModule {

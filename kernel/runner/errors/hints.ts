@@ -94,7 +94,7 @@ function notCallable([, callee]: string[]): string | undefined {
 
 /** A missing member reads as undefined, and fails only where that is used. So the nearest one before is taken. */
 function undefinedValue(_: string[], { before, statement }: Place): string | undefined {
-  const reads = new RegExp(String.raw`(?<![\w$]|[^.]\.)${PATH}(?![\w$.[]|\s*=[^=])`, "g");
+  const reads = new RegExp(String.raw`(?<![\w$]|[^.]\.)${PATH}(?![\w$.]|\s*=[^=])`, "g");
   const paths = [...(statement.match(reads) ?? []), ...(before.match(reads) ?? []).reverse()];
   for (const path of [...new Set(paths.filter((one) => one.includes(".")))].slice(0, REACH.paths)) {
     const found = follow(path);

@@ -6,7 +6,6 @@ import { type CppName, type Source, structsAndConstants } from "../../../compile
 import { constantsIn, dtypeIn } from "../../../cuda/index.ts";
 import { session } from "../../../runtime/index.ts";
 import { once } from "../../../support/once.ts";
-import { allVariables } from "../../cells/variables.ts";
 import { send } from "../../process/pipes.ts";
 import { isKeyword } from "./names.ts";
 
@@ -93,7 +92,6 @@ export function exportDefinitions(source: Source): boolean {
       return [];
     }
   });
-  const variables = new Set(names.length > 0 ? allVariables().map(({ name }) => name) : []);
   for (const one of names) {
     const { name, kind, declaration, doc = "" } = one;
     const read = (): unknown =>
@@ -101,10 +99,15 @@ export function exportDefinitions(source: Source): boolean {
         ? dtypeIn(source, name)
         : (together()[constants.indexOf(name)] ?? constantsIn(source, [name])[0]);
     inherit(name, once(read));
-    if (Object.hasOwn(globalThis, name) || variables.has(name)) continue;
+    if (Object.hasOwn(globalThis, name)) continue;
     send({
       type: "declare",
-      declaration: { name, type: typeOf(one), doc: `\`\`\`cpp\n${declaration}\n\`\`\`\n${doc}`.trim() },
+      declaration: {
+        name,
+        type: typeOf(one),
+        doc: `\`\`\`cpp\n${declaration}\n\`\`\`\n${doc}`.trim(),
+        weak: true,
+      },
     });
   }
   return names.length > 0;
