@@ -19,7 +19,7 @@ const BELOW = {
     "compiler",
     "pictures",
   ],
-  teaching: ["client", "protocol", "language"],
+  teaching: ["client", "protocol", "language", "compiler"],
   supervisor: ["protocol", "language"],
   client: ["protocol"],
   language: ["compiler", "toolchain"],

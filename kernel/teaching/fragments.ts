@@ -1,6 +1,7 @@
 // Cuts a cell into the parts that can be run apart, and says what each defines and uses. A file that a cell
 // writes or includes counts as a name.
 import { basename } from "node:path";
+import { structsAndConstants } from "../compiler/index.ts";
 import { identifiersBoundBy } from "../language/index.ts";
 import { freeIdentifiers, isFunction, isOnGlobalThis } from "./free-names.ts";
 import type { Span } from "./solutions.ts";
@@ -11,6 +12,8 @@ export interface Fragment extends Span {
   /** With its spacing evened out, so that copies are equal. */
   text: string;
   defines: string[];
+  /** The structs and constants of a `%%cuda` cell, which TypeScript sees unless a variable has the name. */
+  offers?: string[];
   /** The names that it needs in order to run. */
   usesNow: string[];
   /** The names that its functions need when they are called. */
@@ -79,6 +82,11 @@ function namesOfCell(source: string, { language, cellMagics }: Syntax): string[]
   return Array.from(source.replace(COMMENT, "").matchAll(KERNEL), ([, kernel]) => kernel);
 }
 
+function offeredBy(source: string, { language, cellMagics }: Syntax): string[] {
+  if (language !== "cuda" || /--(main|program)\b/.test(cellMagics[cellMagics.length - 1].args)) return [];
+  return structsAndConstants([source.replace(/^[ \t]*%%.*/gm, "")]).map(({ name }) => name);
+}
+
 function cellFragment(source: string, syntax: Syntax): Fragment {
   const defines = namesOfCell(source, syntax);
   const appends = syntax.cellMagics.some(({ args }) => /(^|\s)(-a|--append)\b/.test(args));
@@ -88,6 +96,7 @@ function cellFragment(source: string, syntax: Syntax): Fragment {
     end: source.length,
     text: squeeze(source),
     defines,
+    offers: offeredBy(source, syntax),
     usesNow: words.filter((word) => appends || !defines.includes(word)),
     usesLater: [],
     kind: defines.length === 0 ? "action" : DEVICE_VARIABLE.test(source) ? "data" : "definition",

@@ -46,6 +46,18 @@ export class History {
       .sort((a, b) => compare(this.#timeOf(a), this.#timeOf(b)));
     for (const fragment of this.fragments)
       for (const name of fragment.defines) append(this.#definers, name, fragment);
+    // A variable hides a CUDA cell's name, and the lab's own need nothing of the student's.
+    const taken = new Set([
+      ...this.#definers.keys(),
+      ...slots.flatMap(({ labCell }) => labCell.names),
+      ...slots.flatMap(({ isAnswer, labCell }) =>
+        isAnswer ? [] : labCell.fragments.flatMap(({ offers = [] }) => offers),
+      ),
+    ]);
+    for (const fragment of this.fragments) {
+      fragment.offers = fragment.offers?.filter((name) => !taken.has(name));
+      for (const name of fragment.offers ?? []) append(this.#definers, name, fragment);
+    }
   }
 
   isBefore(first: Moment, second: Moment): boolean {

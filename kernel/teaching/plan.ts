@@ -219,7 +219,7 @@ class Planner {
 
   #note(fragment: OwnFragment): void {
     this.#planned.add(fragment);
-    for (const name of fragment.defines) this.#current.set(name, fragment);
+    for (const name of [...fragment.defines, ...(fragment.offers ?? [])]) this.#current.set(name, fragment);
   }
 }
 

@@ -49,6 +49,13 @@ test("of added code, only what an answer needs runs, wherever it is", () => {
   ]);
 });
 
+test("a CUDA cell runs for the constant that an answer takes from it, unless a variable has that name", () => {
+  const macros = "%%cuda\nconst int WIDTH = 4;\n#define HEIGHT 2";
+  const [one, other] = ["const f = () => WIDTH * HEIGHT", "const f = () => WIDTH"];
+  expect(own(F, [macros, one, F[1]])).toEqual([one, macros]);
+  expect(own(F, ["const WIDTH = 1", macros, other, F[1]])).toEqual([other, "const WIDTH = 1"]);
+});
+
 test("an answer in a new cell counts if its own was left blank", () => {
   const blank = "// Your code here.";
   const run = steps(LAB, ["const n = 1", blank, A, "const n = 2", blank, B, "const y = 6", "const x = 5"]);
