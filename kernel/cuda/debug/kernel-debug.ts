@@ -1,4 +1,13 @@
-import { type CapturedLaunch, Rerun } from "../../debugger/index.ts";
+import {
+  type CapturedLaunch,
+  Rerun,
+  type ThreadOptions,
+  type ThreadTrace,
+  traceThread,
+  traceWarp,
+  type WarpOptions,
+  type WarpTrace,
+} from "../../debugger/index.ts";
 import { LifetimeError } from "../../ledger/index.ts";
 import type { Fault, KernelFault } from "../../runtime/index.ts";
 import { refuseCloning } from "../../support/threads.ts";
@@ -18,6 +27,11 @@ export class KernelDebug {
     this.#held = new Rerun(launch);
   }
 
+  /** @internal */
+  static rerunOf(debug: KernelDebug): Rerun {
+    return debug.#rerun;
+  }
+
   /** What a checked launch would throw, if anything. Races and uninitialised reads count. */
   get fault(): KernelFault | undefined {
     return this.#rerun.fault();
@@ -26,6 +40,20 @@ export class KernelDebug {
   /** As in a `KernelFault`. Empty if there are none. */
   get faults(): readonly Fault[] {
     return this.fault?.faults ?? [];
+  }
+
+  /**
+   * The lines that one thread runs, in order, each with its variables afterwards and its reads and writes:
+   * `thread({ block: 2, thread: [5, 1] }).steps`. Long loops keep their first and last iterations; `from` and `count`
+   * give any steps in between.
+   */
+  thread(options?: ThreadOptions): ThreadTrace {
+    return traceThread(this.#rerun, options);
+  }
+
+  /** Which lanes of one warp run which line, with a variable's value in each: `warp({ block: 2, warp: 1, variable: "sum" })`. */
+  warp(options?: WarpOptions): WarpTrace {
+    return traceWarp(this.#rerun, options);
   }
 
   /** Whether `dispose()` was called. */

@@ -4,7 +4,8 @@ import type { Value } from "../model.ts";
 
 export type ElementReader = (view: DataView, offset: number) => Value;
 
-const READERS: Record<string, ElementReader> = {
+/** By dtype. */
+export const READERS: Record<string, ElementReader> = {
   bool: (view, at) => view.getUint8(at) !== 0,
   int8: (view, at) => view.getInt8(at),
   uint8: (view, at) => view.getUint8(at),

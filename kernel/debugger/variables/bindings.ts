@@ -1,0 +1,129 @@
+// When a variable in registers gets a value. DWARF gives ranges of the code as it is written, which say nothing of the
+// way that a thread took. So the start of a range is taken as an event, and so is a write to its register within it.
+import { type Instruction, resultsOf } from "../../ptx/index.ts";
+import type { TracedFunction } from "../../simulator/index.ts";
+import { escapeRegExp } from "../../support/format.ts";
+import { append, groupBy } from "../../support/lists.ts";
+import type { Code } from "./code.ts";
+import type { DebugInfo } from "./debug-info.ts";
+import type { Location } from "./locations.ts";
+import { allScopes, type Scope, type SourceVariable } from "./scopes.ts";
+
+/** With no location, the variable loses its value. */
+export interface Binding {
+  variable: SourceVariable;
+  location: Location | undefined;
+  register: number | undefined;
+  /** False if the value only moves between registers. */
+  assigns: boolean;
+}
+
+/** The predicate that an instruction turns into 0 or 1. */
+function widenedBy({ opcode, operands: [, one, zero, predicate] }: Instruction): string | undefined {
+  const widens =
+    opcode === "selp" &&
+    one.kind === "integer" &&
+    one.value === 1n &&
+    zero.kind === "integer" &&
+    zero.value === 0n;
+  return widens && predicate.kind === "name" ? predicate.name : undefined;
+}
+
+const isBool = ({ type, home }: SourceVariable): boolean =>
+  !home && type.kind === "scalar" && type.dtype === "bool";
+
+/** Where a line assigns to a name; −1 if it does not. */
+function assignmentIn(text: string | undefined, name: string): number {
+  const assignment = new RegExp(`(?<![\\w.>])${escapeRegExp(name)}\\s*([|&^]?=(?!=)|[({])`);
+  return text?.replace(/\/\/.*|\/\*.*?\*\//g, "").search(assignment) ?? -1;
+}
+
+/** The bindings of one function. */
+export class Bindings {
+  /** By the instruction that they come before, and by the one whose result they take. */
+  readonly before = new Map<Instruction, Binding[]>();
+  readonly after = new Map<Instruction, Binding[]>();
+  readonly #fn: TracedFunction;
+  readonly #code: Code;
+  readonly #places: Map<Instruction, number>;
+  /** The registers that variables have. */
+  readonly #taken = new Set<string>();
+  /** Where each variable gets a value. */
+  readonly #assignedAt = new Map<SourceVariable, Instruction[]>();
+
+  constructor(info: DebugInfo, fn: TracedFunction, code: Code, root: Scope) {
+    this.#fn = fn;
+    this.#code = code;
+    this.#places = new Map(code.instructions.map(([index, each]) => [each, index]));
+    const scopes = allScopes(root);
+    for (const variable of scopes.flatMap(({ variables }) => variables)) this.#addRanges(variable);
+    for (const scope of scopes) if (scope.variables.some(isBool)) this.#addLostBools(info, scope);
+  }
+
+  #binding(variable: SourceVariable, location: Location | undefined): Binding {
+    if (location?.kind !== "register") return { variable, location, register: undefined, assigns: true };
+    const setters = this.#code.settersOf(location.name);
+    this.#taken.add(location.name);
+    for (const setter of setters) append(this.#assignedAt, variable, setter);
+    const assigns = !setters.some((setter) => this.#code.phis.has(setter));
+    return { variable, location, register: this.#fn.register(location.name), assigns };
+  }
+
+  /** A bool is said to be in the register that some later use widens it to, but has its value with the predicate. */
+  #earliest(variable: SourceVariable, location: Location | undefined): Location | undefined {
+    const [setter, another] =
+      location?.kind === "register" && isBool(variable) ? this.#code.settersOf(location.name) : [];
+    const predicate = setter && !another && widenedBy(setter);
+    return predicate ? { kind: "register", name: predicate } : location;
+  }
+
+  #addRanges(variable: SourceVariable): void {
+    for (const { start, end, location: described } of variable.ranges) {
+      const location = this.#earliest(variable, described);
+      const binding = this.#binding(variable, location);
+      const first = start < 0 ? undefined : this.#instructionAfter(start);
+      if (first) append(this.before, first, binding);
+      if (first && location?.kind === "constant") append(this.#assignedAt, variable, first);
+      for (const setter of location?.kind === "register" ? this.#code.settersOf(location.name) : []) {
+        const index = this.#places.get(setter) as number;
+        if (start < index && index < end) append(this.after, setter, binding);
+      }
+    }
+  }
+
+  /** Undefined if the label only ends the basic block before it. */
+  #instructionAfter(label: number): Instruction | undefined {
+    const next = this.#fn.code[label + 1];
+    if (next?.kind !== "label") return next;
+    return this.#code.targets.has(next.name) ? undefined : this.#instructionAfter(label + 1);
+  }
+
+  /**
+   * The compiler leaves out a bool that is a comparison's result and is used only in other basic blocks. The line that
+   * assigns it still widens it to a byte. If that does not tell which is which, the variable has no value from there on.
+   */
+  #addLostBools(info: DebugInfo, { start, end, variables }: Scope): void {
+    const inScope = this.#code.instructions.flatMap(([index, each]) =>
+      start < index && index < end && each.location ? each : [],
+    );
+    const byLine = groupBy(inScope, ({ location }) => `${location?.file} ${location?.line}`);
+    for (const instructions of byLine.values()) {
+      const { file = 0, line = 0 } = instructions[0].location ?? {};
+      const at = ({ name }: SourceVariable): number => assignmentIn(info.textAt(file, line), name);
+      const lost = variables
+        .filter((each) => isBool(each) && each.line <= line && at(each) >= 0)
+        .filter((each) => !this.#assignedAt.get(each)?.some((setter) => instructions.includes(setter)))
+        .sort((a, b) => at(a) - at(b));
+      const widenings = instructions.filter((each) => {
+        const predicate = each.modifiers.includes("u16") && widenedBy(each);
+        return predicate && !this.#taken.has(predicate) && !this.#taken.has(resultsOf(each)[0]);
+      });
+      const last = instructions.findLast((each) => each.opcode !== "call" && resultsOf(each).length > 0);
+      for (const [index, variable] of lost.entries()) {
+        const setter = widenings.length === lost.length ? widenings[index] : undefined;
+        const location = setter && ({ kind: "register", name: resultsOf(setter)[0] } as const);
+        if (last) append(this.after, setter ?? last, this.#binding(variable, location));
+      }
+    }
+  }
+}

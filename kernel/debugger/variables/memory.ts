@@ -1,0 +1,232 @@
+import { sourceName } from "../../runtime/index.ts";
+import type { DeviceView, Step } from "../../simulator/index.ts";
+import type { Pointer, Value } from "../model.ts";
+import type { Rerun } from "../rerun/rerun.ts";
+import type { DebugInfo } from "./debug-info.ts";
+import { formatValue } from "./format.ts";
+import { littleEndian } from "./locations.ts";
+import { pointerInto, type Region, regionAt, regionNear } from "./regions.ts";
+import { arrayType, type CppType, innermost, type Member, numberType } from "./types.ts";
+import { bitField, type Contents, type Snapshot, valueIn } from "./values.ts";
+
+/** Something that has a C++ type: an object in memory, or else a value. */
+export type Datum =
+  { type: CppType; address: bigint; bytes?: never } | { type: CppType; bytes: Uint8Array; address?: never };
+
+/** A longer array shows as a pointer. It is 64 KiB of floats. */
+export const MOST_ELEMENTS = 16384;
+/** How far outside a shared or local array an address is still taken to come from it. */
+const REACH = 2 ** 20;
+
+const offsetOf = (address: bigint): number => Number(BigInt.asUintN(32, address));
+
+export function elementsIn(type: CppType): number {
+  return type.kind === "array" ? type.bytes / Math.min(innermost(type).bytes || 1, 8) : type.bytes / 4;
+}
+
+/** Which bytes of a thread's stack have no value yet. */
+class Unwritten {
+  #marks = new Uint8Array(0);
+
+  mark(offset: number, bytes: number): void {
+    if (offset + bytes > this.#marks.length) {
+      const grown = new Uint8Array(2 * (offset + bytes));
+      grown.set(this.#marks);
+      this.#marks = grown;
+    }
+    this.#marks.fill(1, offset, offset + bytes);
+  }
+
+  clear(offset: number, bytes: number): void {
+    this.#marks.fill(0, offset, offset + bytes);
+  }
+
+  /** Undefined if all have a value. */
+  among(offset: number, bytes: number): Uint8Array | undefined {
+    const marks = this.#marks.subarray(offset, offset + bytes);
+    if (!marks.includes(1)) return undefined;
+    const copy = new Uint8Array(bytes);
+    copy.set(marks);
+    return copy;
+  }
+}
+
+/** What the threads of the running block have in common. */
+export class BlockMemory {
+  readonly info: DebugInfo;
+  readonly view: DeviceView;
+  readonly arrays: Rerun["arrays"];
+  /** False once the block has left the device. */
+  isReadable = true;
+
+  constructor(info: DebugInfo, view: DeviceView, arrays: Rerun["arrays"]) {
+    this.info = info;
+    this.view = view;
+    this.arrays = arrays;
+  }
+
+  /** A shared array that the launch sizes gets its length. */
+  sized(type: CppType, symbol: string): CppType {
+    if (type.kind !== "array" || type.length > 0) return type;
+    const bytes = this.view.shared.find(({ name }) => name === symbol)?.bytes ?? 0;
+    return arrayType(type.element, Math.floor(bytes / (type.element.bytes || 1)));
+  }
+}
+
+/** A thread's innermost running call. */
+export interface RunningCall {
+  step: Step;
+  frame: number;
+  /** The variables in memory, its callers' too. */
+  regions(): Region[];
+}
+
+/** Memory as one thread sees it now. */
+export class ThreadMemory {
+  readonly block: BlockMemory;
+  readonly #thread: number;
+  readonly #call: () => RunningCall;
+  readonly #stack = new Unwritten();
+  readonly #snapshots = new Map<unknown, Snapshot & { type: CppType }>();
+  #statics = { described: -1, shared: [] as Region[], global: [] as Region[] };
+
+  constructor(block: BlockMemory, thread: number, call: () => RunningCall) {
+    this.block = block;
+    this.#thread = thread;
+    this.#call = call;
+  }
+
+  /** Of a PTX variable, as a call names it. */
+  addressOf(
+    symbol: string,
+    step: Step = this.#call().step,
+    frame: number = this.#call().frame,
+  ): bigint | undefined {
+    return this.block.view.variable(this.#thread, step, frame, symbol);
+  }
+
+  /** Says whether bytes have a value. Only the stack needs to be told. */
+  setWritten(address: bigint, bytes: number, written: boolean): void {
+    if (this.block.view.spaceOf(address) === "local")
+      this.#stack[written ? "clear" : "mark"](offsetOf(address), bytes);
+  }
+
+  /** Undefined where there is no memory. */
+  contentsOf({ type, address, bytes: held }: Datum): Contents | undefined {
+    if (held) return { bytes: held };
+    const { view, isReadable } = this.block;
+    const bytes = isReadable ? view.read(this.#thread, address, type.bytes) : undefined;
+    return bytes && { bytes, unwritten: this.#unwrittenAt(address, type.bytes) };
+  }
+
+  #unwrittenAt(address: bigint, bytes: number): Uint8Array | undefined {
+    const { view } = this.block;
+    const space = view.spaceOf(address);
+    if (space === "local") return this.#stack.among(offsetOf(address), bytes);
+    const written = space === "shared" ? view.isWritten(address, bytes) : undefined;
+    return written?.includes(0) ? written.map((mark) => 1 - mark) : undefined;
+  }
+
+  /** Whether all of it is in one array or variable, or in memory that belongs to none, such as the heap. */
+  holds({ type, address }: Datum): boolean {
+    if (address === undefined) return true;
+    const last = address + BigInt(Math.max(type.bytes - 1, 0));
+    const region = this.regionNear(address);
+    if (region) return [address, last].every((each) => regionAt([region], each));
+    const [first, end] = [address, last].map((each) => this.block.arrays.locate(each));
+    return !first || (first.inside && end?.inside === true && first.array === end.array);
+  }
+
+  /** What is at an address, as C++ would write it. */
+  describe(address: bigint, type: CppType): string {
+    const pointer = this.pointer(address, type);
+    return pointer.array === undefined ? `*${formatValue(pointer)}` : formatValue(pointer).slice(1);
+  }
+
+  /** What a pointer or a reference leads to. */
+  follow(datum: Datum): Datum | undefined {
+    const { type } = datum;
+    const contents = this.contentsOf(datum);
+    if (!contents || contents.unwritten || !("target" in type)) return undefined;
+    return { type: type.target(), address: littleEndian(contents.bytes) };
+  }
+
+  /** Undefined for a bit-field that has no value. */
+  member(whole: Datum, member: Member): Datum | undefined {
+    const { type, offset, bits } = member;
+    const datum: Datum = whole.bytes
+      ? { type, bytes: whole.bytes.subarray(offset, offset + type.bytes) }
+      : { type, address: whole.address + BigInt(offset) };
+    if (!bits) return datum;
+    const contents = this.contentsOf(datum);
+    return contents && !contents.unwritten?.[bits.shift >> 3]
+      ? { type, bytes: bitField(contents.bytes, member) }
+      : undefined;
+  }
+
+  /**
+   * Undefined if no part of it has a value. What has not changed since it was last read is shared with that value. An
+   * array of more than `most` elements is given as a pointer.
+   */
+  valueOf(datum: Datum, most: number = MOST_ELEMENTS): Value | undefined {
+    const { type, address } = datum;
+    if (address !== undefined && elementsIn(type) > most) return this.pointer(address, innermost(type));
+    const contents = this.contentsOf(datum);
+    if (!contents || (contents.unwritten && !contents.unwritten.includes(0))) return undefined;
+    const known = this.#snapshots.get(address);
+    const earlier = known?.type.name === type.name ? known : undefined;
+    const value = valueIn(type, contents, (at, { target }) => this.pointer(at, target()), earlier);
+    if (address !== undefined && (type.kind === "array" || type.kind === "struct"))
+      this.#remember(address, { ...contents, type, value });
+    return value ?? undefined;
+  }
+
+  /** A reference in a loop may pass over any number of objects. */
+  #remember(address: bigint, snapshot: Snapshot & { type: CppType }): void {
+    const snapshots = this.#snapshots;
+    snapshots.delete(address);
+    snapshots.set(address, snapshot);
+    if (snapshots.size > 256) snapshots.delete(snapshots.keys().next().value);
+  }
+
+  pointer(address: bigint, target: CppType): Pointer {
+    const region = this.regionNear(address);
+    if (region) return pointerInto(region, address, target);
+    const found = this.block.arrays.locate(address);
+    if (!found) return { offset: 0, address };
+    const { array, index, offset } = found;
+    const within = offset - array.offsetOf(index);
+    return {
+      array: array.name,
+      offset: index,
+      address,
+      ...(within !== 0 && { path: `${array.name}[${index}] + ${within} bytes` }),
+    };
+  }
+
+  /** The local, shared or module variable that an address is in, or has run out of. */
+  regionNear(address: bigint): Region | undefined {
+    const space = this.block.view.spaceOf(address);
+    if (space === "local") return regionNear(this.#call().regions(), address, REACH);
+    const { shared, global } = this.#readStatics();
+    return space === "shared" ? regionNear(shared, address, REACH) : regionAt(global, address);
+  }
+
+  #readStatics(): { shared: Region[]; global: Region[] } {
+    const { info, view } = this.block;
+    if (this.#statics.described === info.statics.size) return this.#statics;
+    const shared = view.shared.map(({ name: symbol, address, bytes }): Region => {
+      const type = info.statics.get(symbol)?.type;
+      const name = sourceName(symbol) || symbol;
+      return type
+        ? { name, address, type: this.block.sized(type, symbol) }
+        : { name, address, type: arrayType(numberType("uint8"), bytes), untyped: true };
+    });
+    const global = [...info.statics.values()].flatMap(({ name, symbol, type }) => {
+      const address = this.addressOf(symbol);
+      return address !== undefined && view.spaceOf(address) === "global" ? { name, type, address } : [];
+    });
+    this.#statics = { described: info.statics.size, shared, global };
+    return this.#statics;
+  }
+}
