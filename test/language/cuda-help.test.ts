@@ -16,6 +16,7 @@ const CELL = `// Moves the particles.
 namespace cg = cooperative_groups;
 #define TILE 16  // Threads along one side.
 #define SQUARE(v) ((v) * (v))
+struct Particle;
 struct Base { int serial; };
 /** One body. */
 struct __align__(16) Particle : Base {

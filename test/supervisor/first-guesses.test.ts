@@ -136,6 +136,7 @@ test.each(FAILS)("%j gets the right form", async (code, hint) => {
 test.each([
   ["cuda.zeros(Particle, 2).byteLength", "32"],
   ["TILE * 2", "32"],
+  ['cuda.compile("__global__ void k() {}", { options: ["-Xptxas", "-v"] }).kernel("k").name.length', "1"],
 ])("%j works", async (code, result) => {
   expect(await kernel.value(code)).toBe(result);
 });

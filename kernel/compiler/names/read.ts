@@ -134,7 +134,9 @@ class Reader {
     }
     for (const parameter of inner ? splitList(whole.slice(2, Math.max(2, start - 1))) : [])
       for (const name of variablesIn(parameter)) this.#add(name, inner as Block);
-    const owner = inner && classIn(head);
+    const owner = inner || head.length === 2 ? classIn(head) : undefined;
+    // CUDA 12.0's headers only announce `__half`.
+    if (owner && !inner) add({ ...owner, members: undefined });
     if (inner && owner) {
       add(owner);
       Object.assign(inner, { kind: texts.includes("enum") ? "enum" : "class", owner, head });

@@ -44,9 +44,11 @@ export class CppScope {
       this.#qualified(tokens, index, steps)?.filter(({ name }) => name === text) ??
       this.#byName.get(text) ??
       [];
-    return found[0]?.kind === "function"
-      ? found.filter(({ kind }) => kind === "function")
-      : found.slice(0, 1);
+    const alike = found.filter(({ kind }) => kind === found[0].kind);
+    if (alike[0]?.kind === "function") return alike;
+    // A class may be announced before it is defined.
+    const defined = alike.find(({ kind, members }) => kind === "type" && members);
+    return defined ? [defined] : alike.slice(0, 1);
   }
 
   /** The members of a type or of a variable's type, with those of its bases. */

@@ -50,6 +50,8 @@ const EXCUSES: Record<number, Excuse> = {
   2552: namesValue,
   2584: namesValue,
   18004: always,
+  // A type is used as a value, which a `%%cuda` cell's struct of the same name may be.
+  2693: always,
   // Cannot find module, or its types. The import itself reports a missing one.
   2307: always,
   2882: always,
