@@ -56,6 +56,13 @@ const MASKS: Mask[] = [
   { pattern: /\b(cells? |cell: )\d+/g, standIn: "$1<count>" },
 ];
 
+/** Advice that was added to outputs after a release. A notebook saved before has none, and must still agree. */
+const ADVICE =
+  /^(The points were sorted by | +(The mismatches (are|all|lie) |These differences are of rounding size|To see where it came from\b))/;
+
+/** Between its first line and its failures, a tuning has times, or the simulator's counts in their place. */
+const TUNING_RESULTS = /^(Tuning of .*: [\d,]+ combinations?\b.*)[\s\S]*?(?=\nFailed:|$)/;
+
 /** Below its first line, an error's message names neighbours and holders, which depend on what is alive. */
 function headline({ ename, evalue }: Json): string {
   const [first] = String(evalue).split("\n");
@@ -123,8 +130,9 @@ export function comparableLines(cell: CodeCell): string[] {
   const showsTimes = READS_TIME.test(cell.source) || cell.source.includes(".benchmark(");
   return [...streams, ...others]
     .filter((text) => text !== "")
-    .map((text) => stripVTControlCharacters(text).trimEnd())
+    .map((text) => stripVTControlCharacters(text).trimEnd().replace(TUNING_RESULTS, "$1"))
     .flatMap((text) => (showsTimes ? withoutLayout(withoutTimingColumns(text)) : text).split("\n"))
+    .filter((line) => !ADVICE.test(line))
     .map((line) =>
       masks.reduce((text, { pattern, standIn }) => text.replace(pattern, standIn), line.trimEnd()),
     );

@@ -1,7 +1,7 @@
 import { performance } from "node:perf_hooks";
 import { labelOf } from "./describe.ts";
 import type { Queue, Work } from "./queue.ts";
-import type { CallRecord } from "./records.ts";
+import type { CallRecord, Place } from "./records.ts";
 import type { Resource } from "./resource.ts";
 import type { LedgerSession } from "./session.ts";
 import type { TraceFile } from "./trace-file.ts";
@@ -126,6 +126,17 @@ export class CallTrace {
         records.push(recordOf(entry, sequence--));
     }
     return records.reverse();
+  }
+
+  /** Whether no launch has gone unchecked since the latest of this kernel from this place. False if that is forgotten. */
+  isCheckedSince(kernel: string, place: Place): boolean {
+    for (let slot = this.#slots - 1; slot >= Math.max(0, this.#slots - CAPACITY); slot--) {
+      const { work, cell, line } = this.#entries[slot % CAPACITY];
+      if (work?.kind !== "kernel" || work.internal) continue;
+      if (!work.checked) return false;
+      if (work.label === kernel && cell === place.cell && line === place.line) return true;
+    }
+    return false;
   }
 
   #next(call: string, result: string, resource: Resource | undefined): Entry {

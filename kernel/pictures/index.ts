@@ -20,6 +20,9 @@ export { blockUsageOf } from "./map/driver-blocks.ts";
 export { countAllocations, type MapModel } from "./map/model.ts";
 export { narrow } from "./map/narrow.ts";
 export { mapPicture } from "./map/picture.ts";
+export { drawMismatches } from "./mismatches/draw.ts";
+export { coordinatesOf, reduceMismatches } from "./mismatches/model.ts";
+export { mismatchText } from "./mismatches/words.ts";
 export type {
   AccessPattern,
   AccessSite,

@@ -25,6 +25,7 @@ const COLOURS = {
   white: { light: "#ffffff", dark: "#ffffff" },
   black: { light: "#1c2128", dark: "#1c2128" },
   silver: { light: "#d5dae0", dark: "#d5dae0" },
+  vermilion: { light: "#c43c00", dark: "#c43c00" },
 };
 
 export type Colour = keyof typeof COLOURS;

@@ -6,7 +6,9 @@ import { renderHtml } from "../../kernel/client/html.ts";
 import { checkParameterName, injectParameters } from "../../kernel/client/parameters.ts";
 import { parseNotebook } from "../../kernel/client/read.ts";
 import { formatNotebook, writeAtomically } from "../../kernel/client/write.ts";
+import * as cuda from "../../kernel/index.ts";
 import { OutputRecorder } from "../../kernel/protocol/outputs.ts";
+import { thrownBy } from "../support/cuda.ts";
 import { codeCell, notebookOf } from "../support/notebooks.ts";
 import { scratchFolder } from "../support/processes.ts";
 
@@ -240,6 +242,21 @@ describe("checking", () => {
     ],
   ])("notices %s", (_kind, source, saved, now) => {
     expect(verdictOn(source, saved, now)).toMatchObject({ differs: true });
+  });
+
+  test("passes a notebook that was saved before its outputs had advice", () => {
+    const circle = [0, 1, 0].map((x) => ({ x, y: x }));
+    const error = thrownBy(() => cuda.assertClose([1, 1, 0, 0], 1));
+    const rounded = thrownBy(() => cuda.assertClose(Float32Array.of(0.1), [0.1], { rtol: 0, atol: 0 }));
+    for (const [text, released] of [
+      [String(cuda.plot(circle, { x: "x", y: "y" })), 5],
+      [error.message, 2],
+      [rounded.message, 2],
+    ]) {
+      const saved = text.split("\n").slice(0, released).join("\n");
+      expect(saved).not.toBe(text);
+      expect(verdictOn("", printed(saved), printed(text))).toMatchObject({ differs: false });
+    }
   });
 
   test("shows only the lines that differ", () => {

@@ -186,7 +186,9 @@ describe("plot", () => {
   test("names the row or the field that is wrong", () => {
     expect(() => cuda.plot(rows, { x: "n", y: "ms" })).toThrow("they have size, ms, kernel");
     expect(() => cuda.plot(rows, { x: "size", y: "kernel" })).toThrow("rows[0].kernel must be a number");
-    expect(() => cuda.plot(rows, { x: "size", y: "ms", logY: true })).toThrow("rows[2].ms is 0");
+    expect(() => cuda.plot([...rows, { size: 8, ms: -1 }], { x: "size", y: "ms", logY: true })).toThrow(
+      "rows[3].ms is -1",
+    );
     expect(() => cuda.plot([1], { x: "a", y: "b" })).toThrow("rows[0] must be an object");
     expect(() => cuda.plot(rows)).toThrow("x must name a field");
   });

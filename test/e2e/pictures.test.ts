@@ -60,3 +60,13 @@ test("looking at an array does not keep it alive", async () => {
   await kernel.ok("%reset");
   expect(await kernel.json("cuda.resources()")).toEqual([]);
 });
+
+test("a failed assertClose shows its map, and names the variables to debug with", async () => {
+  const failed = await kernel.run(`const ones = cuda.toDevice([[1, 1], [1, 1]]);
+    clear.launch({ grid: 1, block: 2 }, ones);
+    cuda.assertClose(ones, 1);`);
+  expect(failed.error.evalue).toContain("clear.debug(config, ...args).explain(ones, [0, 0])");
+  const { data, metadata } = failed.contents("display_data").find(({ data }) => data["image/png"]);
+  expect(data["text/plain"]).toMatch(/^Mismatches in ones · 2 of 2 × 2\n██\n··\n/);
+  expect(metadata.warpbook.aside).toBe("picture");
+});

@@ -1,6 +1,8 @@
 // A scene of every kind but the map, in ordinary and awkward states.
 import { drawAccess } from "../../kernel/pictures/access/draw.ts";
 import { drawHeatmap, reduceMatrix } from "../../kernel/pictures/heatmap.ts";
+import { drawMismatches } from "../../kernel/pictures/mismatches/draw.ts";
+import { reduceMismatches } from "../../kernel/pictures/mismatches/model.ts";
 import { seriesOf } from "../../kernel/pictures/plot/chart.ts";
 import { drawChart } from "../../kernel/pictures/plot/draw.ts";
 import { drawTimeline } from "../../kernel/pictures/timeline/draw.ts";
@@ -97,6 +99,11 @@ function trace(unit, durations: number[], labels = ["chunk", "saxpy", "result"])
 const heat = (rows, columns, at, title = "c") =>
   drawHeatmap(reduceMatrix({ title, details: `${rows} × ${columns} × float32`, rows, columns, at }));
 
+function mismatches(shape, name) {
+  const mask = new Uint8Array(shape.reduce((a, b) => a * b)).fill(1, 0, 99);
+  return drawMismatches(reduceMismatches({ name, shape, mask, count: 99, worst: 0 }));
+}
+
 const chart = (series, more = {}) =>
   drawChart({
     title: "GB/s by size",
@@ -167,5 +174,20 @@ export const SAMPLES = {
         notes: ["2 rows had no finite value to draw."],
       },
     ),
+  columns: () =>
+    chart([{ name: "n", points: range(256).map((bin) => [bin, (bin % 7) ** 5]) }], {
+      kind: "bar",
+      logY: true,
+    }),
+  scatter: () =>
+    chart(
+      ODD_NAMES.slice(0, 3).map((name, n) => ({
+        name,
+        points: range(30).map((i) => [1e6 * Math.cos(i + n), 2e6 * Math.sin(i)]),
+      })),
+      { kind: "scatter" },
+    ),
+  wrappedMismatches: () => mismatches([100_000], ODD_NAMES[0]),
+  stackedMismatches: () => mismatches([3, 4, 5, 6]),
   access: () => drawAccess(ACCESSES),
 };

@@ -27,6 +27,7 @@ export function compareValues(actual: Comparable, expected: Comparable, options?
   const { mistakes = [], ...tolerance } = checkOptions(options, "t.assertClose", [
     "rtol",
     "atol",
+    "equalNan",
     "mistakes",
   ]);
   if (!Array.isArray(mistakes) || mistakes.some((each) => typeof each?.[1] !== "string"))

@@ -20,7 +20,7 @@ export class Exercises {
   onFailure: (thrown: unknown) => void = () => {};
   readonly #session: Session;
   readonly #running = new Set<Attempt>();
-  #checksWereOn = true;
+  #settingsBefore = { checks: true, marking: false };
 
   constructor(session: Session) {
     this.#session = session;
@@ -82,10 +82,11 @@ export class Exercises {
 
   #begin(attempt: Attempt): void {
     const { settings, hooks } = this.#session;
-    if (this.#running.size === 0) this.#checksWereOn = settings.checks;
+    if (this.#running.size === 0)
+      this.#settingsBefore = { checks: settings.checks, marking: settings.marking };
     this.#running.add(attempt);
     this.#session.warnings.listeners.add(this.#hear);
-    settings.checks = true;
+    settings.checks = settings.marking = true;
     hooks.afterProgram = this.#noteProgram;
     hooks.beforeLaunch = (kernel, analyze) => {
       const running = [...this.#running];
@@ -99,7 +100,7 @@ export class Exercises {
   #end(attempt: Attempt): void {
     if (!this.#running.delete(attempt) || this.#running.size > 0) return;
     const { settings, hooks } = this.#session;
-    Object.assign(settings, { checks: this.#checksWereOn, insistOnChecks: false });
+    Object.assign(settings, this.#settingsBefore, { insistOnChecks: false });
     hooks.beforeLaunch = undefined;
     hooks.afterProgram = undefined;
     this.#session.warnings.listeners.delete(this.#hear);

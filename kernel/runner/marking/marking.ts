@@ -38,6 +38,7 @@ export function beginMarking(setup: MarkingSetup): void {
     if (to === "student") saved ??= new Definitions(setup.names);
   };
 
+  notebook.session.settings.marking = true;
   notebook.exercises.examiner = examiner;
   // For the student's feedback page.
   notebook.exercises.onFailure = showPicture;

@@ -67,6 +67,11 @@ export class History {
       .sort((a, b) => b.sequence - a.sequence);
   }
 
+  /** The latest that may have written a resource, unless code that we do not see has run since. */
+  lastWriterOf(resource: Resource): Operation | undefined {
+    return this.writersOf(resource).find(({ sequence }) => sequence > this.#horizon);
+  }
+
   /** Code that we do not see may have ordered all that was queued so far. */
   forget(): void {
     this.#horizon = this.#sequence;

@@ -70,6 +70,8 @@ export interface Settings {
   strict: boolean;
   /** Whether a launch is checked even if it asks not to be. */
   insistOnChecks: boolean;
+  /** Whether answers are being marked. A failed comparison then gives no hint or picture, which could give one away. */
+  marking: boolean;
   /** Whether opening a device arranges for the release at exit. False if the owner calls `shutDown` itself. */
   releaseAtExit: boolean;
   /** Header texts, by name, that every compilation can include. */
@@ -86,6 +88,7 @@ export class Session implements LedgerSession {
     checks: true,
     strict: false,
     insistOnChecks: false,
+    marking: false,
     releaseAtExit: true,
     headers: new Map(),
   };
