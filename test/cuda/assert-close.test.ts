@@ -30,7 +30,8 @@ const SOURCE = `
   __global__ void negate(float* c) { c[threadIdx.x] = -c[threadIdx.x]; }`;
 
 function product(rows = 32) {
-  const { matmul, negate } = cuda.compile(SOURCE).kernels;
+  const module = cuda.compile(SOURCE);
+  const [matmul, negate] = ["matmul", "negate"].map((name) => module.kernel(name));
   const [a, b] = [1, 2].map((seed) => cuda.random("float32", [32, 32], { seed, low: -1 }));
   const c = cuda.zeros("float32", [32, 32], { name: "c" });
   matmul.launch({ grid: rows, block: 32 }, a, b, c);

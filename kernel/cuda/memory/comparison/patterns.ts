@@ -41,6 +41,12 @@ function stripesAlong({ name }: Axis, flags: Uint8Array): Stripes {
 
 /** Whole rows, whole columns, or the places where some rows cross some columns. */
 function crossing({ count }: Mismatches, axes: Axis[]): Area | undefined {
+  const hasStray = ({ counts }: Axis): boolean => {
+    const most = counts.reduce((a, b) => Math.max(a, b));
+    return counts.some((each) => each > 0 && each < most / 2);
+  };
+  // One stray mismatch does not make its whole row part of a pattern.
+  if (axes.some(hasStray)) return undefined;
   const all = axes.map((axis) => stripesAlong(axis, flagged(axis.counts, 1)));
   const parts = all.filter(({ size }, axis) => size < axes[axis].counts.length).map(({ words }) => words);
   if (parts.length > 1 && count < LEAST_FIGURE) return undefined;
@@ -102,7 +108,7 @@ export function describePattern(found: Mismatches, shape: readonly number[]): st
   // What an area leaves out must be most of what matches, or it says nothing.
   const fits = (area: Area | undefined): area is Area =>
     area !== undefined && count >= NEARLY_ALL * area.size && area.size - count <= (mask.length - count) / 2;
-  const [area] = areas.filter(fits).sort((a, b) => a.size - b.size);
+  const area = areas.find((each) => each?.size === count) ?? areas.find(fits);
   if (!area) return undefined;
   return area.size === count
     ? `The mismatches are exactly ${area.words}.`
