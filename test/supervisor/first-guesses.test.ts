@@ -86,6 +86,7 @@ const FAILS = [
   ["cuda.mem_alloc(1024)", 'That is cuda.empty("float32", n)'],
   ["cuda.upload([1])", "That is cuda.toDevice(values)"],
   ["cuda.ones(4)", ".fill(1)"],
+  ["cuda.assertClose([1], [1], { equal_nan: true })", "Did you mean `equalNan`?"],
   ["cuda.random.randn(4)", 'That is cuda.random("float32", shape)'],
   ["cuda.cuMemAlloc(8)", "That is cuda.driver.cuMemAlloc"],
 
@@ -136,6 +137,7 @@ test.each(FAILS)("%j gets the right form", async (code, hint) => {
 test.each([
   ["cuda.zeros(Particle, 2).byteLength", "32"],
   ["TILE * 2", "32"],
+  ["cuda.assertClose([NaN], [NaN], { equalNan: true }) ?? 1", "1"],
   ['cuda.compile("__global__ void k() {}", { options: ["-Xptxas", "-v"] }).kernel("k").name.length', "1"],
 ])("%j works", async (code, result) => {
   expect(await kernel.value(code)).toBe(result);
