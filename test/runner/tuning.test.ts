@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
+import { comparableLines } from "../../kernel/client/comparable.ts";
 import { useKernel } from "../support/kernel.ts";
 
 const kernel = useKernel();
@@ -25,6 +26,13 @@ test("a sweep shows its progress and then a picture, of which a check compares o
   const [{ data }] = cell.contents("execute_result");
   expect(data["image/png"]).toBeTruthy();
   expect(data["text/plain"]).toContain("registers");
+  expect(
+    comparableLines({ source: "", outputs: [{ output_type: "execute_result", data, metadata: {} }] }),
+  ).toEqual([
+    "Tuning of bump: 3 combinations, 1 failed",
+    "Failed:",
+    expect.stringMatching(/^ {2}block = 3 · faults: bump wrote outside `x`/),
+  ]);
 });
 
 test.each([
