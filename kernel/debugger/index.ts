@@ -17,6 +17,7 @@ export type {
 } from "./model.ts";
 export type { Arrival, SourceLine } from "./rerun/lines.ts";
 export { Rerun } from "./rerun/rerun.ts";
+export { indexOf } from "./threads/choice.ts";
 export { evaluateAt, findStop, type Search, type Stop } from "./threads/stops.ts";
 export { type ThreadOptions, traceThread } from "./threads/thread.ts";
 export { traceWarp, type WarpOptions } from "./threads/warp.ts";
