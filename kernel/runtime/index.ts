@@ -14,7 +14,7 @@ export { canCollect } from "./diagnoses/out-of-memory.ts";
 export { Entry } from "./launch/entry.ts";
 export { Extent, Geometry } from "./launch/geometry.ts";
 export { diagnoseLaunch, launchRefusal } from "./launch/limits.ts";
-export { LoadedKernel } from "./launch/loaded-kernel.ts";
+export { LoadedKernel, type PendingLaunch } from "./launch/loaded-kernel.ts";
 export { type Bounds, ParameterBlock, type Reference, UNBOUNDED } from "./launch/parameters.ts";
 export { emptyQuarantines } from "./memory/dangling.ts";
 export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";

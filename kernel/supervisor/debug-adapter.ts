@@ -50,7 +50,8 @@ function breakpointsIn(args: Json): Breakpoint[] {
 
 export class DebugAdapter {
   readonly #host: DebugHost;
-  readonly #prefix = join(tmpdir(), `warpbook-${process.pid}`, "/");
+  /** JupyterLab shows `Cell [2]` in place of a path only if that has `ipykernel_` in it. */
+  readonly #prefix = join(tmpdir(), `warpbook-ipykernel_${process.pid}`, "/");
   readonly #sources = new Sources();
   readonly #breakpoints = new Map<string, Breakpoint[]>();
   readonly #pending = new Map<number, { resolve(body?: object): void; reject(error: Error): void }>();

@@ -129,6 +129,12 @@ describe("breakpoints in TypeScript", () => {
     expect((await kernel.ok(code)).stdout).toBe("before\nafter\n");
   });
 
+  test("JupyterLab's Terminate, which detaches and attaches at once, lets the cell go on", async () => {
+    const { cell } = await stopIn("debugger");
+    await Promise.all([debug.ask("disconnect"), debug.ask("attach")]);
+    expect((await cell.done).reply.status).toBe("ok");
+  });
+
   test("a cell that spins can be paused, and given a breakpoint", async () => {
     const code = 'let spins = true, turns = 0\nconsole.log("in")\nwhile (spins) {\n  turns++\n}';
     const cell = kernel.start(code);

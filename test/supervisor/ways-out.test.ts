@@ -7,6 +7,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { packageRoot } from "../../kernel/support/paths.ts";
 import { Client, SUPERVISOR } from "../support/client.ts";
 import { expectOrderlyRelease, readTrace } from "../support/cuda.ts";
+import { DebugClient } from "../support/debugger.ts";
 import { startKernel, useKernel } from "../support/kernel.ts";
 import { isRunning, processTree } from "../support/process-tree.ts";
 
@@ -69,6 +70,22 @@ describe("everything is released in order, and no process remains", () => {
     const cell = await spinning(kernel, "other.pop(); spin.launch({ grid: 1, block: 1 }, x); x.toHost()");
     expect(await shutDown(kernel, true)).toEqual({ status: "ok", restart: true });
     expect([await kernel.exited, (await cell.done).error.ename]).toEqual([0, "Interrupted"]);
+    expectOrderlyRelease(trace());
+    await allGone();
+  });
+
+  test.each([
+    ["TypeScript", "debugger"],
+    ["a GPU thread", "other.pop(); set.launch({ grid: 1, block: 1 }, x)"],
+  ])("after a restart while the debugger has stopped %s", async (_name, code) => {
+    const { kernel, trace, allGone } = await busyKernel();
+    const debug = await new DebugClient(kernel).attach();
+    await debug.breakAt(KERNELS, 2);
+    const cell = kernel.start(code);
+    await debug.stopped();
+    expect(await shutDown(kernel, true)).toEqual({ status: "ok", restart: true });
+    expect([await kernel.exited, (await cell.done).error.ename, cell.stderr]).toEqual([0, "Interrupted", ""]);
+    expect(debug.events("continued")).toHaveLength(1);
     expectOrderlyRelease(trace());
     await allGone();
   });

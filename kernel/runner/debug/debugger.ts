@@ -5,6 +5,9 @@ import { awaitDebugOrder, isInterruptDue, takeDebugOrders } from "../interrupts/
 import { DEBUGGER_KEY } from "../interrupts/slots.ts";
 import type { Breakpoint, DebugOrder, DebugReport, DebugSettings } from "../messages.ts";
 import { send } from "../process/pipes.ts";
+import { sourceOfCell } from "./kernel-sources.ts";
+import { Launches } from "./launches.ts";
+import { cudaCells } from "./load.ts";
 import { sourceOf } from "./loaded-script.ts";
 import { References } from "./references.ts";
 import { answer } from "./requests.ts";
@@ -22,15 +25,22 @@ export class Debugger implements Control {
   readonly references = new References();
   stop: Stop | undefined;
   readonly #scripts = new Scripts(this);
+  readonly launches = new Launches(this, this.#scripts);
   readonly #requests: Request[] = [];
   #version = 0;
   /** Undefined while no front end is attached. */
   #breakpoints: Map<string, Breakpoint[]> | undefined;
   #isServing = false;
+  /** Whether the front end has detached since the stop began. It may have attached again at once. */
+  #wasLeft = false;
 
   constructor() {
     // The watchdog calls this in the middle of whatever runs, so it only moves breakpoints.
     Reflect.set(process, Symbol.for(DEBUGGER_KEY), () => this.#isServing || this.stop || this.#takeOrders());
+  }
+
+  get isAttached(): boolean {
+    return this.#breakpoints !== undefined;
   }
 
   get isStopped(): boolean {
@@ -42,12 +52,16 @@ export class Debugger implements Control {
   }
 
   sources(): Source[] {
-    return Array.from(allScripts().values(), (script) => sourceOf(script, this.prefix));
+    return [
+      ...Array.from(allScripts().values(), (script) => sourceOf(script, this.prefix)),
+      ...Array.from(cudaCells.values(), (cell) => sourceOfCell(cell, this.prefix)),
+    ];
   }
 
   /** Call as a cell starts. */
   beginCell(settings: DebugSettings): void {
     this.#configure(settings);
+    this.launches.beginCell();
     this.references.clear();
   }
 
@@ -84,9 +98,10 @@ export class Debugger implements Control {
   hold(stop: Stop): Motion | undefined {
     if (isInterruptDue()) return undefined;
     this.stop = stop;
+    this.#wasLeft = false;
     report({ kind: "stopped", body: { reason: stop.reason } });
     let motion = this.serve();
-    while (!motion && this.#breakpoints && !isInterruptDue()) {
+    while (!motion && !this.#wasLeft && !isInterruptDue()) {
       awaitDebugOrder();
       motion = this.serve();
     }
@@ -121,7 +136,9 @@ export class Debugger implements Control {
     if (version <= this.#version) return;
     this.#version = version;
     this.prefix = prefix;
+    this.#wasLeft ||= !breakpoints;
     this.#breakpoints = breakpoints && new Map(breakpoints);
+    this.launches.watch(this.isAttached);
     if (breakpoints) this.#scripts.placeBreakpoints();
     else this.#scripts.disable();
   }

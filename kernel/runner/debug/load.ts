@@ -26,3 +26,9 @@ export async function loadDebugger(): Promise<Debugger> {
 export function loadedDebugger(): Debugger | undefined {
   return loaded;
 }
+
+/** Call before a `%%cuda` cell with these arguments runs. */
+export function noteCudaCell(cell: CudaCell, args: string): void {
+  cudaCells.set(cell.source, cell);
+  loaded?.launches.noteCell(cell, args);
+}

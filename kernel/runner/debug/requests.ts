@@ -22,9 +22,20 @@ function stopOf({ stop }: State): Stop {
   return stop;
 }
 
-/** Ids count from 1, since JupyterLab takes 0 for no frame. */
+/**
+ * After an evaluation JupyterLab shows no variables until a frame has a new id, and then selects the innermost.
+ * So ids rise by this much after an evaluation in that frame. The old ones still work.
+ */
+const ID_PERIOD = 2 ** 20;
+/** JupyterLab takes 0 for no frame. */
+let firstId = 1;
+
+function depthOf(id: unknown): number {
+  return (Number(id ?? 1) - 1) % ID_PERIOD;
+}
+
 function frameAt(id: unknown, state: State): Frame {
-  const frame = stopOf(state).frames()[Number(id ?? 1) - 1];
+  const frame = stopOf(state).frames()[depthOf(id)];
   if (!frame) throw new Error(`There is no frame ${id}.`);
   return frame;
 }
@@ -53,6 +64,7 @@ function evaluate(
   state: State,
 ): DebugProtocol.EvaluateResponse["body"] {
   const frame = frameAt(frameId, state);
+  if (context === "repl" && depthOf(frameId) === 0) firstId = (firstId + ID_PERIOD) % 2 ** 31;
   let view: View;
   try {
     view = frame.evaluate(String(expression));
@@ -86,7 +98,7 @@ const HANDLERS: Record<string, Handler> = {
   copyToGlobals,
   stackTrace({ startFrame, levels }, { stop }): DebugProtocol.StackTraceResponse["body"] {
     const all = (stop?.frames() ?? []).map(({ name, line, source }, index) => ({
-      id: index + 1,
+      id: firstId + index,
       name,
       line,
       column: 1,

@@ -17,6 +17,7 @@ interface Step {
   reason: Stop["reason"];
   depth: number;
   breakpoints: Map<string, Site>;
+  entersKernels?: true;
 }
 
 export class Scripts {
@@ -32,6 +33,10 @@ export class Scripts {
 
   constructor(control: Control) {
     this.#control = control;
+  }
+
+  get isSteppingIn(): boolean {
+    return this.#step?.entersKernels === true;
   }
 
   /** Call when the breakpoints have changed, or there is a new script. */
@@ -156,6 +161,7 @@ export class Scripts {
     if (motion === "stepIn") {
       const siblings = calls[0].script.sitesAround(calls[0].frame);
       this.stopAnywhere("step", (site) => site.siblings === siblings && site.line === calls[0].line);
+      if (this.#step) this.#step.entersKernels = true;
       return;
     }
     const leaves = motion === "stepOut";

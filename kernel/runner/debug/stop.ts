@@ -50,6 +50,7 @@ export type Motion = (typeof MOTIONS)[number];
 export interface Control {
   /** The start of every cell's path. */
   readonly prefix: string;
+  readonly isAttached: boolean;
   readonly isStopped: boolean;
   breakpointsIn(path: string): Breakpoint[];
   /** Answers the front end until it says how to go on. Undefined after an interrupt. */

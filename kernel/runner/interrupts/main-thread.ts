@@ -156,3 +156,8 @@ export function allowingTermination<Result>(work: () => Result): Result {
   if (isInterruptDue()) throw new Error(INTERRUPTED.evalue);
   return result;
 }
+
+/** For code that must not go on once an interrupt is due. */
+export function awaitTermination(): never {
+  for (;;) awaitDebugOrder();
+}

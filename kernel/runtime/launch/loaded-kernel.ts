@@ -4,12 +4,23 @@ import type { LoadedModule, Settings } from "../modules/loaded-module.ts";
 import { Mirror } from "../modules/mirror.ts";
 import type { ObjectCode } from "../modules/object-code.ts";
 import { explainLostSettings } from "../modules/settings.ts";
+import type { Hooks } from "../session/session.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { CheckedLaunch } from "./checked-launch.ts";
 import { Entry } from "./entry.ts";
 import type { Geometry } from "./geometry.ts";
 import type { ParameterBlock } from "./parameters.ts";
 import { SideEffects } from "./side-effects.ts";
+
+/** A launch that is about to be queued. */
+export interface PendingLaunch {
+  context: ContextResource;
+  code: ObjectCode;
+  signature: Signature;
+  geometry: Geometry;
+  args: ParameterBlock;
+  checked: boolean;
+}
 
 /** A kernel as one context has it. */
 export class LoadedKernel {
@@ -20,6 +31,7 @@ export class LoadedKernel {
   readonly #signature: Signature;
   readonly #args: ParameterBlock;
   readonly #settings: Settings;
+  readonly #hooks: Hooks;
   #launchedIn: Execution | undefined = undefined;
   readonly #sideEffects: SideEffects;
   #plain: Entry | undefined = undefined;
@@ -31,6 +43,7 @@ export class LoadedKernel {
     this.#code = code;
     this.#signature = signature;
     this.#args = args;
+    this.#hooks = sessionOf(context).hooks;
     this.#loaded = code.loadedIn(context);
     this.#settings = code.lineage[0].settings;
     this.mirror = Mirror.of(code, context);
@@ -55,6 +68,14 @@ export class LoadedKernel {
     const refusal = checked === null ? this.plain.admit(geometry) : undefined;
     if (refusal !== undefined) throw refusal;
     const args = this.#args;
+    this.#hooks.stopInLaunch?.({
+      context: this.context,
+      code: this.#code,
+      signature: this.#signature,
+      geometry,
+      args,
+      checked: checked !== null,
+    });
     if (this.#settings.size > 0) this.#warnOfLostSettings(wantsChecks);
     if (mirrors) this.mirror?.copyIn(queue);
     this.#sideEffects.note(queue, checked !== null);

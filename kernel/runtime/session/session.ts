@@ -25,6 +25,7 @@ import type { Stage } from "../copies/staging/stage.ts";
 import { explainPoison } from "../diagnoses/poison.ts";
 import { explainRefusal } from "../diagnoses/refusals.ts";
 import { releaseAtExit } from "../exit/exit.ts";
+import type { PendingLaunch } from "../launch/loaded-kernel.ts";
 import { memoryLimitFrom } from "../memory/limit.ts";
 import { Order } from "../order/order.ts";
 import { abortCaptures } from "../streams/capture.ts";
@@ -59,6 +60,8 @@ export interface Hooks {
   signal?(): AbortSignal | undefined;
   /** Sees each launch of the typed API before it is queued, and may have it analysed. */
   beforeLaunch?(kernel: string, analyze: () => object): void;
+  /** Sees each launch of compiled code that has been accepted, and may hold it up before it is queued. */
+  stopInLaunch?(launch: PendingLaunch): void;
   /** Sees each run of a C++ program. `analyze` gives what a checked run on the simulator finds. */
   afterProgram?(findings: ProgramFindings, analyze: () => Promise<ProgramFindings>): Promise<void>;
 }
