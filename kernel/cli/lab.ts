@@ -75,10 +75,6 @@ function labEnvironment(folder: string, token: string, { device }: LabOptions): 
   for (const application of ["server", "lab"]) {
     fs.writeFileSync(join(folder, `jupyter_${application}_config.json`), config);
   }
-  // JupyterLab 4.6.4's debugger logs an error after every cell of a kernel that has no debugger.
-  const page = JSON.stringify({ disabledExtensions: { "@jupyterlab/debugger-extension": true } });
-  fs.mkdirSync(join(folder, "labconfig"));
-  fs.writeFileSync(join(folder, "labconfig", "page_config.json"), page);
   const first = (variable: string): string => [folder, process.env[variable]].filter(Boolean).join(delimiter);
   return {
     ...process.env,
