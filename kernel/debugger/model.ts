@@ -65,7 +65,7 @@ export interface ThreadTrace {
   block: Index3;
   thread: Index3;
   steps: ThreadStep[];
-  /** How many steps it took, with those that were left out. */
+  /** How many steps it ran, with those that were left out. Given `from` or `count`, it runs only as far as it must. */
   total: number;
   /** What ended its block early, such as a deadlock. */
   fault?: string;

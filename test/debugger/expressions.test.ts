@@ -121,6 +121,7 @@ describe("expressions", () => {
     ["&tile[1][1]", "&tile[1][1]", "int*"],
     ["*p", "{x: 0, tags: [0, 40]}", "Point"],
     ["p->tags[1] + points[0].x", "40", "float"],
+    ["&p->tags[1]", "&points[1].tags[1]", "int*"],
     ["p - points", "1", "long long"],
     ["data + i", "&data[6]", "float*"],
     ["*(data + i - 6)", "14", "float"],

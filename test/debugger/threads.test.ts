@@ -69,12 +69,22 @@ __global__ void wide(const float* floats, Pair* pairs) {
   float4 four = ((const float4*)floats)[1];
   if (place == 321) pairs[1] = Pair{place, four.y};
 }
+__global__ void endless(int* flag) {
+  unsigned turns = 0;
+  while (turns != 5 + flag[0]) turns += 2;
+  flag[0] = turns;
+}
+__global__ void stuck(int* done) {
+  if (threadIdx.x == 0) __syncwarp(3);
+  else __syncthreads();
+  done[threadIdx.x] = 1;
+}
 __global__ void wrong(const int* few, int at) {
   __shared__ int slots[4];
   int got = few[at];
   slots[at] = got;
   assert(got == 1);
-  slots[0] = 2;
+  slots[0] += 2;
 }`,
   { headers: { "square.h": "__device__ inline float square(float s) {\n  return s * s;\n}" } },
 );
@@ -155,7 +165,7 @@ test("values come through shuffles, barriers and the atomics of earlier blocks",
     range(32 / stride, (index) => host[start + index * stride]).reduce((a, b) => a + b);
   const shuffles = on(steps, "__shfl_down_sync").map(({ variables }) => [variables.offset, variables.mine]);
   expect(shuffles).toEqual([16, 8, 4, 2, 1].map((offset) => [offset, sum(128, offset)]));
-  expect(on(steps, "__syncthreads")[0].variables.partial).toEqual([sum(128, 1), sum(160, 1)]);
+  expect(on(steps, "threadIdx.x == 0) {")[0].variables.partial).toEqual([sum(128, 1), sum(160, 1)]);
   expect(on(steps, "atomicAdd")[0]).toMatchObject({
     variables: { ticket: 2 },
     reads: [{ array: "tickets", index: 0, value: 2 }],
@@ -210,7 +220,12 @@ describe("loops", () => {
       [50, 100],
       [50, 101],
     ]);
-    expect(window.total).toBe(total);
+  });
+
+  test("one that never ends gives its first steps", () => {
+    using flag = cuda.zeros("int32", 1);
+    const { steps } = kernel("endless").debug({ grid: 1, block: 2 }, flag).thread({ thread: 1, count: 5 });
+    expect(steps.map(({ variables }) => variables.turns)).toEqual([undefined, 0, 2, 4, 6]);
   });
 });
 
@@ -240,7 +255,7 @@ describe("a grid of two dimensions", () => {
     [{ thread: { x: 1 } }, "thread must be a number or [x, y, z], but is { x: 1 }"],
     [{ block: "1" }, "block must be a whole number"],
     [{ threads: 1 }, "thread() has no option `threads`"],
-    [{ count: 1e6 }, "count must be a whole number from 0 to 5000"],
+    [{ count: 1e6 }, "count must be a whole number from 1 to 5000"],
   ])("%o is refused", (options, message) => {
     expect(() => debug().thread(options)).toThrow(message);
   });
@@ -254,4 +269,11 @@ test("an access out of bounds and a failed assertion show on their steps", () =>
     { writes: [{ array: "slots", index: 5, outOfBounds: true }] },
     { line: lineOf("assert(got"), failure: expect.stringContaining("got == 1") },
   ]);
+});
+
+test("a thread that waits for ever ends on the line where it waits", () => {
+  using done = cuda.zeros("int32", 2);
+  const { steps, fault } = kernel("stuck").debug({ grid: 1, block: 2 }, done).thread();
+  expect(steps.at(-1).line).toBe(lineOf("__syncwarp(3)"));
+  expect(fault).toContain("will never arrive");
 });

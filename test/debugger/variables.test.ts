@@ -41,7 +41,7 @@ __global__ void scalars(double* out, bool flag, char letter, long long big) {
   Mode mode = i ? Mode::Back : Mode::Off;
   dim3 extent(i, 2);
   float4 quad = make_float4(i, 1, 2, third);
-  out[i] = next + byte + negative + wraps + huge + fixed + SIZE + exact + __half2float(half) + __bfloat162float(brain) + (int)mode + extent.x + quad.w + flag;
+  out[i] = next + byte + negative + wraps + huge + (double)fixed + SIZE + exact + __half2float(half) + __bfloat162float(brain) + (int)mode + extent.x + quad.w + flag;
 }
 
 __global__ void bools(int* out, int n) {
@@ -53,6 +53,10 @@ __global__ void bools(int* out, int n) {
   inside = i > 0;
   if (i == 101) return;
   if (both) out[i] += inside;
+  if (i < 100) {
+    bool both = i == 2;
+    if (n > 0) out[i] += both;
+  }
   out[i] += 1;
 }
 
@@ -107,6 +111,14 @@ __global__ void memory(const float* in, float* out, Body body) {
   result = add(*past + wide->x + *shared + *member + *single + !none) + body.scaled(2) + extra[0] + one.id;
 }
 
+__global__ void heap(int* out) {
+  int* block = (int*)malloc(8);
+  for (int each : {3, 4})
+    block[0] = each;
+  out[0] = block[0];
+  free(block);
+}
+
 template <typename T, int N> __global__ void templated(T* out) {
   __shared__ T staged[N];
   T mine = threadIdx.x * T(3);
@@ -156,8 +168,10 @@ test("bools have their values, though the compiler does not say where most of th
     const { steps } = debug.thread({ thread });
     const [inside, odd] = [thread < 2, thread % 2 === 1];
     expect(after(steps, "bool inside")).toMatchObject({ inside, odd });
-    expect(after(steps, "bool both")).toMatchObject({ inside, odd, both: inside && odd });
+    expect(after(steps, "bool both = inside")).toMatchObject({ inside, odd, both: inside && odd });
     expect(after(steps, "inside = i > 0").inside).toBe(thread > 0);
+    expect(after(steps, "if (n > 0)").both).toBe(thread === 2);
+    expect(steps.at(-1).variables.both).toBe(inside && odd);
   }
 });
 
@@ -250,6 +264,12 @@ describe("memory", () => {
     expect(last.tile).toBe(before.tile);
     expect(last.own).not.toBe(before.own);
   });
+});
+
+test("a pointer to the heap is in no array, and the compiler's own variables are left out", () => {
+  using out = cuda.zeros("int32", 1);
+  const { out: _, ...rest } = after(stepsOf("heap", { grid: 1, block: 1 }, 0, out), "block[0] = each");
+  expect(rest).toEqual({ block: { offset: 0, address: expect.any(BigInt) }, each: 4 });
 });
 
 test("a template's variables have the types of its arguments", () => {

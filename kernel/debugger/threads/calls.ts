@@ -68,7 +68,8 @@ export class Call {
   #iterationOf(loop: Loop | undefined, index: number): Iteration | undefined {
     if (!loop) return this.#outside;
     for (let each = this.iteration; each && each !== this.#outside; each = each.outer)
-      if (each.loop === loop) return index === loop.start ? { ...each, count: each.count + 1 } : each;
+      if (each.loop === loop)
+        return index === loop.start ? { loop, count: each.count + 1, outer: each.outer } : each;
     return { loop, count: 0, outer: this.#iterationOf(loop.outer, index) };
   }
 

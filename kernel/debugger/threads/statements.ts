@@ -59,7 +59,7 @@ export function findSilent(
       continue;
     }
     const { opcode, guard, location, operands } = each;
-    const isOwn = location !== inherited;
+    const isOwn = location?.line !== inherited?.line || location?.column !== inherited?.column;
     const next = code[index + 1];
     // An inlined call starts with a branch to the next instruction.
     const entersCall =

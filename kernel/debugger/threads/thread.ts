@@ -13,7 +13,7 @@ export interface ThreadOptions {
   thread?: Coordinates;
   /** The `number` of the first step to give. The steps from there on are not abridged. */
   from?: number;
-  /** How many steps to give from there. */
+  /** How many steps to give from there. The thread runs no further, so this also suits one that never ends. */
   count?: number;
 }
 
@@ -60,20 +60,21 @@ export function traceThread(rerun: Rerun, options?: ThreadOptions): ThreadTrace 
   const { grid, block: size } = rerun.launch;
   const [block, thread] = [indexIn(grid, "block", given.block), indexIn(size, "thread", given.thread)];
   const from = wholeNumber(given.from ?? 0, "from");
-  const count = wholeNumber(given.count ?? MOST_STEPS, "count", 0, MOST_STEPS);
+  const count = wholeNumber(given.count ?? MOST_STEPS, "count", 1, MOST_STEPS);
   const steps = new Map<number, ThreadStep>();
 
   function run(
     follower: BlockFollower,
     wants: (number: number) => boolean,
+    end: number,
     abridger?: Abridger<void>,
   ): [total: number, fault?: string] {
     let total = 0;
     const finished = (line: Line): void => {
-      if (line.isBrace) return;
+      if (line.isBrace || total >= end) return;
       if (line.effects && wants(total)) steps.set(total, stepOf(line, total));
       abridger?.add(undefined, line.iteration);
-      total++;
+      if (++total >= end) follower.exhausted = true;
     };
     // A line that calls gets its number only after the callee's lines.
     const listener = { opened: (line: Line) => line.place.calls || wants(total), finished };
@@ -87,12 +88,13 @@ export function traceThread(rerun: Rerun, options?: ThreadOptions): ThreadTrace 
   const [total, fault] = run(
     first,
     (number) => number >= from && number - from < Math.min(count, mostSteps(first)),
+    abridger ? Infinity : from + count,
     abridger,
   );
   const kept = abridger?.kept(mostSteps(first)) ?? steps;
   for (const number of steps.keys()) if (!kept.has(number)) steps.delete(number);
   if (steps.size < kept.size)
-    run(new BlockFollower(rerun), (number) => kept.has(number) && !steps.has(number));
+    run(new BlockFollower(rerun), (number) => kept.has(number) && !steps.has(number), total);
   const ordered = [...steps.values()].sort((a, b) => a.number - b.number);
   return { block, thread, steps: withSkips(ordered), total, ...(fault !== undefined && { fault }) };
 }

@@ -7,7 +7,7 @@ import { append, groupBy } from "../../support/lists.ts";
 import type { Code } from "./code.ts";
 import type { DebugInfo } from "./debug-info.ts";
 import type { Location } from "./locations.ts";
-import { allScopes, type Scope, type SourceVariable } from "./scopes.ts";
+import { allScopes, enclosing, type Scope, type SourceVariable, scopeAt } from "./scopes.ts";
 
 /** With no location, the variable loses its value. */
 export interface Binding {
@@ -32,9 +32,10 @@ function widenedBy({ opcode, operands: [, one, zero, predicate] }: Instruction):
 const isBool = ({ type, home }: SourceVariable): boolean =>
   !home && type.kind === "scalar" && type.dtype === "bool";
 
-/** Where a line assigns to a name; −1 if it does not. */
-function assignmentIn(text: string | undefined, name: string): number {
-  const assignment = new RegExp(`(?<![\\w.>])${escapeRegExp(name)}\\s*([|&^]?=(?!=)|[({])`);
+/** Where the text of a line assigns to a variable, or initializes it; −1 if it does not. */
+function assignmentIn(text: string | undefined, variable: SourceVariable, line: number): number {
+  const initializer = variable.line === line ? "|[({]" : "";
+  const assignment = new RegExp(`(?<![\\w.>])${escapeRegExp(variable.name)}\\s*([|&^]?=(?!=)${initializer})`);
   return text?.replace(/\/\/.*|\/\*.*?\*\//g, "").search(assignment) ?? -1;
 }
 
@@ -55,9 +56,9 @@ export class Bindings {
     this.#fn = fn;
     this.#code = code;
     this.#places = new Map(code.instructions.map(([index, each]) => [each, index]));
-    const scopes = allScopes(root);
-    for (const variable of scopes.flatMap(({ variables }) => variables)) this.#addRanges(variable);
-    for (const scope of scopes) if (scope.variables.some(isBool)) this.#addLostBools(info, scope);
+    const variables = allScopes(root).flatMap((scope) => scope.variables);
+    for (const variable of variables) this.#addRanges(variable);
+    if (variables.some(isBool)) this.#addLostBools(info, root);
   }
 
   #binding(variable: SourceVariable, location: Location | undefined): Binding {
@@ -102,28 +103,41 @@ export class Bindings {
    * The compiler leaves out a bool that is a comparison's result and is used only in other basic blocks. The line that
    * assigns it still widens it to a byte. If that does not tell which is which, the variable has no value from there on.
    */
-  #addLostBools(info: DebugInfo, { start, end, variables }: Scope): void {
-    const inScope = this.#code.instructions.flatMap(([index, each]) =>
-      start < index && index < end && each.location ? each : [],
+  #addLostBools(info: DebugInfo, root: Scope): void {
+    const placed = this.#code.instructions.map(([index, each]) => ({
+      each,
+      scopes: enclosing(scopeAt(root, index)),
+    }));
+    const lines = groupBy(
+      placed,
+      ({ each: { location }, scopes }) => `${scopes.at(-1)?.start} ${location?.file} ${location?.line}`,
     );
-    const byLine = groupBy(inScope, ({ location }) => `${location?.file} ${location?.line}`);
-    for (const instructions of byLine.values()) {
+    for (const onLine of lines.values()) {
+      const instructions = onLine.map(({ each }) => each);
       const { file = 0, line = 0 } = instructions[0].location ?? {};
-      const at = ({ name }: SourceVariable): number => assignmentIn(info.textAt(file, line), name);
-      const lost = variables
-        .filter((each) => isBool(each) && each.line <= line && at(each) >= 0)
+      const { scopes } = onLine.reduce((a, b) => (b.scopes.length > a.scopes.length ? b : a));
+      const declared = scopes
+        .toReversed()
+        .flatMap(({ variables }) => variables.filter((each) => each.line <= line));
+      const at = (variable: SourceVariable): number => assignmentIn(info.textAt(file, line), variable, line);
+      const lost = [...new Map(declared.map((each) => [each.name, each])).values()]
+        .filter((each) => isBool(each) && at(each) >= 0)
         .filter((each) => !this.#assignedAt.get(each)?.some((setter) => instructions.includes(setter)))
         .sort((a, b) => at(a) - at(b));
-      const widenings = instructions.filter((each) => {
-        const predicate = each.modifiers.includes("u16") && widenedBy(each);
-        return predicate && !this.#taken.has(predicate) && !this.#taken.has(resultsOf(each)[0]);
-      });
-      const last = instructions.findLast((each) => each.opcode !== "call" && resultsOf(each).length > 0);
-      for (const [index, variable] of lost.entries()) {
-        const setter = widenings.length === lost.length ? widenings[index] : undefined;
-        const location = setter && ({ kind: "register", name: resultsOf(setter)[0] } as const);
-        if (last) append(this.after, setter ?? last, this.#binding(variable, location));
-      }
+      if (lost.length > 0) this.#pairWithWidenings(lost, instructions);
+    }
+  }
+
+  #pairWithWidenings(lost: SourceVariable[], instructions: Instruction[]): void {
+    const widenings = instructions.filter((each) => {
+      const predicate = each.modifiers.includes("u16") && widenedBy(each);
+      return predicate && !this.#taken.has(predicate) && !this.#taken.has(resultsOf(each)[0]);
+    });
+    const last = instructions.findLast((each) => each.opcode !== "call" && resultsOf(each).length > 0);
+    for (const [index, variable] of lost.entries()) {
+      const setter = widenings.length === lost.length ? widenings[index] : undefined;
+      const location = setter && ({ kind: "register", name: resultsOf(setter)[0] } as const);
+      if (last) append(this.after, setter ?? last, this.#binding(variable, location));
     }
   }
 }

@@ -1,11 +1,12 @@
 import { sourceName } from "../../runtime/index.ts";
 import type { DeviceView, Step } from "../../simulator/index.ts";
 import type { Pointer, Value } from "../model.ts";
+import type { Located } from "../rerun/arrays.ts";
 import type { Rerun } from "../rerun/rerun.ts";
 import type { DebugInfo } from "./debug-info.ts";
 import { formatValue } from "./format.ts";
 import { littleEndian } from "./locations.ts";
-import { pointerInto, type Region, regionAt, regionNear } from "./regions.ts";
+import { layoutOf, pathTo, pointerInto, type Region, regionAt, regionNear } from "./regions.ts";
 import { arrayType, type CppType, innermost, type Member, numberType } from "./types.ts";
 import { bitField, type Contents, type Snapshot, valueIn } from "./values.ts";
 
@@ -17,6 +18,7 @@ export type Datum =
 export const MOST_ELEMENTS = 16384;
 /** How far outside a shared or local array an address is still taken to come from it. */
 const REACH = 2 ** 20;
+const PAGE_BYTES = 4096;
 
 const offsetOf = (address: bigint): number => Number(BigInt.asUintN(32, address));
 
@@ -133,7 +135,7 @@ export class ThreadMemory {
     const last = address + BigInt(Math.max(type.bytes - 1, 0));
     const region = this.regionNear(address);
     if (region) return [address, last].every((each) => regionAt([region], each));
-    const [first, end] = [address, last].map((each) => this.block.arrays.locate(each));
+    const [first, end] = [address, last].map((each) => this.#arrayNear(each));
     return !first || (first.inside && end?.inside === true && first.array === end.array);
   }
 
@@ -192,16 +194,26 @@ export class ThreadMemory {
   pointer(address: bigint, target: CppType): Pointer {
     const region = this.regionNear(address);
     if (region) return pointerInto(region, address, target);
-    const found = this.block.arrays.locate(address);
+    const found = this.#arrayNear(address);
     if (!found) return { offset: 0, address };
     const { array, index, offset } = found;
     const within = offset - array.offsetOf(index);
+    const inner = within > 0 ? pathTo(layoutOf(array.element), within, target.bytes) : "";
     return {
       array: array.name,
       offset: index,
       address,
-      ...(within !== 0 && { path: `${array.name}[${index}] + ${within} bytes` }),
+      ...(inner && { path: `${array.name}[${index}]${inner}` }),
     };
+  }
+
+  /** Memory that lies pages away from an array is not its overrun, but another's, such as the heap's. */
+  #arrayNear(address: bigint): Located | undefined {
+    const { arrays, view, isReadable } = this.block;
+    const found = arrays.locate(address);
+    const isClose =
+      found && found.offset > -PAGE_BYTES && found.offset < found.array.end - found.array.start + PAGE_BYTES;
+    return isClose || !isReadable || !view.read(this.#thread, address, 1) ? found : undefined;
   }
 
   /** The local, shared or module variable that an address is in, or has run out of. */

@@ -1,5 +1,6 @@
+import type { ElementType } from "../capture/model.ts";
 import type { Pointer } from "../model.ts";
-import { type CppType, innermost } from "./types.ts";
+import { arrayType, type CppType, innermost } from "./types.ts";
 
 /** A variable in memory. */
 export interface Region {
@@ -28,8 +29,21 @@ export function regionNear(regions: readonly Region[], address: bigint, reach: n
   );
 }
 
+/** An array's element, as far as a path into it needs. */
+export function layoutOf({ name, bytes, members }: ElementType): CppType {
+  if (!members) return { kind: "opaque", name, bytes };
+  const typeOf = (type: ElementType, length?: number): CppType =>
+    length === undefined ? layoutOf(type) : arrayType(layoutOf(type), length);
+  return {
+    kind: "struct",
+    name,
+    bytes,
+    members: members.map(({ type, length, ...place }) => ({ ...place, type: typeOf(type, length) })),
+  };
+}
+
 /** The subscripts and members that lead to something of `bytes` at an offset. */
-function pathTo(type: CppType, offset: number, bytes: number): string {
+export function pathTo(type: CppType, offset: number, bytes: number): string {
   if (offset === 0 && type.bytes <= bytes && (type.kind !== "array" || type.element.bytes < bytes)) return "";
   if (type.kind === "array" && type.element.bytes > 0) {
     const index = Math.floor(offset / type.element.bytes);

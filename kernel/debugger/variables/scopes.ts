@@ -33,6 +33,9 @@ export interface Scope extends Extent {
   body?: { function: string; isUsers: boolean; callFile: number; callLine: number };
 }
 
+/** The compiler's own variables, such as a range-based `for` has. */
+const TEMPORARY = /^__(T|range|begin|end)\d*$/;
+
 /** The innermost scope around a place in the code. */
 export function scopeAt(scope: Scope, index: number): Scope {
   const inner = scope.children.findLast(({ start, end }) => start < index && index < end);
@@ -86,7 +89,9 @@ export function readScopes(info: DebugInfo, { name, code, labels }: TracedFuncti
     const [declared, type] = [nameOf(origin), info.types.of(origin)];
     const line = entry.tag === TAG.parameter ? 0 : numberOf(origin, AT.line);
     if (!declared.startsWith(SHARED_TYPE_PREFIX) || type.kind !== "pointer")
-      return declared ? [{ name: declared.replace(/^.*::/, ""), type, line, ...locate(entry) }] : [];
+      return declared && !TEMPORARY.test(declared)
+        ? [{ name: declared.replace(/^.*::/, ""), type, line, ...locate(entry) }]
+        : [];
     const name = declared.slice(SHARED_TYPE_PREFIX.length);
     const symbol = symbolsWithin(scope).find((each) => sourceName(each) === name);
     if (!symbol) return [];
