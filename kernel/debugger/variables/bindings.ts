@@ -82,12 +82,14 @@ export class Bindings {
     for (const { start, end, location: described } of variable.ranges) {
       const location = this.#earliest(variable, described);
       const binding = this.#binding(variable, location);
-      const first = start < 0 ? undefined : this.#instructionAfter(start);
+      // The label of a move at a join may come late, even after the next assignment's.
+      const first = start < 0 || !binding.assigns ? undefined : this.#instructionAfter(start);
       if (first) append(this.before, first, binding);
       if (first && location?.kind === "constant") append(this.#assignedAt, variable, first);
       for (const setter of location?.kind === "register" ? this.#code.settersOf(location.name) : []) {
         const index = this.#places.get(setter) as number;
-        if (start < index && index < end) append(this.after, setter, binding);
+        const isNew = !this.after.get(setter)?.some((each) => each.variable === variable);
+        if (isNew && (!binding.assigns || (start < index && index < end))) append(this.after, setter, binding);
       }
     }
   }
@@ -113,7 +115,9 @@ export class Bindings {
       ({ each: { location }, scopes }) => `${scopes.at(-1)?.start} ${location?.file} ${location?.line}`,
     );
     for (const onLine of lines.values()) {
-      const instructions = onLine.map(({ each }) => each);
+      const all = onLine.map(({ each }) => each);
+      // The moves at its start bring the values from before it.
+      const instructions = all.slice(all.findIndex((each) => !this.#code.phis.has(each)));
       const { file = 0, line = 0 } = instructions[0].location ?? {};
       const { scopes } = onLine.reduce((a, b) => (b.scopes.length > a.scopes.length ? b : a));
       const declared = scopes
