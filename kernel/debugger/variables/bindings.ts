@@ -29,6 +29,8 @@ function widenedBy({ opcode, operands: [, one, zero, predicate] }: Instruction):
   return widens && predicate.kind === "name" ? predicate.name : undefined;
 }
 
+const resultOf = (setter: Instruction): Location => ({ kind: "register", name: resultsOf(setter)[0] });
+
 const isBool = ({ type, home }: SourceVariable): boolean =>
   !home && type.kind === "scalar" && type.dtype === "bool";
 
@@ -44,6 +46,7 @@ export class Bindings {
   /** By the instruction that they come before, and by the one whose result they take. */
   readonly before = new Map<Instruction, Binding[]>();
   readonly after = new Map<Instruction, Binding[]>();
+  readonly #info: DebugInfo;
   readonly #fn: TracedFunction;
   readonly #code: Code;
   readonly #places: Map<Instruction, number>;
@@ -53,12 +56,13 @@ export class Bindings {
   readonly #assignedAt = new Map<SourceVariable, Instruction[]>();
 
   constructor(info: DebugInfo, fn: TracedFunction, code: Code, root: Scope) {
+    this.#info = info;
     this.#fn = fn;
     this.#code = code;
     this.#places = new Map(code.instructions.map(([index, each]) => [each, index]));
     const variables = allScopes(root).flatMap((scope) => scope.variables);
     for (const variable of variables) this.#addRanges(variable);
-    if (variables.some(isBool)) this.#addLostBools(info, root);
+    if (variables.some(isBool)) this.#addLostBools(root);
   }
 
   #binding(variable: SourceVariable, location: Location | undefined): Binding {
@@ -70,26 +74,32 @@ export class Bindings {
     return { variable, location, register: this.#fn.register(location.name), assigns };
   }
 
-  /** A bool is said to be in the register that some later use widens it to, but has its value with the predicate. */
-  #earliest(variable: SourceVariable, location: Location | undefined): Location | undefined {
-    const [setter, another] =
-      location?.kind === "register" && isBool(variable) ? this.#code.settersOf(location.name) : [];
-    const predicate = setter && !another && widenedBy(setter);
-    return predicate ? { kind: "register", name: predicate } : location;
+  /** A bool is said to be in the register that some later use widens it to. This is the comparison that it got. */
+  #comparisonFor(variable: SourceVariable, location: Location | undefined): Instruction | undefined {
+    const setterOf = (name: string | undefined): Instruction | undefined => {
+      const [setter, another] = this.#code.settersOf(name ?? "");
+      return another ? undefined : setter;
+    };
+    const widening = location?.kind === "register" && isBool(variable) ? setterOf(location.name) : undefined;
+    const comparison = widening && setterOf(widenedBy(widening));
+    const { file = 0, line = 0 } = comparison?.location ?? {};
+    return assignmentIn(this.#info.textAt(file, line), variable, line) >= 0 ? comparison : undefined;
   }
 
   #addRanges(variable: SourceVariable): void {
     for (const { start, end, location: described } of variable.ranges) {
-      const location = this.#earliest(variable, described);
+      const comparison = this.#comparisonFor(variable, described);
+      const location = comparison ? resultOf(comparison) : described;
       const binding = this.#binding(variable, location);
-      // The label of a move at a join may come late, even after the next assignment's.
-      const first = start < 0 || !binding.assigns ? undefined : this.#instructionAfter(start);
+      // The label of a move at a join may come late too, even after the next assignment's.
+      const isLate = comparison !== undefined || !binding.assigns;
+      const first = start < 0 || isLate ? undefined : this.#instructionAfter(start);
       if (first) append(this.before, first, binding);
       if (first && location?.kind === "constant") append(this.#assignedAt, variable, first);
       for (const setter of location?.kind === "register" ? this.#code.settersOf(location.name) : []) {
         const index = this.#places.get(setter) as number;
         const isNew = !this.after.get(setter)?.some((each) => each.variable === variable);
-        if (isNew && (!binding.assigns || (start < index && index < end))) append(this.after, setter, binding);
+        if (isNew && (isLate || (start < index && index < end))) append(this.after, setter, binding);
       }
     }
   }
@@ -105,7 +115,7 @@ export class Bindings {
    * The compiler leaves out a bool that is a comparison's result and is used only in other basic blocks. The line that
    * assigns it still widens it to a byte. If that does not tell which is which, the variable has no value from there on.
    */
-  #addLostBools(info: DebugInfo, root: Scope): void {
+  #addLostBools(root: Scope): void {
     const placed = this.#code.instructions.map(([index, each]) => ({
       each,
       scopes: enclosing(scopeAt(root, index)),
@@ -123,7 +133,8 @@ export class Bindings {
       const declared = scopes
         .toReversed()
         .flatMap(({ variables }) => variables.filter((each) => each.line <= line));
-      const at = (variable: SourceVariable): number => assignmentIn(info.textAt(file, line), variable, line);
+      const at = (variable: SourceVariable): number =>
+        assignmentIn(this.#info.textAt(file, line), variable, line);
       const lost = [...new Map(declared.map((each) => [each.name, each])).values()]
         .filter((each) => isBool(each) && at(each) >= 0)
         .filter((each) => !this.#assignedAt.get(each)?.some((setter) => instructions.includes(setter)))
@@ -140,7 +151,7 @@ export class Bindings {
     const last = instructions.findLast((each) => each.opcode !== "call" && resultsOf(each).length > 0);
     for (const [index, variable] of lost.entries()) {
       const setter = widenings.length === lost.length ? widenings[index] : undefined;
-      const location = setter && ({ kind: "register", name: resultsOf(setter)[0] } as const);
+      const location = setter && resultOf(setter);
       if (last) append(this.after, setter ?? last, this.#binding(variable, location));
     }
   }
