@@ -74,6 +74,11 @@ __global__ void endless(int* flag) {
   while (turns != 5 + flag[0]) turns += 2;
   flag[0] = turns;
 }
+__global__ void constants(float* c) {
+  c[0] = 1;
+  float both[2] = {1, 2};
+  c[1] = both[threadIdx.x];
+}
 __global__ void stuck(int* done) {
   if (threadIdx.x == 0) __syncwarp(3);
   else __syncthreads();
@@ -151,6 +156,12 @@ test("each thread has the lines of its own way through branches and loops", () =
     expect(textsOf(steps)).toEqual(t >= 4 ? lines : [...lines, "out[t] = total;"]);
     expect(steps.at(-1).variables.total).toBe(t >= 4 ? undefined : total);
   }
+});
+
+test("a constant that two lines share does not lead back to the first", () => {
+  using c = cuda.zeros("float32", 2);
+  const { steps } = kernel("constants").debug({ grid: 1, block: 1 }, c).thread();
+  expect(steps.map(({ line }) => line - lineOf("void constants"))).toEqual([0, 1, 2, 3]);
 });
 
 test("values come through shuffles, barriers and the atomics of earlier blocks", () => {

@@ -69,6 +69,9 @@ export function findSilent(
       operands[0].name === next.name;
     if (opcode === "bra" && !guard && (entersCall || !isOwn || startsWith(each, JUMP) === false))
       silent.add(each);
+    // Statements share a constant, which keeps the line of the first. One that a variable gets is followed by a label.
+    if (opcode === "mov" && /^(integer|float)$/.test(operands[1].kind) && next?.kind !== "label")
+      silent.add(each);
     // Every `return` goes to one block, which follows the last of them.
     if (!isOwn && (opcode === "ret" || startsWith(each, /^return\b/))) silent.add(each);
     previous = each;

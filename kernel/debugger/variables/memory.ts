@@ -7,7 +7,8 @@ import type { DebugInfo } from "./debug-info.ts";
 import { formatValue } from "./format.ts";
 import { littleEndian } from "./locations.ts";
 import { layoutOf, pathTo, pointerInto, type Region, regionAt, regionNear } from "./regions.ts";
-import { arrayType, type CppType, innermost, type Member, numberType } from "./types.ts";
+import { type AddressType, arrayType, type CppType, innermost, type Member, numberType } from "./types.ts";
+import { Unwritten } from "./unwritten.ts";
 import { bitField, type Contents, type Snapshot, valueIn } from "./values.ts";
 
 /** Something that has a C++ type: an object in memory, or else a value. */
@@ -19,38 +20,13 @@ export const MOST_ELEMENTS = 16384;
 /** How far outside a shared or local array an address is still taken to come from it. */
 const REACH = 2 ** 20;
 const PAGE_BYTES = 4096;
+/** A reference in a loop may pass over any number of objects. The least recently read is dropped. */
+const MOST_SNAPSHOTS = 256;
 
 const offsetOf = (address: bigint): number => Number(BigInt.asUintN(32, address));
 
 export function elementsIn(type: CppType): number {
   return type.kind === "array" ? type.bytes / Math.min(innermost(type).bytes || 1, 8) : type.bytes / 4;
-}
-
-/** Which bytes of a thread's stack have no value yet. */
-class Unwritten {
-  #marks = new Uint8Array(0);
-
-  mark(offset: number, bytes: number): void {
-    if (offset + bytes > this.#marks.length) {
-      const grown = new Uint8Array(2 * (offset + bytes));
-      grown.set(this.#marks);
-      this.#marks = grown;
-    }
-    this.#marks.fill(1, offset, offset + bytes);
-  }
-
-  clear(offset: number, bytes: number): void {
-    this.#marks.fill(0, offset, offset + bytes);
-  }
-
-  /** Undefined if all have a value. */
-  among(offset: number, bytes: number): Uint8Array | undefined {
-    const marks = this.#marks.subarray(offset, offset + bytes);
-    if (!marks.includes(1)) return undefined;
-    const copy = new Uint8Array(bytes);
-    copy.set(marks);
-    return copy;
-  }
 }
 
 /** What the threads of the running block have in common. */
@@ -89,7 +65,7 @@ export class ThreadMemory {
   readonly #thread: number;
   readonly #call: () => RunningCall;
   readonly #stack = new Unwritten();
-  readonly #snapshots = new Map<unknown, Snapshot & { type: CppType }>();
+  readonly #snapshots = new Map<string, Snapshot>();
   #statics = { described: -1, shared: [] as Region[], global: [] as Region[] };
 
   constructor(block: BlockMemory, thread: number, call: () => RunningCall) {
@@ -175,20 +151,15 @@ export class ThreadMemory {
     if (address !== undefined && elementsIn(type) > most) return this.pointer(address, innermost(type));
     const contents = this.contentsOf(datum);
     if (!contents || (contents.unwritten && !contents.unwritten.includes(0))) return undefined;
-    const known = this.#snapshots.get(address);
-    const earlier = known?.type.name === type.name ? known : undefined;
-    const value = valueIn(type, contents, (at, { target }) => this.pointer(at, target()), earlier);
-    if (address !== undefined && (type.kind === "array" || type.kind === "struct"))
-      this.#remember(address, { ...contents, type, value });
-    return value ?? undefined;
-  }
-
-  /** A reference in a loop may pass over any number of objects. */
-  #remember(address: bigint, snapshot: Snapshot & { type: CppType }): void {
-    const snapshots = this.#snapshots;
-    snapshots.delete(address);
-    snapshots.set(address, snapshot);
-    if (snapshots.size > 256) snapshots.delete(snapshots.keys().next().value);
+    const pointer = (at: bigint, { target }: AddressType): Pointer => this.pointer(at, target());
+    if (address === undefined || (type.kind !== "array" && type.kind !== "struct"))
+      return valueIn(type, contents, pointer) ?? undefined;
+    const [snapshots, key] = [this.#snapshots, `${address} ${type.name}`];
+    const value = valueIn(type, contents, pointer, snapshots.get(key));
+    snapshots.delete(key);
+    snapshots.set(key, { ...contents, value });
+    if (snapshots.size > MOST_SNAPSHOTS) snapshots.delete(snapshots.keys().next().value as string);
+    return value;
   }
 
   pointer(address: bigint, target: CppType): Pointer {
