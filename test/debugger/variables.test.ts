@@ -120,7 +120,8 @@ __global__ void heap(int* out) {
 }
 
 template <typename T, int N> __global__ void templated(T* out) {
-  __shared__ T staged[N];
+  __shared__ [[gnu::aligned(16)]] T spare, staged[N];
+  extern __shared__ char twice[]; extern __shared__ char twice[];
   T mine = threadIdx.x * T(3);
   staged[threadIdx.x] = mine;
   __syncthreads();

@@ -3,7 +3,7 @@
 import type { HostCode } from "./host-code.ts";
 import { closerOf, type Token } from "./tokens.ts";
 
-/** The pointer's name is this and the variable's. */
+/** The pointer's name is this, a number and the variable's: an `extern` variable may be declared twice. */
 export const SHARED_TYPE_PREFIX = "__warpbook_shared_";
 
 /** The names that the declaration at `start` declares, and its semicolon. */
@@ -13,7 +13,9 @@ function declaredAt(tokens: readonly Token[], start: number): [names: string[], 
   for (let index = start + 1; index < tokens.length; index++) {
     const { text } = tokens[index];
     const before = tokens[index - 1];
-    if (angles === 0 && /^[[,;]$/.test(text) && before.kind === "word") names.push(before.text);
+    const isAttribute = text === "[" && tokens[index + 1]?.text === "[";
+    if (angles === 0 && /^[[,;]$/.test(text) && before.kind === "word" && !isAttribute)
+      names.push(before.text);
     if (text === ";") return [names, tokens[index]];
     if (/^(<|>+)$/.test(text)) angles += text === "<" ? 1 : -text.length;
     if (/^[([{]$/.test(text)) index = closerOf(tokens, index);
@@ -26,7 +28,7 @@ function describingIn(body: readonly Token[]): [Token, string][] {
   return body.flatMap(({ text }, index): [Token, string][] => {
     const [names, end] = (text === "__shared__" && declaredAt(body, index)) || [];
     const pointers = names?.map(
-      (name) => ` decltype(${name})* __attribute__((unused)) ${SHARED_TYPE_PREFIX}${name};`,
+      (name) => ` decltype(${name})* __attribute__((unused)) ${SHARED_TYPE_PREFIX}${index}${name};`,
     );
     return pointers && end ? [[end, `;${pointers.join("")}`]] : [];
   });

@@ -92,7 +92,7 @@ export function readScopes(info: DebugInfo, { name, code, labels }: TracedFuncti
       return declared && !TEMPORARY.test(declared)
         ? [{ name: declared.replace(/^.*::/, ""), type, line, ...locate(entry) }]
         : [];
-    const name = declared.slice(SHARED_TYPE_PREFIX.length);
+    const name = declared.slice(SHARED_TYPE_PREFIX.length).replace(/^\d+/, "");
     const symbol = symbolsWithin(scope).find((each) => sourceName(each) === name);
     if (!symbol) return [];
     info.statics.set(symbol, { name, symbol, type: type.target() });
