@@ -103,6 +103,8 @@ describe("with NVRTC alone", () => {
       "typedef double real;\nconst real A = 1.75, B = A;\nstatic const float C = A * 2;\nconst int D = C * 2;",
       "D",
     ],
+    ["constants in one declaration", "const float A = 3.5f, B = A * 2;", "B"],
+    ["a later constant of a declaration", "const float A = 1, B = 3.5f;\nconst float C = B * 2;", "C"],
     [
       "a constant in a __constant__ table",
       "const float A = 3.5f;\n__constant__ float table[] = { A, 2 * A };",

@@ -1,4 +1,4 @@
-import { append, groupBy } from "../../support/lists.ts";
+import { append } from "../../support/lists.ts";
 import { type Declaration, isOnDevice, nameOf, qualifiedName, withMembers } from "./outline.ts";
 import type { Token } from "./tokens.ts";
 
@@ -82,10 +82,17 @@ export class HostCode {
    */
   foldConstantsIn(declarations: Declaration[]): boolean {
     const before = this.#folded.size;
-    const constants = groupBy(this.all.filter(mayBeFolded), lastName);
+    const constants = new Map<string, Declaration[]>();
+    for (const one of this.all.filter(mayBeFolded))
+      for (const name of [lastName(one), ...furtherNames(one).map(({ text }) => text)])
+        append(constants, name, one);
     const users = new Set(declarations);
-    for (const { tokens, declarator } of users) {
-      for (const { text } of tokens.filter((token) => token.text !== declarator?.name)) {
+    for (const user of users) {
+      const own = new Set([
+        user.tokens.find(({ text }) => text === user.declarator?.name),
+        ...furtherNames(user),
+      ]);
+      for (const { text } of user.tokens.filter((token) => !own.has(token))) {
         for (const constant of constants.get(text) ?? []) {
           users.add(constant);
           if (!constant.head.some((token) => INTEGER.test(token.text))) this.#folded.add(constant);
@@ -160,6 +167,15 @@ export class HostCode {
     }
     return needed;
   }
+}
+
+/** The `B` of `const float A = 1, B = 2;`. */
+function furtherNames({ tokens, declarator }: Declaration): Token[] {
+  if (declarator?.kind !== "variable") return [];
+  return tokens.filter(
+    ({ kind }, index) =>
+      kind === "word" && tokens[index - 1]?.text === "," && /^[={]$/.test(tokens[index + 1]?.text),
+  );
 }
 
 function mayBeFolded(declaration: Declaration): boolean {
