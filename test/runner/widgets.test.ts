@@ -14,6 +14,20 @@ const savedTexts = (cell) => cell.displays.map((data) => data["text/plain"]);
 const N = "{ n: { min: 0, max: 1000 } }";
 
 describe("display.interact", () => {
+  test.each([
+    ["min: 0, max: 0.3, value: 0.2", 0.001, 0.2],
+    ["min: 0, max: 1", 0.01, 0],
+    ["min: -Math.PI, max: Math.PI, value: 0", expect.closeTo(Math.PI / 314, 10), 0],
+    ["min: 1, max: 100, step: 10, value: 50", 10, 51],
+  ])(
+    "the slider { %s } starts on a step, where it shows what the function got",
+    async (spec, step, value) => {
+      const controls = new Controls(await kernel.ok(`display.interact({ x: { ${spec} } }, ({ x }) => x)`));
+      expect(controls.state("x")).toMatchObject({ step, value });
+      expect(controls.texts).toEqual([String(value)]);
+    },
+  );
+
   test("shows what its function prints, displays and returns, for the initial values and after each change", async () => {
     const controls = await show(`console.log("before");
       display.interact({ steps: { min: 1, max: 9, value: 3 }, mode: ["a", Math.max, 5], wrap: true }, (values) => {

@@ -40,6 +40,21 @@ function menu(label: string, given: unknown[]): Spec {
   return { control: { kind: "menu", label, options, value: 0 }, choices };
 }
 
+const tidy = (value: number): number => Number(value.toPrecision(12));
+
+/** A power of ten that cuts the span into 100 to 1,000 steps, or near one, so that a whole number of them make `reach`. */
+function stepFor(span: number, reach: number): number {
+  const round = 10 ** Math.floor(Math.log10(tidy(span / 100)));
+  return tidy(reach / Math.max(1, Math.round(reach / round)));
+}
+
+/** A front end shows a value that lies between two steps as the nearer one, so the function must get that. */
+function onStep(value: number, min: number, max: number, step: number): number {
+  const steps = (value - min) / step;
+  if (value === max || Math.abs(steps - Math.round(steps)) < 1e-6) return value;
+  return Math.min(max, tidy(min + Math.round(steps) * step));
+}
+
 function slider(label: string, spec: object): Spec {
   const given = checkOptions(spec as Slider, `The slider \`${label}\``, ["min", "max", "step", "value"]);
   const number = (key: keyof Slider, fallback?: number): number =>
@@ -53,10 +68,10 @@ function slider(label: string, spec: object): Spec {
     throw new RangeError(`${label}.value must be from ${min} to ${max}, but is ${value}`);
   // From 0 to 1 is a fraction: for two values there is the checkbox.
   const counts = [min, max, value].every(Number.isInteger) && span > 1;
-  const step = number("step", counts ? 1 : Number((span / 100).toPrecision(12)));
+  const step = number("step", counts ? 1 : stepFor(span, value - min || span));
   if (step <= 0 || step > span * (1 + 1e-9))
     throw new RangeError(`${label}.step must be more than 0 and at most ${span}, but is ${step}`);
-  return { control: { kind: "slider", label, min, max, step, value } };
+  return { control: { kind: "slider", label, min, max, step, value: onStep(value, min, max, step) } };
 }
 
 function specOf(label: string, spec: unknown): Spec {
