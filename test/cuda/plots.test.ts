@@ -29,6 +29,19 @@ const decoded = (png) => PNG.sync.read(Buffer.from(png));
 const circle = list(100, (i) => ({ x: Math.cos((i * Math.PI) / 50), y: Math.sin((i * Math.PI) / 50) }));
 
 describe("plot", () => {
+  test("follows a path into a field, unless a field has that very name", () => {
+    const rows = [1, 2].map((i) => ({ at: [i, 10 * i], parameters: { TILE: 8 * i, PAD: "no" }, "at.y": -i }));
+    using bodies = cuda.toDevice(
+      rows.map(({ at }) => ({ at })),
+      { dtype: cuda.struct({ at: ["float32", 2] }) },
+    );
+    expect(rowsOf(cuda.plot(bodies, { x: "at.x", y: "at[1]" }))).toEqual(["1|10", "2|20"]);
+    const picture = cuda.plot(rows, { x: "parameters.TILE", y: "at.y", series: "parameters.PAD" });
+    expect(rowsOf(picture).map((row) => row.split("|", 2).join())).toEqual(["8,-1", "16,-2"]);
+    expect(() => cuda.plot(rows, { x: "TILE", y: "at.y" })).toThrow('Write "parameters.TILE".');
+    expect(() => cuda.plot(bodies, { x: "at.z", y: "at.y" })).toThrow(/is 'at.z'.*such as "at\[0\]"/s);
+  });
+
   test("reads every form of array", () =>
     cuda.scope(() => {
       const [xs, ys] = [

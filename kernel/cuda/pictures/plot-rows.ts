@@ -1,5 +1,6 @@
 import { MAX_NAMED_BARS, seriesOf, shorten } from "../../pictures/index.ts";
 import { plural } from "../../support/format.ts";
+import { withAdvice } from "../../support/spelling.ts";
 import { show } from "../../support/validate.ts";
 import { listOf, negativeOnLog, type PlotData, type PlotRequest, requireFewSeries } from "./plot-data.ts";
 
@@ -15,15 +16,40 @@ function requireObjects(rows: unknown[]): asserts rows is Fields[] {
   if (odd >= 0) throw new TypeError(`rows[${odd}] must be an object, but is ${show(rows[odd])}`);
 }
 
+/** A field, or a path into one such as `parameters.TILE` or `position[0]`. A `float3` is a list, so `.x` is `[0]`. */
+function valueIn(row: Fields, name: string): unknown {
+  if (name in row) return row[name];
+  return (name.match(/[^.[\]]+/g) ?? [name]).reduce<unknown>((value, key) => {
+    const isComponent = Array.isArray(value) && /^[xyzw]$/.test(key);
+    return (value as Fields | undefined)?.[isComponent ? "xyzw".indexOf(key) : key];
+  }, row);
+}
+
+/** How to name what lies inside one of the row's fields. */
+function pathInto(row: Fields, name: unknown): string | undefined {
+  const nested = Object.entries(row).filter(([, value]) => typeof value === "object" && value !== null);
+  const holder = nested.find(([, value]) => typeof name === "string" && Object.hasOwn(value as object, name));
+  if (holder) return `Write "${holder[0]}.${name}".`;
+  const list = nested.find(([, value]) => Array.isArray(value));
+  return list && `A part of a field goes by its path, such as "${list[0]}[0]".`;
+}
+
 function field(name: unknown, option: string, rows: Fields[]): string {
-  if (typeof name === "string" && (rows.length === 0 || rows.some((row) => name in row))) return name;
+  const isIn = (row: Fields): boolean =>
+    (name as string) in row || valueIn(row, name as string) !== undefined;
+  if (typeof name === "string" && (rows.length === 0 || rows.some(isIn))) return name;
   const fields = rows.length > 0 ? `; they have ${Object.keys(rows[0]).join(", ")}` : "";
-  throw new TypeError(`${option} must name a field of the rows, but is ${show(name)}${fields}`);
+  throw new TypeError(
+    withAdvice(
+      `${option} must name a field of the rows, but is ${show(name)}${fields}`,
+      pathInto(rows[0] ?? {}, name),
+    ),
+  );
 }
 
 /** A missing value is NaN, which is skipped. */
 function numberIn(rows: Fields[], index: number, name: string, log: boolean): number {
-  const value = rows[index][name] ?? Number.NaN;
+  const value = valueIn(rows[index], name) ?? Number.NaN;
   if (!isNumeric(value))
     throw new TypeError(`rows[${index}].${name} must be a number, but is ${show(value)}`);
   if (log && Number(value) < 0) throw negativeOnLog(`rows[${index}].${name}`, value);
@@ -48,10 +74,10 @@ export function readRows(rows: unknown[], request: PlotRequest): PlotData {
   const x = field(request.x ?? has("x"), "x", rows);
   const ys = listOf(request.y ?? has("y")).map((name) => field(name, "y", rows));
   const split = request.series === undefined ? undefined : field(request.series, "series", rows);
-  const places = rows.every((row) => isNumeric(row[x] ?? 0)) ? undefined : new Map<string, number>();
+  const places = rows.every((row) => isNumeric(valueIn(row, x) ?? 0)) ? undefined : new Map<string, number>();
   const placeOf = (index: number): number => {
     if (!places) return numberIn(rows, index, x, request.logX);
-    const name = nameOf(rows[index][x]);
+    const name = nameOf(valueIn(rows[index], x));
     if (!places.has(name)) places.set(name, places.size);
     return places.get(name) as number;
   };
@@ -63,7 +89,7 @@ export function readRows(rows: unknown[], request: PlotRequest): PlotData {
     if (![place, ...values].every(Number.isFinite)) skipped++;
     for (const [column, value] of values.entries()) {
       if (!Number.isFinite(place) || !Number.isFinite(value)) continue;
-      const group = split === undefined ? [] : [nameOf(row[split])];
+      const group = split === undefined ? [] : [nameOf(valueIn(row, split))];
       const name = (group.length > 0 && ys.length === 1 ? group : [...group, ys[column]]).join(" ");
       if (!byName.get(name)?.push([place, value])) byName.set(name, [[place, value]]);
     }

@@ -43,7 +43,7 @@ export interface PlotOptions<Row> extends ChartOptions {
 export interface ArrayPlotOptions extends ChartOptions {
   /** Where the values lie along the axis: an array, or the name of one that is given. By default, at their index. */
   x?: GridSource | string;
-  /** Of named arrays or fields, those to draw. */
+  /** Of named arrays or fields, those to draw. A part of a field goes by its path, such as `"position.y"`. */
   y?: string | readonly string[];
 }
 
