@@ -13,6 +13,7 @@ const TITLES: Record<keyof Checkup["checks"], string> = {
   jupyter: "Jupyter",
   kernelspec: "Kernelspec",
   nvcc: "nvcc",
+  nvdisasm: "nvdisasm",
 };
 const MARGIN = 14;
 

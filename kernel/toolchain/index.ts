@@ -18,7 +18,7 @@ export { findJupyterLab, searchJupyterLab } from "./jupyter.ts";
 export { findCudaLibrary } from "./libraries.ts";
 export { findNvcc, type NvccSearch, type NvccTarget, nvccBundleFor, nvccPaths, searchNvcc } from "./nvcc.ts";
 export { type Nvcc, probeNvcc } from "./nvcc-probe.ts";
-export { installNvdisasm, nvdisasmPaths } from "./nvdisasm.ts";
+export { installNvdisasm, nvdisasmBundleFor, nvdisasmPaths } from "./nvdisasm.ts";
 export { killGroup, runInGroup } from "./process-group.ts";
 export { fileStamp, findProgram, isExecutable, splitPath } from "./programs.ts";
 export { installWidgets, searchWidgets } from "./widgets.ts";

@@ -21,7 +21,7 @@ function inPrefix(prefix: string): string[] {
   return [...under(prefix)].flatMap(({ includes }) => includes.map((each) => join(each, "../bin/nvdisasm")));
 }
 
-function bundleFor(major: number): Bundle {
+export function nvdisasmBundleFor(major: number): Bundle {
   return NVDISASM_BUNDLES[major === 12 ? 12 : 13];
 }
 
@@ -33,7 +33,7 @@ export function nvdisasmPaths(major: number, env: NodeJS.ProcessEnv = process.en
     bundlePrefix(NVCC_BUNDLES[major === 12 ? 12 : 13], env),
   ];
   const paths = [
-    ...inPrefix(bundlePrefix(bundleFor(major), env)),
+    ...inPrefix(bundlePrefix(nvdisasmBundleFor(major), env)),
     ...splitPath(env.PATH).map((folder) => join(folder, "nvdisasm")),
     ...prefixes.flatMap((prefix) => (prefix ? inPrefix(prefix) : [])),
   ];
@@ -42,7 +42,7 @@ export function nvdisasmPaths(major: number, env: NodeJS.ProcessEnv = process.en
 
 /** Warpbook's own nvdisasm for that major version, installed first if need be, with progress on standard error. */
 export function installNvdisasm(major: number): string {
-  const prefix = ensureBundle(bundleFor(major));
+  const prefix = ensureBundle(nvdisasmBundleFor(major));
   const path = inPrefix(prefix).find(isExecutable);
   if (!path) throw new SetupError(`${prefix} is damaged. Delete that folder to install it again.`);
   return path;

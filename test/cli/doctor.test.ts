@@ -35,6 +35,9 @@ test("a kernelspec whose files exist but do not start is a problem, as are a wro
   const { env, file } = await withKernelspec();
   const bin = scratchFolder();
   writeFileSync(join(bin, "jupyter-lab"), "#!/bin/sh\necho 3.6.8", { mode: 0o755 });
+  writeFileSync(join(bin, "nvdisasm"), "#!/bin/sh\necho Cuda compilation tools, release 12.4, V12.4.127", {
+    mode: 0o755,
+  });
   writeFileSync(join(bin, "main.js"), "process.exit(3)");
   const kernelspec = JSON.parse(readFileSync(file, "utf8"));
   writeFileSync(file, JSON.stringify({ ...kernelspec, argv: kernelspec.argv.with(1, join(bin, "main.js")) }));
@@ -46,6 +49,7 @@ test("a kernelspec whose files exist but do not start is a problem, as are a wro
     launch: problem(/nothing/),
     bounds: { status: "note", detail: "not tried" },
     jupyter: problem(/jupyter-lab is version 3\.6\.8, not 4/),
+    nvdisasm: { status: "ok", detail: `12.4.127 at ${bin}/nvdisasm` },
   });
   expect(status).toBe(1);
 });

@@ -8,7 +8,16 @@ import { checkJupyter, checkKernelspec } from "./jupyter.ts";
 import { checkToolkit } from "./toolkit.ts";
 
 type Topic =
-  "driver" | "devices" | "nvrtc" | "assembler" | "launch" | "bounds" | "jupyter" | "kernelspec" | "nvcc";
+  | "driver"
+  | "devices"
+  | "nvrtc"
+  | "assembler"
+  | "launch"
+  | "bounds"
+  | "jupyter"
+  | "kernelspec"
+  | "nvcc"
+  | "nvdisasm";
 
 /** What `warpbook doctor --json` prints. */
 export interface Checkup {

@@ -1,4 +1,5 @@
 // The way of a kernel, step by step: NVRTC, the assembler, a launch and its checks.
+import { spawnSync } from "node:child_process";
 import { messageOf } from "../../support/format.ts";
 import type { TrialFacts, TrialStep } from "../../support/machine.ts";
 import {
@@ -6,14 +7,18 @@ import {
   type CompilerTarget,
   compilerBundleFor,
   locateCompiler,
+  nvdisasmBundleFor,
+  nvdisasmPaths,
 } from "../../toolchain/index.ts";
 import { probeKernel } from "../machine.ts";
 import { type Check, notInstalled } from "./check.ts";
 
-export interface ToolkitChecks extends Record<"nvrtc" | "assembler" | "launch" | "bounds", Check> {
+export interface ToolkitChecks
+  extends Record<"nvrtc" | "assembler" | "launch" | "bounds" | "nvdisasm", Check> {
   libraries: string[];
 }
 
+const VERSION_MS = 10_000;
 const NOT_TRIED: Check = { status: "note", detail: "not tried" };
 
 function anotherCompiler(): string {
@@ -52,6 +57,17 @@ function searchCompiler(target: CompilerTarget): CompilerFiles | Check {
   }
 }
 
+/** Only a listing of machine code needs it, so its absence is never a problem. */
+function checkNvdisasm(major: number): Check {
+  for (const path of nvdisasmPaths(major)) {
+    const { stdout } = spawnSync(path, ["--version"], { encoding: "utf8", timeout: VERSION_MS });
+    const version = /\bV(\d+\.[\d.]+)/.exec(stdout ?? "")?.[1];
+    if (version) return { status: "ok", detail: `${version} at ${path}` };
+  }
+  const { status, remedy } = notInstalled(nvdisasmBundleFor(major), "note", "on first use");
+  return { status, detail: 'not found; only listing("sass") needs it', remedy };
+}
+
 export function checkToolkit(target: CompilerTarget): ToolkitChecks {
   const found = searchCompiler(target);
   const compiler = "nvrtc" in found ? found : undefined;
@@ -62,6 +78,7 @@ export function checkToolkit(target: CompilerTarget): ToolkitChecks {
     assembler: checkStep(trial, "assemble", anotherCompiler()),
     launch: device.status === "problem" ? device : checkStep(trial, "launch"),
     bounds: checkStep(trial, "overrun", anotherCompiler()),
+    nvdisasm: checkNvdisasm(compiler?.version[0] ?? 13),
     libraries: trial.libraries,
   };
 }
