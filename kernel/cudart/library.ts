@@ -64,7 +64,10 @@ export class TrackedLibrary {
     } catch (error) {
       session.hooks.notice(String(error));
     }
-    release(object.resources, "dispose");
+    const resources = [...object.resources];
+    this.#runtime.release(resources, `a cell that replaced \`${object.library}\``, () =>
+      release(resources, "driver"),
+    );
   }
 
   #enter<Result>(

@@ -83,10 +83,13 @@ describe("--library", () => {
   });
 
   test("is released when its cell runs again under another name", async () => {
-    await kernel.ok(library("before"), { cellId: "the-library" });
-    await kernel.ok("before.grow(12345)");
+    const make = 'extern "C" void* make() { void* held; cudaMalloc(&held, 12345); return held; }';
+    await kernel.ok(`%%cuda --library before\n${make}`, { cellId: "the-library" });
+    await kernel.ok("const address = before.make()");
     expect(await held()).toBe(1);
     await kernel.ok(library("after"), { cellId: "the-library" });
     expect(await held()).toBe(0);
+    const { error } = await kernel.run("cuda.driver.cuMemFree(address)");
+    expect(error.traceback).toContain("by a cell that replaced `before`.");
   });
 });
