@@ -48,6 +48,13 @@ test.each([
   expect(await kernel.json(state)).toEqual(before);
 });
 
+test("a listing's rows are not wrapped, and its source stays text", async () => {
+  const [{ data }] = (await kernel.ok("bump.with({ SPIN: 1 }).listing()")).contents("execute_result");
+  expect(data["text/html"]).toMatch(
+    /^<pre style="[^"]*white-space:pre">bump with SPIN = 1.*start &\S+; 2e10/s,
+  );
+});
+
 test("PTX shows as lines, and is still a string", async () => {
   const [{ data }] = (await kernel.ok("bump.ptx")).contents("execute_result");
   expect(data["text/html"]).toMatch(/^<pre>\/\/\n\/\/ Generated/);

@@ -11,8 +11,9 @@ import {
 } from "../../compiler/index.ts";
 import { dotted, printable, shorten } from "../../pictures/index.ts";
 import { type ObjectCode, session, targetOf } from "../../runtime/index.ts";
-import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { escapeMarkup, formatBytes, formatCount, plural } from "../../support/format.ts";
 import { groupBy } from "../../support/lists.ts";
+import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
 import { oneOf } from "../../support/validate.ts";
 import { SetupError } from "../../toolchain/index.ts";
 
@@ -99,7 +100,7 @@ function rowsOf({ functions, files }: Facts): string[] {
 }
 
 /** A kernel's instructions, without checks, beside the source lines that they came from. */
-export class Listing {
+export class Listing implements Displayable {
   /** The kernel's instructions and labels, and then those of each function that it calls. */
   readonly functions: readonly ListedFunction[];
   /** Per thread. These three are undefined where there is no assembler to ask. */
@@ -126,6 +127,15 @@ export class Listing {
 
   [inspect.custom](): string {
     return this.#text(MOST_SHOWN_ROWS);
+  }
+
+  /** A front end wraps plain text, which would mix the source into the instructions. */
+  [displaySymbol](): MimeBundle {
+    const text = this.#text(MOST_SHOWN_ROWS);
+    return {
+      "text/plain": text,
+      "text/html": `<pre style="margin:0;white-space:pre">${escapeMarkup(text)}</pre>`,
+    };
   }
 
   #text(most: number): string {
