@@ -166,6 +166,8 @@ test("a %%cuda kernel's parameters reach completion, help and warnings", async (
   await kernel.ok("%%cuda\n__global__ void scale(int count, const float* values) {}");
   expect((await ask("complete_request", "scale.lau")).matches).toEqual(["launch"]);
   expect((await ask("inspect_request", "scale")).data["text/plain"]).toContain("const float* values");
+  for (const code of ["scale.with", "scale.with("])
+    expect((await ask("inspect_request", code)).data["text/plain"]).toMatch(/^with\(.*macros/s);
   expect((await ask("inspect_request", "scale.launch(")).data["text/plain"]).toMatch(
     /count: number, values: .*float32/,
   );

@@ -8,7 +8,7 @@ import {
   type Symbol as TypeScriptSymbol,
 } from "typescript/async";
 import type { MimeBundle } from "../../support/mime.ts";
-import { scan } from "../tokens.ts";
+import { scan, type Token } from "../tokens.ts";
 import type { OpenCell } from "./workspace.ts";
 
 const FORMAT = TypeFormatFlags.NoTruncation | TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
@@ -23,15 +23,18 @@ export function helpBundle(heading: string, doc: string, language: string = "typ
 
 /** Where the names start that Shift-Tab may mean: the one at the cursor, then the calls around it. */
 export function subjectsAt(source: string, cursor: number): number[] {
+  // After a dot, a keyword such as `with` is a name too.
+  const isName = ({ label, start, end }: Token): boolean =>
+    label === "name" || /^\.[a-z]+$/.test(source.slice(start - 1, end));
   const touching = scan(source).tokens.find(
-    ({ label, start, end }) => label === "name" && start <= cursor && cursor <= end,
+    (token) => token.start <= cursor && cursor <= token.end && isName(token),
   );
   const { tokens, open } = scan(source.slice(0, cursor));
   const justClosed = tokens.at(-1)?.opener;
   const callees = [...open.reverse(), ...(justClosed === undefined ? [] : [justClosed])]
     .filter((index) => tokens[index].label === "(")
     .map((index) => tokens[index - 1]);
-  return [touching, ...callees].flatMap((token) => (token?.label === "name" ? [token.start] : []));
+  return [touching, ...callees].flatMap((token) => (token && isName(token) ? [token.start] : []));
 }
 
 async function documentation(checker: Checker, symbol: TypeScriptSymbol | undefined): Promise<string> {
