@@ -10,6 +10,16 @@ const RANDOM =
   'That is cuda.random("float32", shape), with options such as { seed: 1, distribution: "normal" }.';
 const RELEASE: Habits = [["free|destroy|close|release|delete|detach", "That is $.dispose()."]];
 const WAIT: Habits = [["sync|finish|join", "That is $.synchronize()."]];
+const TUNE = "That is cuda.tune($, { parameters, config, args }).";
+const PICTURES: Habits = [
+  ["imshow|matshow|heatmap|image", "That is cuda.heatmap(array) or display.image(array)."],
+  ["hist|histogram", "That is cuda.histogram(array)."],
+  ["plot|line|chart", "That is cuda.plot(values)."],
+  ["scatter", 'That is cuda.plot({ x, y }, { kind: "scatter" }).'],
+  ["bar", 'That is cuda.plot(values, { kind: "bar" }).'],
+  ["interact|interactive|slider", "That is display.interact({ n: { min: 1, max: 10 } }, ({ n }) => …)."],
+  ["animate|animation|video", "That is display.animation(frames)."],
+];
 
 const MEMBERS = {
   cuda: [
@@ -78,9 +88,10 @@ const MEMBERS = {
     ],
     ["add|multiply|dot|matmul", NO_ARITHMETIC],
     ["fft", "That is in warpbook/cufft."],
-    ["imshow|matshow", "That is cuda.heatmap(array) or display.image(array)."],
-    ["hist", "That is cuda.histogram(array)."],
+    ["autotune|sweep|tunekernel", TUNE.replace("$", "kernel")],
+    ...PICTURES,
   ],
+  display: PICTURES,
   random: [["rand|randn|randint|random|uniform|normal|seed|defaultrng", RANDOM]],
   array: [
     [
@@ -105,6 +116,10 @@ const MEMBERS = {
     ],
     ["flatten|ravel|flat", "That is $.reshape($.length)."],
     ["zero|memset|clear", "That is $.fill(0)."],
+    [
+      "argmax|argmin|std|var|median|cumsum|prod",
+      "The device has only sum, mean, min and max. Compute it from $.toHost().",
+    ],
     ["add|sub|mul|div|dot|matmul|t|transpose", NO_ARITHMETIC],
     [
       "map|foreach|reduce|filter|every|some|find|indexof|includes|join|sort|values|entries",
@@ -116,6 +131,8 @@ const MEMBERS = {
     ["run|call|apply|invoke|execute|dispatch|forall|configure|prepare|preparedcall", LAUNCH],
     ["numregs|registers", "That is $.attributes.registers."],
     ["time|timeit|bench", "That is $.benchmark({ grid, block }, ...args)."],
+    ["tune|autotune", TUNE],
+    ["sass|disassemble|disasm|inspectsass", 'That is $.listing("sass").'],
   ],
   module: [
     ["getfunction|getkernel|function", 'That is $.kernel("name").'],
@@ -158,6 +175,15 @@ const CALLS: Record<string, string> = {
   print: "Cells are TypeScript, not Python. Print with console.log(a, b).",
 };
 
+/** Options of matplotlib and others, and ours. */
+const OPTIONS = new Map([
+  ["cmap", "colormap"],
+  ["vmin", "min"],
+  ["vmax", "max"],
+  ["type", "kind"],
+  ["default", "value"],
+]);
+
 const LIBRARY = /^(np|numpy|cp|cupy|torch|numba|pycuda|gpuarray|plt)$/;
 
 /** For a member that an object of the API lacks. */
@@ -165,6 +191,11 @@ export function spellingOfMember(receiver: Receiver, object: string, member: str
   const name = styleless(member);
   const habits: Habits = MEMBERS[receiver];
   return habits.find(([names]) => new RegExp(`^(${names})$`).test(name))?.[1].replaceAll("$", () => object);
+}
+
+/** For an option that a call lacks: the one of those that it has, if any, that others call so. */
+export function spellingOfOption(key: string, known: readonly string[]): string[] {
+  return known.filter((name) => name === OPTIONS.get(key));
 }
 
 /** For a kernel that is called as a function is. */

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { spellingOfOption } from "./python-habits.ts";
 import { didYouMean, nearest, withAdvice } from "./spelling.ts";
 
 // koffi turns -1, NaN and undefined into numbers without a word, so everything is checked here first.
@@ -76,7 +77,7 @@ export function checkOptions<Options extends object>(
       throw new TypeError(
         withAdvice(
           `${call} has no option \`${key}\`; it has ${known.join(", ")}`,
-          didYouMean(nearest(key, known)),
+          didYouMean(spellingOfOption(key, known)) ?? didYouMean(nearest(key, known)),
         ),
       );
   }

@@ -21,6 +21,8 @@ const PYTHON = "Cells are TypeScript, not Python.";
 const HEADER = JSON.stringify(
   '#pragma once\n#ifdef __cplusplus\nextern "C" {\n#endif\n/* Cosine. */\ndouble cos(double x);\ndouble sin(double x);\n}',
 );
+const sweepWith = (option) =>
+  `cuda.tune(scale, { parameters: { n: [8] }, args: [data], ...{ config: (p) => ({ grid: 1, block: p.n }) }, ${option} })`;
 const PROTOTYPES = '["double cos(double x)", "double sin(double x)"]';
 
 /** The cell, and what its error says below the first line, which `run --check` compares with older releases'. */
@@ -116,6 +118,27 @@ const FAILS = [
     "{ const c = cuda.driver.cuCtxCreate(0, 0); cuda.driver.cuCtxDestroy(c); cuda.driver.cuCtxPushCurrent(c); }",
     "by cuCtxDestroy.",
   ],
+
+  // Exploring.
+  ["data.sum(0)", "For one row, use subarray(begin, end).sum()"],
+  ["data.max({ axis: 1 })", "For one row, use subarray(begin, end).max()"],
+  ["data.argmax()", "Compute it from data.toHost()"],
+  ["data.reshape([2, 4]).at([1, 2])", "Write at(1, 2)."],
+  ["cuda.toDevice([{ id: 1 }])", "Objects need a struct as their dtype"],
+  ["cuda.scatter([1], [2])", '{ kind: "scatter" }'],
+  ["display.plot(data)", "That is cuda.plot(values)"],
+  ["cuda.interact({}, () => 1)", "That is display.interact("],
+  ["display.animate([])", "That is display.animation(frames)"],
+  ["display.animation([cuda.heatmap(data)])", "Give it the arrays themselves"],
+  ['cuda.heatmap(data, { cmap: "gray" })', "Did you mean `colormap`?"],
+  ["display.interact({ n: { min: 0, max: 3, default: 2 } }, () => 1)", "Did you mean `value`?"],
+  ["unrolled.listing()", "unrolled.specialize(…).listing"],
+  ["scale.tune({})", "That is cuda.tune(scale, {"],
+  ["scale.sass()", 'That is scale.listing("sass")'],
+  [sweepWith("config: (p) => { threads: p.n }"), "needs parentheses"],
+  [sweepWith("check: () => dta.sum() > 0"), "Did you mean `data`?"],
+  [sweepWith("check: () => data.tohost()"), "Did you mean `toHost`?"],
+  [`const sweep = ${sweepWith("check: () => false")};\nsweep.best.parameters`, "Choose from sweep.rows."],
 
   // Python.
   ['import pycuda.autoinit\nmod = SourceModule("""\n__global__ void k() {}\n""")', PYTHON],

@@ -12,7 +12,7 @@ import { elementBytes, readElement, viewOf } from "./elements.ts";
 import type { Nested } from "./nested.ts";
 import { ArrayPointer } from "./pointer.ts";
 import { firstValues, headline } from "./preview.ts";
-import { extremeOf, type Mean, meanOf, type Sum, sumOf } from "./reductions.ts";
+import { extremeOf, type Mean, meanOf, refuseAxis, type Sum, sumOf } from "./reductions.ts";
 import type { Shape } from "./shape.ts";
 import { elementAt, reshaped, subregion, viewedAs } from "./views.ts";
 
@@ -171,22 +171,26 @@ export abstract class CudaArray<D extends DType = DType> extends Handle {
    * The sum of all elements, computed on the device, with the same bits on every device. Floats are added
    * up in float64, and integers exactly. It waits, as `toHost()` does.
    */
-  sum(): Sum<D> {
+  sum(...none: []): Sum<D> {
+    refuseAxis("sum", none);
     return sumOf(this.#region) as Sum<D>;
   }
 
   /** `sum()` divided by `length`. NaN for an empty array. */
-  mean(): Mean<D> {
+  mean(...none: []): Mean<D> {
+    refuseAxis("mean", none);
     return meanOf(this.#region) as Mean<D>;
   }
 
   /** The least element, found on the device. NaN if any element is. An empty array throws. */
-  min(): Element<D> {
+  min(...none: []): Element<D> {
+    refuseAxis("min", none);
     return extremeOf(this.#region, "min") as Element<D>;
   }
 
   /** The greatest element, found on the device. NaN if any element is. An empty array throws. */
-  max(): Element<D> {
+  max(...none: []): Element<D> {
+    refuseAxis("max", none);
     return extremeOf(this.#region, "max") as Element<D>;
   }
 

@@ -1,4 +1,5 @@
 import { countOf } from "../../runtime/index.ts";
+import { withAdvice } from "../../support/spelling.ts";
 import { show } from "../../support/validate.ts";
 import { type Category, type Complex, type DTypeName, TYPES, type TypeInfo } from "./dtypes.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./halves.ts";
@@ -55,7 +56,13 @@ type Naming = () => string;
 function numberFrom(value: unknown, type: TypeInfo, name: Naming): number | bigint {
   if (typeof value === "number" || typeof value === "bigint") return value;
   if (typeof value === "boolean") return Number(value);
-  throw new TypeError(`${name()} must be a number, for ${type.name}, but is ${show(value)}`);
+  const isRecord = value?.constructor === Object && !("re" in (value as object));
+  throw new TypeError(
+    withAdvice(
+      `${name()} must be a number, for ${type.name}, but is ${show(value)}`,
+      isRecord ? "Objects need a struct as their dtype, from a %%cuda cell or from cuda.struct." : undefined,
+    ),
+  );
 }
 
 function integerFrom(value: unknown, type: TypeInfo, name: Naming): number | bigint {

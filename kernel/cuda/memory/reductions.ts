@@ -5,6 +5,7 @@ import {
   refuseDuringCapture,
   reportFaults,
 } from "../../runtime/index.ts";
+import { show } from "../../support/validate.ts";
 import { useOf } from "./convert.ts";
 import type { ArrayRegion, Complex, DTypeName, TypeInfo } from "./dtypes.ts";
 import { readElement } from "./elements.ts";
@@ -38,6 +39,15 @@ const OPS: Record<DTypeName, { sum: string; extremes?: string }> = {
 
 function integerOps(scalar: string, wide: string): { sum: string; extremes: string } {
   return { sum: `IntegerSum<${scalar}, ${wide}>`, extremes: `Extremes<${scalar}, ${wide}, false>` };
+}
+
+/** NumPy's `sum(0)` would otherwise give the sum of everything, without a word. */
+export function refuseAxis(call: Call, given: readonly unknown[]): void {
+  if (given.length === 0) return;
+  throw new TypeError(
+    `${call}() reduces the whole array and takes no axis, but got ${show(given[0])}\n` +
+      `  For one row, use subarray(begin, end).${call}(). For every row or column, write a kernel or use toArray().`,
+  );
 }
 
 function opsOf(region: ArrayRegion, call: Call): (typeof OPS)[DTypeName] {

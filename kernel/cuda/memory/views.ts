@@ -1,7 +1,7 @@
 import { formatContents } from "../../ledger/index.ts";
 import { countOf, Layout } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
-import { wholeNumber } from "../../support/validate.ts";
+import { show, wholeNumber } from "../../support/validate.ts";
 import { requireLength } from "./convert.ts";
 import { type ArrayRegion, typeOf } from "./dtypes.ts";
 import { readShape } from "./shape.ts";
@@ -70,6 +70,10 @@ export function subregion(region: ArrayRegion, begin: unknown, end: unknown): Ar
 export function elementAt(region: ArrayRegion, indices: readonly unknown[]): ArrayRegion {
   region.touch();
   const { shape } = region.layout;
+  if (Array.isArray(indices[0]))
+    throw new TypeError(
+      `at() takes its indices one by one, and not as a list\n  Write at(${show(indices[0]).slice(1, -1).trim()}).`,
+    );
   if (indices.length !== shape.length) {
     const flat = indices.length === 1 ? " To count flat, use subarray(i, i + 1).at(0)." : "";
     throw new TypeError(

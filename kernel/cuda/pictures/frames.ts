@@ -1,4 +1,5 @@
 // The frames of an animation, each copied as it comes: a generator may go on to change the array that it gave.
+import { Picture } from "../../pictures/index.ts";
 import { countOf } from "../../runtime/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { describeLimit, type Limit } from "../../support/limits.ts";
@@ -60,6 +61,10 @@ function* gridsOf(source: unknown, shape: readonly number[] | undefined): Genera
     );
   }
   for (const frame of source as Iterable<unknown>) {
+    if (frame instanceof Picture)
+      throw new TypeError(
+        `${CALL} takes arrays, not pictures\n  Give it the arrays themselves, with { colormap, min, max }.`,
+      );
     const grid = readGrid(frame, CALL);
     if (shape && countOf(shape) !== countOf(grid.shape)) throw notFilled(shape, grid);
     if (!shape && grid.shape.length < 2)

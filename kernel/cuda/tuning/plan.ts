@@ -58,6 +58,10 @@ export class Plan {
   #settled(make: () => LaunchConfig): () => LaunchConfig {
     try {
       const config = make();
+      if (config === undefined)
+        throw new TypeError(
+          "config returned nothing\n  An arrow function's object needs parentheses: (p) => ({ grid, block }).",
+        );
       new LaunchRequest().read(config);
       return () => config;
     } catch (error) {

@@ -20,6 +20,14 @@ function requireKernel(kernel: unknown): void {
   partsOf(kernel).code.requireAlive();
 }
 
+/** A slip in `args` or `check` says nothing about the kernel, so it must not be listed as the kernel's failure. */
+function isMisspelling(thrown: unknown): boolean {
+  return (
+    thrown instanceof ReferenceError ||
+    (thrown instanceof TypeError && thrown.message.endsWith("is not a function"))
+  );
+}
+
 /**
  * Tries a kernel with every combination of `parameters`. Each is compiled, launched once with checks, given to `check`
  * and then timed, always from the arrays as they are now, which it leaves unchanged. One that fails gets an `error`,
@@ -51,6 +59,10 @@ export function tune<Given extends Choices, const Args extends readonly unknown[
   for (const [combination, steps] of plan.trials) {
     bar?.set(progress(`${kernel.name} with ${labelOf(Object.entries(combination))}`));
     const { outcome, thrown } = tryCombination(steps);
+    if (isMisspelling(thrown)) {
+      bar?.erase();
+      throw thrown;
+    }
     firstThrown ??= thrown;
     const hidden = { kernel: { get: steps.kernel }, config: { get: steps.config } };
     rows.push(Object.defineProperties({ parameters: combination, ...outcome }, hidden) as TuningRow);

@@ -3,7 +3,15 @@ import { spellingOfPythonName } from "../../support/python-habits.ts";
 import { didYouMean, nearest } from "../../support/spelling.ts";
 import { allVariables } from "../cells/variables.ts";
 import { loadCuda, loadedNotebook } from "../device/load.ts";
-import { follow, hintOnCalled, hintOnMissing, hintOnUnknown, isApiGetter, receiverOf } from "./members.ts";
+import {
+  follow,
+  hintOnBest,
+  hintOnCalled,
+  hintOnMissing,
+  hintOnUnknown,
+  isApiGetter,
+  receiverOf,
+} from "./members.ts";
 import { framesOf } from "./stack.ts";
 
 /** How much is read before the line that failed, and from it on. */
@@ -97,6 +105,8 @@ function undefinedValue(_: string[], { before, statement }: Place): string | und
   const reads = new RegExp(String.raw`(?<![\w$]|[^.]\.)${PATH}(?![\w$.]|\s*=[^=])`, "g");
   const paths = [...(statement.match(reads) ?? []), ...(before.match(reads) ?? []).reverse()];
   for (const path of [...new Set(paths.filter((one) => one.includes(".")))].slice(0, REACH.paths)) {
+    const onBest = hintOnBest(path);
+    if (onBest && statement.includes(path) && !statement.includes("??")) return onBest;
     const found = follow(path);
     const hint = found && "owner" in found && hintOnMissing(found.owner, found.object, found.member);
     if (hint) return `\`${found.object}\` has no \`${found.member}\`. ${hint}`;

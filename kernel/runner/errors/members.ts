@@ -41,6 +41,10 @@ export function receiverOf(value: unknown): Receiver | undefined {
   return apiClasses().find(([, { prototype }]) => chain.includes(prototype))?.[0];
 }
 
+function isTemplate(value: unknown): boolean {
+  return Boolean(loadedNotebook()) && chainOf(value).includes(loadCuda().cuda.KernelTemplate.prototype);
+}
+
 function memberNames(value: unknown): string[] {
   // The own names of a list are its indices.
   const isList = (link: object): boolean =>
@@ -81,7 +85,9 @@ function meant(
 }
 
 export function hintOnMissing(owner: unknown, object: string, member: string): string | undefined {
-  const receiver = receiverOf(owner);
+  const receiver = object === "display" && typeof owner === "function" ? "display" : receiverOf(owner);
+  if (isTemplate(owner) && memberNames(loadCuda().cuda.Kernel.prototype).includes(member))
+    return `A template needs its arguments first: ${object}.specialize(…).${member}.`;
   if (receiver === "cuda" && /^(cu[A-Z]|CU_)/.test(member) && member in loadCuda().cuda.driver)
     return `That is ${object}.driver.${member}.`;
   const hint = meant(object, member, memberNames(owner), receiver);
@@ -113,8 +119,19 @@ export function hintOnUnknown(object: string, member: string): string | undefine
 /** For a value that was called, and is no function. */
 export function hintOnCalled(value: unknown, path: string): string | undefined {
   if (receiverOf(value) === "kernel") return spellingOfLaunch(path);
-  const isTemplate = loadedNotebook() && chainOf(value).includes(loadCuda().cuda.KernelTemplate.prototype);
-  return isTemplate ? spellingOfLaunch(`${path}.specialize(…)`) : undefined;
+  return isTemplate(value) ? spellingOfLaunch(`${path}.specialize(…)`) : undefined;
+}
+
+/** For a path through the `best` of a sweep that has none. */
+export function hintOnBest(path: string): string | undefined {
+  const sweep = /^(.*)\.best\b/.exec(path)?.[1];
+  if (sweep === undefined) return undefined;
+  const [best, rows, picture] = ["best", "rows", "picture"].map((member) => {
+    const found = follow(`${sweep}.${member}`);
+    return found && "value" in found ? found : undefined;
+  });
+  if (!best || best.value !== undefined || !rows || !picture) return undefined;
+  return `A sweep has no \`best\` on the simulator, which has no times, or if every combination failed. Choose from ${sweep}.rows.`;
 }
 
 /** Whether the last member of a path is a getter of the API, such as `shape`. */
