@@ -20,6 +20,7 @@ export {
   zerosLike,
 } from "./cuda/contexts/factories.ts";
 export { reset, setChecks, setDevice, warnings } from "./cuda/contexts/settings.ts";
+export type { ElementOrigins } from "./cuda/debug/element-origins.ts";
 export type { KernelDebug } from "./cuda/debug/kernel-debug.ts";
 export type { Timing } from "./cuda/kernels/benchmark.ts";
 export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";

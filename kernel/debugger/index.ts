@@ -1,6 +1,8 @@
 export { captureLaunch } from "./capture/capture.ts";
 export type { CapturedArray, CapturedLaunch, DebugBuild } from "./capture/model.ts";
 export { couldBeAddress, mayHoldPointers, wholeArray } from "./capture/reach.ts";
+export type { Explained } from "./explain/explain.ts";
+export { explain } from "./explain/target.ts";
 export { ExpressionError } from "./expressions/error.ts";
 export type {
   Access,
@@ -14,6 +16,7 @@ export type {
   Value,
   WarpRow,
   WarpTrace,
+  Write,
 } from "./model.ts";
 export type { Arrival, SourceLine } from "./rerun/lines.ts";
 export { Rerun } from "./rerun/rerun.ts";

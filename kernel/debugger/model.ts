@@ -140,4 +140,6 @@ export interface Write {
   value: Value;
   /** The global elements that the value was computed from, followed back through shared memory and shuffles. */
   reads: Access[];
+  /** The global elements that chose where it, or one of its `reads`, was, as `i` does in `x[i[0]]`. Absent if none did. */
+  indexReads?: Access[];
 }

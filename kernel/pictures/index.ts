@@ -38,6 +38,9 @@ export type {
   TraceState,
 } from "./models.ts";
 export { formatNumber, tickLabels } from "./numbers.ts";
+export { drawOrigins } from "./origins/draw.ts";
+export type { MarkedArray, Origins } from "./origins/model.ts";
+export { originsText } from "./origins/words.ts";
 export { DARK } from "./palette.ts";
 export type { MapAnswer, MapQuestion, PanelState } from "./panel.ts";
 export { drawnSource, Picture, type PictureSource, sourceOf } from "./picture.ts";

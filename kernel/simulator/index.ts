@@ -7,6 +7,8 @@ export type { DebugTracer, DeviceView, Step, Term, TracedFunction, TracedSpace }
 export { type DeviceFault, LoadError } from "./engine/types.ts";
 export { CAPACITY_BYTES } from "./memory/space.ts";
 export type { LaunchProgress, SimulatorOptions } from "./options.ts";
+export { type Leaves, NONE, type Origin } from "./origins/graph.ts";
+export { OriginTracer } from "./origins/origin-tracer.ts";
 export { loadProfile, PROFILES, parseProfile } from "./profiles/load.ts";
 export { type DeviceProfile, profileOf } from "./profiles/profile.ts";
 export { BlockRunner, type PlacedLaunch } from "./rerun/block-runner.ts";

@@ -1,5 +1,6 @@
 import {
   type CapturedLaunch,
+  explain,
   Rerun,
   type ThreadOptions,
   type ThreadTrace,
@@ -11,6 +12,9 @@ import {
 import { LifetimeError } from "../../ledger/index.ts";
 import type { Fault, KernelFault } from "../../runtime/index.ts";
 import { refuseCloning } from "../../support/threads.ts";
+import { show } from "../../support/validate.ts";
+import { type CudaArray, regionOf } from "../memory/array.ts";
+import { ElementOrigins } from "./element-origins.ts";
 
 /**
  * One launch, on copies of its arguments, which the simulator runs again for each question. The copies are in host
@@ -54,6 +58,17 @@ export class KernelDebug {
   /** Which lanes of one warp run which line, with a variable's value in each: `warp({ block: 2, warp: 1, variable: "sum" })`. */
   warp(options?: WarpOptions): WarpTrace {
     return traceWarp(this.#rerun, options);
+  }
+
+  /**
+   * Which threads wrote an element, at which lines, and from which elements of global memory. `array` is an array that
+   * the launch was given, a view of one, or a name. `index` is flat, or a list such as `[row, column]`.
+   */
+  explain(array: CudaArray | string, index: number | readonly number[]): ElementOrigins {
+    const target = typeof array === "string" ? array : regionOf(array as unknown);
+    if (target === undefined)
+      throw new TypeError(`explain takes an array or its name, and an index, but got ${show(array)}`);
+    return new ElementOrigins(explain(this.#rerun, target, index));
   }
 
   /** Whether `dispose()` was called. */

@@ -1,6 +1,12 @@
 // Finds the memory that a launch can reach through pointers.
+
+import type { Signature, ValueType } from "../../compiler/index.ts";
 import type { Ledger, Resource } from "../../ledger/index.ts";
-import { BYTE, Layout, Region } from "../../runtime/index.ts";
+import { BYTE, Layout, type ParameterBlock, peek, Region } from "../../runtime/index.ts";
+import { requireRoom } from "../../simulator/index.ts";
+import type { CapturedLaunch } from "./model.ts";
+import { RangeIndex } from "./range-index.ts";
+import { leavesOf, typedBy } from "./types.ts";
 
 /** Rules out nearly all ordinary data at once. */
 export function couldBeAddress(word: bigint): boolean {
@@ -19,66 +25,8 @@ export function wholeArray(resource: Resource): Region[] {
   return [new Region(resource, (contents as Layout | undefined) ?? new Layout(BYTE, [bytes]), address)];
 }
 
-/** Finds which of some ranges of addresses a pointer leads into. */
-export class RangeIndex<Item> {
-  readonly #ranges: { start: number; end: number; item: Item }[];
-
-  constructor(items: Iterable<Item>, rangeOf: (item: Item) => [address: bigint, bytes: number]) {
-    this.#ranges = Array.from(items, (item) => {
-      const [address, bytes] = rangeOf(item);
-      return { start: Number(address), end: Number(address) + bytes, item };
-    }).sort((a, b) => a.start - b.start);
-  }
-
-  /** A pointer just past an end counts as inside, unless the next range starts there. */
-  find(address: number): Item | undefined {
-    const range = this.#ranges[this.#countUpTo(address) - 1];
-    return range && address <= range.end ? range.item : undefined;
-  }
-
-  /** The range that holds an address or is closest to it, and how far away that is. */
-  nearest(address: number): { item: Item; distance: number } | undefined {
-    const count = this.#countUpTo(address);
-    return this.#ranges
-      .slice(Math.max(count - 1, 0), count + 1)
-      .map(({ start, end, item }) => ({ item, distance: Math.max(start - address, address - end, 0) }))
-      .sort((a, b) => a.distance - b.distance)[0];
-  }
-
-  /** Visits the aligned words of `bytes`, which lie at `address`, that point into a range. */
-  forEachPointer(bytes: Uint8Array, address: bigint, visit: (offset: number, item: Item) => void): void {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const [lowest, highest] = [this.#ranges[0]?.start, this.#ranges.at(-1)?.end];
-    if (highest === undefined) return;
-    for (let offset = Number(-address & 7n); offset + 8 <= bytes.length; offset += 8) {
-      const word = view.getUint32(offset + 4, true) * 2 ** 32 + view.getUint32(offset, true);
-      const item = word >= lowest && word <= highest ? this.find(word) : undefined;
-      if (item !== undefined) visit(offset, item);
-    }
-  }
-
-  #countUpTo(address: number): number {
-    let [low, high] = [0, this.#ranges.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.#ranges[middle].start <= address) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-}
-
-export function rangeOfRegion({ address, layout }: Region): [bigint, number] {
-  return [address, layout.extent];
-}
-
-/** The ledger's arrays, and these variables. */
-export function pointeesIn(ledger: Ledger, variables: readonly Region[]): RangeIndex<Region> {
-  return new RangeIndex([...[...ledger.live].flatMap(wholeArray), ...variables], rangeOfRegion);
-}
-
 /** All the bytes that a region covers, padding included. */
-export function asBytes(region: Region, extent: number = region.layout.extent): Region {
+function asBytes(region: Region, extent: number = region.layout.extent): Region {
   return region.slice(new Layout(BYTE, [extent]));
 }
 
@@ -93,4 +41,70 @@ export function merged(regions: readonly Region[]): Region[] {
     else spans.push(asBytes(region));
   }
   return spans;
+}
+
+export interface Reached {
+  region: Region;
+  /** The kernel's name for it, if it is an argument. */
+  parameter?: string;
+}
+
+/** The arrays that a launch can reach, with their bytes. */
+export class Reach {
+  readonly arrays: Reached[] = [];
+  readonly pointers: CapturedLaunch["pointers"] = [];
+  readonly #pointees: RangeIndex<Region>;
+  readonly #seen = new Set<Region>();
+  readonly #read = new Map<string, Uint8Array>();
+
+  constructor(
+    ledger: Ledger,
+    signature: Signature,
+    variables: Region[],
+    args: Pick<ParameterBlock, "bytes" | "references">,
+  ) {
+    const leaves = leavesOf(signature);
+    const addArgument = (
+      offset: number,
+      region: Region,
+      type: ValueType | undefined,
+      writable: boolean,
+    ): void => {
+      const typed = region.slice(typedBy(region.layout, type));
+      const array = this.arrays.push({ region: typed, parameter: leaves.get(offset)?.path }) - 1;
+      this.pointers.push({ offset, array, writable });
+    };
+    this.#pointees = new RangeIndex(
+      [...[...ledger.live].flatMap(wholeArray), ...variables],
+      ({ address, layout }) => [address, layout.extent],
+    );
+    for (const { offset, region, writable } of args.references) {
+      region?.touch();
+      if (region?.layout.extent) addArgument(offset, region, leaves.get(offset)?.type, writable);
+    }
+    this.#pointees.forEachPointer(args.bytes, 0n, (offset, whole) => {
+      if (this.pointers.some((known) => known.offset === offset)) return;
+      addArgument(offset, whole, leaves.get(offset)?.type, true);
+      this.#seen.add(whole);
+    });
+    for (const region of variables) this.add(region);
+    // The list grows as pointers lead to further arrays.
+    for (const { region } of this.arrays) {
+      if (mayHoldPointers(region.layout))
+        this.#pointees.forEachPointer(this.bytesOf(region), region.address, (_, whole) => this.add(whole));
+    }
+  }
+
+  add(region: Region): void {
+    if (!this.#seen.has(region)) this.arrays.push({ region });
+    this.#seen.add(region);
+  }
+
+  bytesOf(region: Region): Uint8Array {
+    const key = `${region.address} ${region.layout.extent}`;
+    requireRoom([region.layout.extent]);
+    const bytes = this.#read.get(key) ?? peek(asBytes(region));
+    this.#read.set(key, bytes);
+    return bytes;
+  }
 }

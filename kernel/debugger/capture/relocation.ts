@@ -1,5 +1,5 @@
 import type { CapturedArray, CapturedLaunch } from "./model.ts";
-import { RangeIndex } from "./reach.ts";
+import { RangeIndex } from "./range-index.ts";
 
 function patch(bytes: Uint8Array, offset: number, move: (pointer: bigint) => bigint): void {
   const view = new DataView(bytes.buffer, bytes.byteOffset);

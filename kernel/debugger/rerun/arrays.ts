@@ -2,7 +2,7 @@ import { countOf } from "../../runtime/index.ts";
 import { ADDRESS_BASE } from "../../simulator/index.ts";
 import { groupBy } from "../../support/lists.ts";
 import type { CapturedArray, CapturedLaunch, ElementType } from "../capture/model.ts";
-import { RangeIndex } from "../capture/reach.ts";
+import { RangeIndex } from "../capture/range-index.ts";
 import type { Relocation } from "../capture/relocation.ts";
 import type { Value } from "../model.ts";
 import { type ElementReader, readerOf } from "./elements.ts";

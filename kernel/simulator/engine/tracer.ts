@@ -1,4 +1,5 @@
 import type { FlatBody, Instruction } from "../../ptx/index.ts";
+import type { Product } from "./run/fragments.ts";
 import type { CodePosition } from "./types.ts";
 
 /** One scalar of an operand. An address has its base register. */
@@ -24,6 +25,8 @@ export interface TracedFunction {
 
 /** An instruction of a replay. */
 export interface Step {
+  /** Dense within its translation. */
+  readonly id: number;
   readonly instruction: Instruction;
   readonly function: TracedFunction;
   /** Its place in its function's `code`. */
@@ -34,6 +37,8 @@ export interface Step {
   readonly guard: Term | undefined;
   /** The registers that it sets. */
   readonly results: number[];
+  /** For a product of matrices: how the warp holds them. */
+  product?: Product;
   /** For a conditional branch: the steps up to where its two ways join, which run or not as it decides. */
   controlled(): ReadonlySet<Step>;
 }

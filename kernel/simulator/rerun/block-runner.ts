@@ -117,7 +117,7 @@ export class BlockRunner {
     const watched = { watchedStart: offsetOf(address), watchedEnd: offsetOf(address) + bytes };
     const watch = new Watch(watched);
     this.rewindTo(0);
-    if (this.runFast(this.blockCount, watch)) return watch.writers;
+    if (this.blockCount === 0 || this.runFast(this.blockCount, watch)) return watch.writers;
     const tracer = new WatchTracer(watched, this.threads);
     this.runGuarded(this.blockCount, tracer);
     return tracer.writers;

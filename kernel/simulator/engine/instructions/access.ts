@@ -243,20 +243,35 @@ const LOCATORS: Record<Address["space"], Locator> = {
 
 const WINDOWS = { shared: SHARED_WINDOW, local: LOCAL_WINDOW, const: ADDRESS_BASE };
 
-function guardedPlace(op: Lowering, debug: DebugCalls, { space, value }: Address, bytes: number): Place {
+function guardedPlace(
+  op: Lowering,
+  debug: DebugCalls,
+  { space, value }: Address,
+  bytes: number,
+  used: string,
+): Place {
   const { builder, context } = op;
   const wide = space === "global" || space === "generic";
   const generic = wide ? value : `(i64.add (i64.extend_i32_u ${value}) ${i64(WINDOWS[space])})`;
   builder.emit(`(local.set $address ${generic})`);
   const stackEnd = `(i32.add ${FRAME_BASE} ${i32(context.scope.localEnd)})`;
-  const base = builder.hold("i32", builder.call(debug.guard, ADDRESS, THREAD_BASE, i32(bytes), stackEnd));
+  const base = builder.hold(
+    "i32",
+    builder.call(debug.guard, ADDRESS, THREAD_BASE, i32(bytes), used, stackEnd),
+  );
   return { base, offset: 0, mayBeGlobal: wide, record: unobserved };
 }
 
-/** Emits the tests that hardware makes: alignment, and whether there is memory at all. */
-export function placeAt(op: Lowering, { space, value }: Address, bytes: number, verb: string): Place {
+/** Emits the tests that hardware makes: alignment, and whether there is memory at all. `used` is code for the bytes that count. */
+export function placeAt(
+  op: Lowering,
+  { space, value }: Address,
+  bytes: number,
+  verb: string,
+  used = i32(bytes),
+): Place {
   const { debug } = op.context.translation;
-  if (debug) return followed(op, guardedPlace(op, debug, { space, value }, bytes), bytes);
+  if (debug) return followed(op, guardedPlace(op, debug, { space, value }, bytes, used), bytes);
   const site = op.faultSite({ kind: "access", verb, space, bytes });
   op.builder.emit(
     widthOf(space) === "i64"

@@ -119,7 +119,7 @@ function move(op: Lowering, to: Address, from: Address, bytes: number, kept?: st
   const { wasm } = type;
   const values = Array.from({ length: Math.ceil(bytes / 8) }, () => builder.hold(wasm, `(${wasm}.const 0)`));
   builder.when(kept ?? i32(1), () => {
-    const source = placeAt(op, from, bytes, "a read");
+    const source = placeAt(op, from, bytes, "a read", kept);
     source.record({ kind: "load", copy });
     for (const [index, held] of values.entries()) {
       let value = load(type, source.base, source.offset + 8 * index);

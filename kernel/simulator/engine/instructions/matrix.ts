@@ -69,7 +69,9 @@ function multiply(
   op.builder.block.extraCost += (shape.m * shape.n * shape.k) / 2;
   const mode = op.modifiers.pick(ROUNDINGS) ?? "rn";
   const saturates = elements.d === ELEMENTS.s32 && op.modifiers.take("satfinite");
-  meet(op, multiplyFragments({ a, b, c, d, step, mode, saturates }));
+  const product = { a, b, c, d, step, mode, saturates };
+  if (op.traced) op.traced.product = product;
+  meet(op, multiplyFragments(product));
   const type = registerType(d);
   for (const [index, target] of registersOf(op, 0, d).distinct.entries()) {
     op.write(target, type, op.receive((index * type.bits) / 32, type.wasm));
@@ -145,8 +147,8 @@ const WMMA: Handlers = {
 /** Mailbox words: four for each lane's row of 8 × 16 bits, then its share of each of up to four matrices. */
 const [ROW, SHARES] = [0, 4];
 
-/** Visits each 16-bit element, with where it lies among the rows and among the shares. */
-function forEachHalf(
+/** Visits each 16-bit element, with its lane and its place in that lane's row, and in that lane's shares. */
+export function forEachHalf(
   count: number,
   transposed: boolean,
   visit: (inRows: [number, number], inShares: [number, number]) => void,
@@ -156,7 +158,7 @@ function forEachHalf(
       for (const half of [0, 1]) {
         const [down, across] = [lane >> 2, 2 * (lane & 3) + half];
         const [row, column] = transposed ? [across, down] : [down, across];
-        visit([8 * matrix + row, 2 * ROW + column], [lane, 2 * (SHARES + matrix) + half]);
+        visit([8 * matrix + row, column], [lane, 2 * matrix + half]);
       }
     });
   }
@@ -164,9 +166,11 @@ function forEachHalf(
 
 function moveHalf(
   mailboxes: Mailboxes,
-  [fromLane, from]: [number, number],
-  [toLane, to]: [number, number],
+  [fromLane, fromHalf]: [number, number],
+  [toLane, toHalf]: [number, number],
+  [fromWord, toWord]: [number, number],
 ): void {
+  const [from, to] = [2 * fromWord + fromHalf, 2 * toWord + toHalf];
   const value = (mailboxes.get(fromLane, from >> 1) >>> (16 * (from & 1))) & 0xffff;
   const shift = 16 * (to & 1);
   mailboxes.set(toLane, to >> 1, (mailboxes.get(toLane, to >> 1) & ~(0xffff << shift)) | (value << shift));
@@ -207,7 +211,7 @@ export const MATRIX: Handlers = {
       for (const word of [0, 2]) op.send(ROW + word, "i64", load(U64, place.base, place.offset + 4 * word));
     });
     meet(op, (_, mailboxes) =>
-      forEachHalf(count, transposed, (row, share) => moveHalf(mailboxes, row, share)),
+      forEachHalf(count, transposed, (row, share) => moveHalf(mailboxes, row, share, [ROW, SHARES])),
     );
     for (const [index, target] of op.elements(0, count).entries())
       op.write(target, U32, op.receive(SHARES + index));
@@ -217,7 +221,7 @@ export const MATRIX: Handlers = {
     for (const [index, source] of op.elements(1, count).entries())
       op.send(SHARES + index, "i32", op.read(source, U32));
     meet(op, (_, mailboxes) =>
-      forEachHalf(count, transposed, (row, share) => moveHalf(mailboxes, share, row)),
+      forEachHalf(count, transposed, (row, share) => moveHalf(mailboxes, share, row, [SHARES, ROW])),
     );
     withRow(() => {
       const row = [op.receive(ROW, "i64"), op.receive(ROW + 2, "i64")];

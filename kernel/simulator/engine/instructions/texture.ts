@@ -95,7 +95,9 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
   const offsets = given.slice(0, dimensions);
   if (dimensions === 3) op.skip(...given.slice(3));
   for (const [axis, offset] of offsets.entries()) op.send(OFFSETS + axis, "i32", op.read(offset, S32));
-  const { memory } = op.context.translation.module.machine;
+  const { machine } = op.context.translation.module;
+  const { memory } = machine;
+  const reports = op.context.translation.debug && op.traced;
   const find = findTexture(op);
   const samplers = new WeakMap<Texture, Sampler>();
   const request: Request = {
@@ -121,6 +123,7 @@ function fetch(op: Lowering, read: (sampler: Sampler, request: Request, results:
       if (axis < offsets.length) request.offsets[axis] = words[mailbox + OFFSETS + axis];
     }
     request.layer = words[mailbox + LAYER] >>> 0;
+    if (reports) sampler.onRead = machine.probe?.readsOf(thread);
     read(sampler, request, results);
     for (let index = 0; index < 4; index++)
       (sampler.givesFloats ? floats : words)[mailbox + index] = results[index];

@@ -73,10 +73,8 @@ export class Fragment {
     return (this.places.length * this.element.bits) / 32;
   }
 
-  private forEach(
-    firstWord: number,
-    visit: (lane: number, word: number, shift: number, at: number) => void,
-  ): void {
+  /** Visits each element, with where a lane holds it and its place in the matrix. */
+  forEach(firstWord: number, visit: (lane: number, word: number, shift: number, at: number) => void): void {
     const { bits } = this.element;
     for (const [index, [row, column]] of this.places.entries()) {
       for (let lane = 0; lane < WARP_SIZE; lane++) {

@@ -125,6 +125,12 @@ export class Probe implements Observer, DeviceView {
       );
   }
 
+  /** For an instruction that reads in JavaScript. */
+  readsOf(storage: number): ((offset: number, bytes: number) => void) | undefined {
+    if (!this.words[(storage + THREAD.followed) >> 2]) return undefined;
+    return (offset, bytes) => this.access(storage, false, offset, bytes);
+  }
+
   copy(to: number, from: number, bytes: number): void {
     this.tracer.copy(to, from, bytes);
   }

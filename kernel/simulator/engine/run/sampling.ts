@@ -72,6 +72,8 @@ export interface Request {
 export class Sampler {
   /** Whether results are floats; otherwise they are integers. */
   readonly givesFloats: boolean;
+  /** Hears of each channel of a texel that it reads. */
+  onRead: ((offset: number, bytes: number) => void) | undefined;
   private readonly texture: Texture;
   private readonly format: TexelFormat;
   private readonly view: DataView;
@@ -100,6 +102,7 @@ export class Sampler {
   private channel(offset: number, channel: number): number {
     const { texture, format } = this;
     if (Number.isNaN(offset)) return texture.linear ? 0 : (texture.borderColor?.[channel] ?? 0);
+    this.onRead?.(offset + channel * format.bytes, format.bytes);
     const value = format.read(this.view, offset + channel * format.bytes);
     return this.givesFloats && format.scale ? Math.max(value / format.scale, -1) : value;
   }

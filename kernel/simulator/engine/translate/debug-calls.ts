@@ -53,7 +53,7 @@ export class DebugCalls {
   }
 
   /**
-   * Takes a generic address, the thread, a size and where the thread's variables end. Gives the place in memory; or, if
+   * Takes a generic address, the thread, a size, how much of that is used, and where the thread's variables end. Gives the place in memory; or, if
    * the access is misaligned or outside every array, `NOWHERE`, which then holds zeros.
    */
   get guard(): Callee {
@@ -84,10 +84,10 @@ export class DebugCalls {
     );
     return helper(
       "guard",
-      `(param $address i64) (param $thread i32) (param $bytes i32) (param $end i32) (result i32)
+      `(param $address i64) (param $thread i32) (param $size i32) (param $bytes i32) (param $end i32) (result i32)
       (local $at i32) (local $page i32)
       (local.set $at (i32.wrap_i64 @address))
-      (if (i32.eqz (i32.and @at (i32.sub @bytes ${i32(1)}))) (then
+      (if (i32.eqz (i32.and @at (i32.sub @size ${i32(1)}))) (then
         (if ${isInWindow("@address", ADDRESS_BASE)} (then
           (if (i32.eq (local.tee $page ${pageEntry("@at")}) ${i32(EDGE_PAGE)})
             (then (local.set $page (call ${calleeName(holds)} @at @bytes))))

@@ -273,6 +273,11 @@ export class Lowering {
     this.trace("step", this.step, wat.FRAME_BASE);
   }
 
+  /** Its step, if a tracer hears of it. */
+  get traced(): Step | undefined {
+    return this.step === undefined || this.silent ? undefined : this.context.translation.steps[this.step];
+  }
+
   private traceResult({ results }: Step, register: Register): void {
     const { id, wasm } = register;
     const value = this.builder.get(register);

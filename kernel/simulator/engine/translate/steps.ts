@@ -108,6 +108,7 @@ class FunctionOfSteps implements TracedFunction {
 const functions = new WeakMap<FunctionContext, FunctionOfSteps>();
 
 export class TracedStep implements Step {
+  readonly id: number;
   readonly instruction: Instruction;
   readonly function: FunctionOfSteps;
   readonly index: number;
@@ -123,6 +124,7 @@ export class TracedStep implements Step {
     const { instruction, builder, context } = op;
     const { guard } = instruction;
     this.op = op;
+    this.id = context.translation.steps.length;
     this.instruction = instruction;
     this.function = functions.get(context) ?? new FunctionOfSteps(context);
     functions.set(context, this.function);
