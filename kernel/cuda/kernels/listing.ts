@@ -134,7 +134,7 @@ export class Listing implements Displayable {
     const text = this.#text(MOST_SHOWN_ROWS);
     return {
       "text/plain": text,
-      "text/html": `<pre style="margin:0;white-space:pre">${escapeMarkup(text)}</pre>`,
+      "text/html": `<pre style="margin:0;overflow-x:auto;white-space:pre">${escapeMarkup(text)}</pre>`,
     };
   }
 
