@@ -131,6 +131,17 @@ describe("a breakpoint in a kernel", () => {
     await debug.finish(cell);
   });
 
+  test("stops a template's specialization, compiled again with another constant", async () => {
+    const code =
+      "%%cuda\n#define N 2\ntemplate <class T> __global__ void put(T* to) {\n  T n = N;\n  *to = n;\n}";
+    await kernel.ok(code);
+    await debug.breakAt(code, 5);
+    const cell = kernel.start('put.specialize("float").with({ N: 3 }).launch({ grid: 1, block: 1 }, out)');
+    expect((await debug.stopped()).where).toBe("put<float> (block 0, thread 0):5 < (top level):1");
+    expect(await debug.evaluate("n")).toBe("3");
+    await debug.finish(cell);
+  });
+
   test("says once why a launch did not stop", async () => {
     await debug.breakAt(KERNELS, 19);
     const unchecked = await kernel.ok(`for (const _ of [1, 2]) {\n${launch(3, ", checks: false")}\n}`);

@@ -191,7 +191,7 @@ describe("steps in TypeScript", () => {
 
   test("follow a loop round, and a throw to its catch", async () => {
     const { cell } = await stopIn(
-      "function fail() {\n  throw 1\n}\nfor (let i = 0; i < 2; i++) {\n  try {\n    fail()\n  } catch {\n    i += 0\n  }\n}",
+      "function fail() {\n  throw 1\n}\nfor (let i of [0, 1]) {\n  try {\n    fail()\n  } catch {\n    i += 0\n  }\n}",
       2,
     );
     const top = (line) => `(top level):${line}`;

@@ -34,7 +34,8 @@ export class KernelSources {
 
   constructor(code: ObjectCode, control: Control) {
     const cells = [...cudaCells.values()];
-    const { files } = code.compilation;
+    // `kernel.with` edits the text, and keeps its lines.
+    const files = { ...code.compilation.files, ...code.lineage[0].compilation.files };
     this.#control = control;
     this.isInCell = cells.some(({ body }) => body === files[MAIN_FILE]);
     for (const [file, content] of Object.entries(files)) {

@@ -83,7 +83,6 @@ export function startsLine(site: Site): boolean {
   return site.siblings.find((other) => other.line === site.line && !isReturn(other)) === site;
 }
 
-/** Whether a step can end here. A loop on one line has no other place than the middle of that line. */
 export function endsStep(site: Site): boolean {
-  return site.line !== undefined && !isReturn(site) && (site.location.type !== "call" || startsLine(site));
+  return site.line !== undefined && !isReturn(site);
 }

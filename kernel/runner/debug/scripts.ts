@@ -45,7 +45,7 @@ export class Scripts {
     const mayStop = (script: Script): boolean =>
       control.breakpointsIn(sourceOf(script, control.prefix).path).length > 0 ||
       /\bdebugger\b/.test(script.source);
-    // Not sooner, since V8 then runs WebAssembly, and so the simulator, slower.
+    // Not sooner, since V8 first goes through every script of the process.
     if (this.#isEnabled || [...allScripts().values()].some(mayStop)) this.#enable();
     const wanted = new Map<string, object>();
     for (const script of this.#loaded.values()) {

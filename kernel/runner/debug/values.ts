@@ -1,6 +1,7 @@
 // JavaScript values as the debugger shows them. No getter or proxy of the user's is run.
 import { types } from "node:util";
 import { type Glance, glanceAt } from "../../cuda/index.ts";
+import { formatCount } from "../../support/format.ts";
 import { allVariables, namedValues, valueAt } from "../cells/variables.ts";
 import { bundleOf } from "../output/bundle.ts";
 import { inspectWithinLimit } from "../output/inspect.ts";
@@ -41,13 +42,17 @@ function arrayView(glance: Glance): View {
   const obstacle = glance.obstacle();
   if (obstacle) return { text: () => `${type} (${obstacle})`, members };
   const whole = partOf(glance, 0, shape);
-  const rows = (): Entry[] => whole.items?.(0, Math.min(whole.length ?? 0, RICH_ROWS)) ?? [];
+  const { length = 0 } = whole;
+  const rows = (): string[] => [
+    ...(whole.items?.(0, Math.min(length, RICH_ROWS)) ?? []).map(([name, row]) => `${name} ${row.text()}`),
+    ...(length > RICH_ROWS ? [`… ${formatCount(length - RICH_ROWS)} more`] : []),
+  ];
   return {
     ...whole,
     members,
     text: () => `${type} ${whole.text()}`,
     bundle: () => ({
-      "text/plain": [headline, ...rows().map(([name, row]) => `${name} ${row.text()}`)].join("\n"),
+      "text/plain": [headline, ...rows()].join("\n"),
     }),
   };
 }
