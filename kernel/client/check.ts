@@ -5,6 +5,7 @@ import { type CodeCell, hasTag, isError, notesOn } from "./notebook.ts";
 
 const SHOWN_LINES = 5;
 const SHOWN_COLUMNS = 160;
+const ADVICE_LINE = /^ {2}[A-Z`].* .*[.?]$/;
 const STAND_INS = new RegExp(Object.values(LEFT_OUT).join("|"));
 
 /** Whether one cell's saved outputs came back. */
@@ -70,6 +71,12 @@ function difference(saved: string[], now: string[]): string[] {
   return [...excerpt("saved:", before, column), ...excerpt("now:  ", after, column)];
 }
 
+/** A later release may add advice to an error's message, which a cell can catch and print. */
+function withoutNewAdvice({ source }: CodeCell, saved: string[], now: string[]): string[] {
+  if (!/\bcatch\b|\blastError\b/.test(source)) return now;
+  return now.filter((line) => !ADVICE_LINE.test(line) || saved.some((old) => sameLine(old, line)));
+}
+
 function agreement(saved: CodeCell): string {
   if (saved.outputs.some(isError)) return "same error";
   if (onlyErrorsCount(saved)) return "ran; it lists live resources, which are not compared";
@@ -86,7 +93,8 @@ function judge(
   // What a cell has shown by the time of an interrupt depends on when that came.
   if (wasInterrupted(saved) && result.status === "timeout")
     return { differs: false, summary: `same hang, stopped after ${result.limitSeconds} s`, details: [] };
-  const details = difference(comparableLines(saved), comparableLines(result.cell));
+  const lines = comparableLines(saved);
+  const details = difference(lines, withoutNewAdvice(saved, lines, comparableLines(result.cell)));
   // The outputs of a cell that printed without end may not have been kept.
   if (wasInterrupted(saved) && (details.length > 0 || !hasError(saved)))
     return { differs: true, summary: "was interrupted, and now ends", details };
