@@ -20,8 +20,6 @@ export {
   zerosLike,
 } from "./cuda/contexts/factories.ts";
 export { reset, setChecks, setDevice, warnings } from "./cuda/contexts/settings.ts";
-export type { ElementOrigins } from "./cuda/debug/element-origins.ts";
-export type { KernelDebug } from "./cuda/debug/kernel-debug.ts";
 export type { Timing } from "./cuda/kernels/benchmark.ts";
 export { type CompileOptions, compile } from "./cuda/kernels/compile.ts";
 export type { Dimensions, LaunchConfig } from "./cuda/kernels/config.ts";
@@ -66,8 +64,13 @@ export type { TuningRow } from "./cuda/tuning/row.ts";
 export { tune } from "./cuda/tuning/tune.ts";
 export { ProgramError } from "./cudart/mistakes/ending.ts";
 export type { RuntimeCall } from "./cudart/program/calls.ts";
+export type { LaunchChoice } from "./cudart/program/choice.ts";
 export type { Program, RunOptions } from "./cudart/program/program.ts";
 export { lastProgram, type ProgramRun } from "./cudart/program/run.ts";
+export type { ElementOrigins } from "./debugger/explain/element-origins.ts";
+export type { KernelDebug } from "./debugger/kernel-debug.ts";
+export type { Stepper } from "./debugger/stepper/stepper.ts";
+export type { WarpPicture } from "./debugger/stepper/warp-picture.ts";
 export { CudaError } from "./driver/errors.ts";
 export type { MemoryInfo } from "./ledger/accounts.ts";
 export { LifetimeError } from "./ledger/describe.ts";

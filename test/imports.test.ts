@@ -37,7 +37,7 @@ const BELOW = {
   ],
   notebook: ["cuda", "runtime", "ledger", "driver", "simulator", "pictures", "toolchain"],
   cuda: ["raw", "debugger", "cudart", "runtime", "ledger", "driver", "compiler", "pictures", "toolchain"],
-  cudart: ["runtime", "ledger", "driver", "simulator", "compiler", "ptx", "toolchain"],
+  cudart: ["debugger", "runtime", "ledger", "driver", "simulator", "compiler", "ptx", "toolchain"],
   debugger: ["runtime", "ledger", "driver", "simulator", "compiler", "ptx", "pictures"],
   raw: ["runtime", "ledger", "driver"],
   runtime: ["ledger", "driver", "simulator", "compiler", "ptx", "pictures"],

@@ -39,7 +39,7 @@ async function execute(
   const source = { files: files.map((name) => ({ name })), headers: {}, options, folder: process.cwd() };
   const program = await Executable.build(source, { signal, notice: (text) => console.error(text) });
   const stdin = await report?.readInput(signal);
-  const run = await program.start({ args, stdin: stdin ?? "inherit", checks, signal });
+  const run = await program.start({ args, stdin: stdin ?? "inherit", checks, signal, inTerminal: true });
   signal.throwIfAborted();
   if (run.error) console.error(`${run.error.name}: ${run.error.message}`);
   await report?.write({ sources: files, options, args, stdin, checks, files: program.files, notices, run });

@@ -13,7 +13,7 @@ export { isCutShort } from "./host/elf.ts";
 export { buildNative } from "./host/executable.ts";
 export { sourceFrames } from "./host/frames.ts";
 export { buildGlue } from "./host/glue.ts";
-export { inspectShared } from "./host/inspect.ts";
+export { inspectShared, ptxOfBuild } from "./host/inspect.ts";
 export { locateNvcc, toolkitInclude } from "./host/nvcc.ts";
 export { sourcesAmong } from "./host/options.ts";
 export { buildShared } from "./host/shared.ts";

@@ -12,6 +12,7 @@ import { Warnings } from "./mistakes/warnings.ts";
 import { Server } from "./server/server.ts";
 import { Captures } from "./work/capture.ts";
 import { Graphs } from "./work/graph.ts";
+import type { Launch } from "./work/launch.ts";
 import { Scheduler } from "./work/scheduler.ts";
 import { Streams } from "./work/streams.ts";
 
@@ -43,6 +44,8 @@ export class Runtime {
   /** The line of the call that is being served. */
   readonly cursor = { line: 0 };
   observer: Observer | undefined = undefined;
+  /** Hears of each launch before it is queued, with its arguments in its kernel's block. */
+  beforeLaunch: ((launch: Launch, context: ContextResource) => void) | undefined = undefined;
   /** The context from which a notebook called its library. It stands for its device's primary one. */
   home: ContextResource | undefined = undefined;
   /** Whether code such as cuBLAS uses the device beside us, so that streams may hold work that we have not seen. */

@@ -1,9 +1,8 @@
 export { captureLaunch } from "./capture/capture.ts";
 export type { CapturedArray, CapturedLaunch, DebugBuild } from "./capture/model.ts";
 export { couldBeAddress, mayHoldPointers, wholeArray } from "./capture/reach.ts";
-export type { Explained } from "./explain/explain.ts";
-export { explain } from "./explain/target.ts";
 export { ExpressionError } from "./expressions/error.ts";
+export { KernelDebug } from "./kernel-debug.ts";
 export type {
   Access,
   Evaluation,

@@ -55,7 +55,7 @@ export { formatMs, type ReleaseStory, releaseText } from "./release/words.ts";
 export { extentOf } from "./scales.ts";
 export { DRAWING_MEDIA_TYPE } from "./scene.ts";
 export { drawStepper } from "./stepper/draw.ts";
-export type { CodeLine, StepperModel, StepSummary, WarpModel } from "./stepper/model.ts";
+export type { ArrayExcerpt, CodeLine, StepperModel, StepSummary, WarpModel } from "./stepper/model.ts";
 export { drawWarp } from "./stepper/warp.ts";
 export { stepperText, warpText } from "./stepper/words.ts";
 export { toSvg } from "./svg.ts";

@@ -1,3 +1,5 @@
+export { debugHint, steppable } from "./checks/debug-hint.ts";
+export { formatIndex } from "./checks/explanation.ts";
 export { type Fault, KernelFault } from "./checks/fault.ts";
 export type { HostCode } from "./checks/host-code.ts";
 export type { ProgramFindings } from "./checks/program-findings.ts";

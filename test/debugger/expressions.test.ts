@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { KernelDebug } from "../../kernel/cuda/debug/kernel-debug.ts";
 import { ExpressionError, evaluateAt, findStop, formatValue } from "../../kernel/debugger/index.ts";
+import { rerunOf } from "../../kernel/debugger/kernel-debug.ts";
 import * as cuda from "../../kernel/index.ts";
 import { once } from "../../kernel/support/once.ts";
 import { useCuda } from "../support/cuda.ts";
@@ -37,7 +37,7 @@ __global__ void k(float* data, Point* points, int n) {
 const rerun = once(() => {
   using data = cuda.toDevice(Float32Array.from(range(8)));
   using points = cuda.zeros(cuda.struct({ x: "float32", tags: ["int32", 2] }), 2);
-  return KernelDebug.rerunOf(kernel("k").debug({ grid: 2, block: 4 }, data, points, 8));
+  return rerunOf(kernel("k").debug({ grid: 2, block: 4 }, data, points, 8));
 });
 
 const where = { block: 1, thread: 2 };

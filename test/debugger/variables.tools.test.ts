@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { compileSource, locateNvcc, MAIN_FILE } from "../../kernel/compiler/index.ts";
-import { KernelDebug } from "../../kernel/cuda/debug/kernel-debug.ts";
 import { Rerun, traceThread } from "../../kernel/debugger/index.ts";
+import { rerunOf } from "../../kernel/debugger/kernel-debug.ts";
 import * as cuda from "../../kernel/index.ts";
 import { useCuda } from "../support/cuda.ts";
 import { program, range } from "./threads-support.ts";
@@ -59,7 +59,7 @@ test.each([
   ["NVRTC for compute capability 10.0", forBlackwell],
 ])("%s gives the same steps and variables", (_, compile) => {
   using out = cuda.zeros("float32", 2);
-  const usual = KernelDebug.rerunOf(kernel("k").debug({ grid: 1, block: 2 }, out, 2));
+  const usual = rerunOf(kernel("k").debug({ grid: 1, block: 2 }, out, 2));
   const other = new Rerun({ ...usual.launch, debug: { ...usual.launch.debug, ptx: compile() } });
   const stepsOf = (rerun) =>
     range(2, (thread) => traceThread(rerun, { thread }).steps.map(({ changed: _, ...step }) => step));

@@ -37,6 +37,10 @@ export function ptxOf(elf: Elf): string[] {
   return [".nv_fatbin", "__nv_relfatbin"].flatMap((name) => [...ptxIn(elf.section(name))]);
 }
 
+export function ptxOfBuild({ path }: HostBuild): string[] {
+  return ptxOf(readElf(readFileBytes(path)) as Elf);
+}
+
 /** The paths in the `.file` lines of its PTX, as they are spelled there. */
 function ptxFiles(elf: Elf): string[] {
   return ptxOf(elf).flatMap((ptx) =>

@@ -17,6 +17,7 @@ const HANDLES = new Map<unknown, "texture" | "surface">([
 export class Layouts {
   readonly #entries: Map<number, DebugEntry>;
   readonly #bySymbol = new Map<unknown, DebugEntry>();
+  readonly #pointers = new WeakMap<ValueType, DebugEntry>();
 
   constructor(debugPtx: string) {
     this.#entries = readDebugEntries(debugPtx);
@@ -28,13 +29,26 @@ export class Layouts {
   }
 
   parametersOf(symbol: string): ValueType[] {
-    const parameters = this.#bySymbol.get(symbol)?.children.filter(({ tag }) => tag === TAG.parameter) ?? [];
-    return parameters.map((parameter) => this.#typeOf(parameter));
+    return this.#parametersOf(symbol).map((parameter) => this.#typeOf(parameter));
+  }
+
+  parameterNamesOf(symbol: string): string[] {
+    return this.#parametersOf(symbol).map(nameOf);
+  }
+
+  /** What one of the pointer types that were read here points to. */
+  pointeeOf(pointer: ValueType): ValueType | undefined {
+    const entry = this.#pointers.get(pointer);
+    return entry && this.#typeOf(entry);
   }
 
   variable(symbol: string): ValueType | undefined {
     const entry = this.#bySymbol.get(symbol);
     return entry && this.#typeOf(entry);
+  }
+
+  #parametersOf(symbol: string): DebugEntry[] {
+    return this.#bySymbol.get(symbol)?.children.filter(({ tag }) => tag === TAG.parameter) ?? [];
   }
 
   /** The entries from something's type down to what it is under its typedefs and qualifiers. */
@@ -53,9 +67,14 @@ export class Layouts {
     const bytes = numberOf(entry, AT.byteSize);
     const name = nameOf(entry);
     const struct = (): ValueType => ({ kind: "struct", name, bytes, fields: this.#fields(entry) });
+    const pointer = (): ValueType => {
+      const type = { ...this.#pointer(entry) };
+      this.#pointers.set(type, entry);
+      return type;
+    };
     const readers: Record<number, () => ValueType> = {
-      [TAG.pointer]: () => this.#pointer(entry),
-      [TAG.reference]: () => this.#pointer(entry),
+      [TAG.pointer]: pointer,
+      [TAG.reference]: pointer,
       [TAG.array]: () => extentsOf(entry).reduceRight(arrayOf, this.#typeOf(entry)),
       [TAG.enum]: () => enumOf(entry),
       [TAG.struct]: struct,

@@ -1,12 +1,13 @@
 import { inspect } from "node:util";
 import type { Signature } from "../../compiler/index.ts";
+import { KernelDebug } from "../../debugger/index.ts";
 import { CU } from "../../driver/index.ts";
 import { type Entry, type ObjectCode, session } from "../../runtime/index.ts";
 import { checkOptions } from "../../support/validate.ts";
 import { analyze } from "../analysis/analyze.ts";
 import type { KernelAnalysis } from "../analysis/report.ts";
 import { capture } from "../debug/capture.ts";
-import { KernelDebug } from "../debug/kernel-debug.ts";
+import { regionOf } from "../memory/array.ts";
 import { benchmark, type Timing } from "./benchmark.ts";
 import { type Dimensions, type LaunchConfig, LaunchRequest } from "./config.ts";
 import { Launcher } from "./launcher.ts";
@@ -112,7 +113,10 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * element came from. The launch itself does not happen, and the arrays stay as they are.
    */
   debug(config: LaunchConfig, ...args: Args): KernelDebug {
-    return new KernelDebug(capture(this.#launcher, this.signature, this.#code, config, args, false));
+    return new KernelDebug(
+      capture(this.#launcher, this.signature, this.#code, config, args, false),
+      regionOf,
+    );
   }
 
   /**

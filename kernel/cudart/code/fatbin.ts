@@ -1,4 +1,4 @@
-import { codeFingerprint, DiskCache, digest, type Variable } from "../../compiler/index.ts";
+import { codeFingerprint, DiskCache, digest, type HostBuild, type Variable } from "../../compiler/index.ts";
 import { CudaError, viewOf } from "../../driver/index.ts";
 import type { ContextResource, DeviceFacts, Resource } from "../../ledger/index.ts";
 import { escapeString, type PtxPart, partitionPtx } from "../../ptx/index.ts";
@@ -19,6 +19,13 @@ export interface PlacedVariable {
 /** One module's worth of a fatbin. It is compiled and loaded when one of its kernels or variables is first needed. */
 interface Part extends Partial<PtxPart> {
   code?: ObjectCode;
+}
+
+/** Faults quote a file by the name in its `.file` line. */
+export function withShownNames(ptx: string, { fileNames }: HostBuild): string {
+  return ptx.replace(/^(\s*\.file\s+\d+\s+")((?:[^"\\]|\\.)*)"/gm, (line, head, path) =>
+    Object.hasOwn(fileNames, path) ? `${head}${escapeString(fileNames[path])}"` : line,
+  );
 }
 
 /** The device code of one source file. */
@@ -78,7 +85,7 @@ export class Fatbin {
     if (!part)
       throw new CudaError("CUDA_ERROR_NOT_FOUND", "cuModuleGetFunction", `its device code has no ${symbol}`);
     part.code ??= codeOfImage(
-      part.ptx ? Buffer.from(this.#withShownNames(part.ptx)) : this.#bytes,
+      part.ptx ? Buffer.from(withShownNames(part.ptx, this.object.build)) : this.#bytes,
       device,
       this.object,
     );
@@ -92,13 +99,5 @@ export class Fatbin {
       const ptx = ptxOfFatbin(this.#bytes, device);
       return ptx ? partitionPtx(ptx) : [{}];
     });
-  }
-
-  /** Faults quote a file by the name in its `.file` line. */
-  #withShownNames(ptx: string): string {
-    const { fileNames } = this.object.build;
-    return ptx.replace(/^(\s*\.file\s+\d+\s+")((?:[^"\\]|\\.)*)"/gm, (line, head, path) =>
-      Object.hasOwn(fileNames, path) ? `${head}${escapeString(fileNames[path])}"` : line,
-    );
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   type BuildOptions,
   buildNative,
@@ -9,15 +10,28 @@ import {
   MAIN_FILE,
   type NativeBuild,
 } from "../../compiler/index.ts";
+import type { KernelDebug } from "../../debugger/index.ts";
 import type { DeviceFacts } from "../../ledger/index.ts";
 import { type ProgramFindings, session, targetOf } from "../../runtime/index.ts";
 import { type DeviceProfile, profileOf } from "../../simulator/index.ts";
 import { SetupError } from "../../toolchain/index.ts";
 import { unserved } from "../code/support.ts";
-import { type Listener, runNative, runTracked } from "./launcher.ts";
+import { debugLaunch } from "./debug.ts";
+import { type Debugger, type Listener, runNative, runTracked } from "./launcher.ts";
+import type { CaptureRequest, Request } from "./messages.ts";
 import { type ProgramRun, setLastProgram } from "./run.ts";
 
 type Built = { shared: HostBuild } | { native: NativeBuild };
+
+interface StartOptions {
+  args: string[];
+  stdin?: Uint8Array | "inherit";
+  checks?: boolean;
+  quiet?: boolean;
+  signal?: AbortSignal;
+  /** There is then no cell from which to debug it. */
+  inTerminal?: boolean;
+}
 
 /** A built C++ program. It is built again when the device changes. */
 export class Executable {
@@ -48,21 +62,9 @@ export class Executable {
   }
 
   /** Runs it to its end. A fault is left in the run's `error`. */
-  async start(options: {
-    args: string[];
-    stdin?: Uint8Array | "inherit";
-    checks?: boolean;
-    quiet?: boolean;
-    signal?: AbortSignal;
-  }): Promise<ProgramRun> {
+  async start(options: StartOptions): Promise<ProgramRun> {
     const { args, stdin, signal, quiet = false } = options;
-    const device = session.device();
-    if (device !== this.#built.device)
-      this.#built = {
-        device,
-        built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }),
-      };
-    const { built } = this.#built;
+    const { device, built } = await this.#forCurrentDevice(signal);
     const { hooks, settings, warnings } = session;
     const { driver, tally } = device.ledger;
     const common = { env: environmentFor(device), stdin, signal, quiet };
@@ -73,9 +75,12 @@ export class Executable {
       warning: (fault, text) => warnings.record(fault, text),
     };
     const profile = driver.simulated ? profileFor(device) : undefined;
+    const debug: Debugger | undefined = options.inTerminal
+      ? undefined
+      : (choice) => this.#debug(choice, { args: argv, checks }, stdin);
     const { run, findings, summary } =
       "shared" in built
-        ? await runTracked({ build: built.shared, args: argv, checks, profile }, common, listener)
+        ? await runTracked({ build: built.shared, args: argv, checks, profile }, common, listener, debug)
         : await runNative([built.native.path, ...args], common);
     if (summary && !quiet) tally.programs.push(summary);
     setLastProgram(run);
@@ -88,6 +93,46 @@ export class Executable {
     };
     if (!signal?.aborted) await hooks.afterProgram?.(findings, analyze);
     return run;
+  }
+
+  async #forCurrentDevice(signal: AbortSignal | undefined): Promise<{ device: DeviceFacts; built: Built }> {
+    const device = session.device();
+    if (device !== this.#built.device)
+      this.#built = {
+        device,
+        built: await buildFor(device, this.#source, this.#native, { signal, notice: session.hooks.notice }),
+      };
+    return this.#built;
+  }
+
+  /** The program itself stays optimised, so that it comes to the launch as quickly as before, and with the same values. */
+  async #debug(
+    choice: CaptureRequest["choice"],
+    run: Pick<Request, "args" | "checks">,
+    stdin: StartOptions["stdin"],
+  ): Promise<KernelDebug> {
+    const signal = session.hooks.signal?.();
+    const { device, built } = await this.#forCurrentDevice(signal);
+    if (!("shared" in built))
+      throw new Error("The program cannot be debugged: it runs on NVIDIA's own runtime.");
+    const { options } = this.#source;
+    const source = { ...this.#source, options: options.includes("-G") ? options : [...options, "-G"] };
+    const debugBuild = await buildShared(source, targetOf(device), { signal });
+    if (!isDeepStrictEqual(debugBuild.files, built.shared.files))
+      throw new Error(
+        "The program's files have changed since it was built. Run its cell again, and then debug it.",
+      );
+    const profile = device.ledger.driver.simulated ? profileFor(device) : undefined;
+    return debugLaunch(choice, async (path) => {
+      const request = { ...run, build: built.shared, profile, capture: { choice, debugBuild, path } };
+      const again = await runTracked(
+        request,
+        { env: environmentFor(device), stdin, signal, quiet: true },
+        {},
+      );
+      signal?.throwIfAborted();
+      return again.capture ?? { refused: `Run again, the program failed: ${again.run.error?.message}` };
+    });
   }
 }
 

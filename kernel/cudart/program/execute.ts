@@ -1,6 +1,6 @@
 // A program's life, in its own process: its constructors, `main`, its destructors, and the release of what is left.
 import { infoOf, traceSnapshotOf } from "../../ledger/index.ts";
-import { KernelFault, shutDown, stateOfMap } from "../../runtime/index.ts";
+import { KernelFault, shutDown, stateOfMap, steppable } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { koffi } from "../../support/koffi.ts";
 import { SharedObject } from "../code/shared-object.ts";
@@ -12,6 +12,7 @@ import { describeLeaks, leaksOf } from "../mistakes/leaks.ts";
 import { noteTiming, readsClock } from "../mistakes/timing.ts";
 import { refusalOf } from "../refusal.ts";
 import { type Runtime, runtime as theRuntime } from "../runtime.ts";
+import { LaunchCatcher } from "./capture.ts";
 import { Journal } from "./journal.ts";
 import { type Outcome, type Request, send } from "./messages.ts";
 
@@ -91,9 +92,12 @@ function releaseEverything(runtime: Runtime, journal: Journal, outcome: Outcome)
 function execute(runtime: Runtime, request: Request): Outcome {
   const journal = new Journal(runtime);
   runtime.observer = journal;
+  const catcher = request.capture && new LaunchCatcher(request.capture);
+  if (catcher) runtime.beforeLaunch = (launch, context) => catcher.launching(launch, context);
   glue().becomeProgram(request.args[0]);
   koffi().load(request.stubs, { global: true });
   const outcome: Outcome = { ...runToEnd(runtime, new SharedObject(request.build, {}), request), leaks: [] };
+  catcher?.missed();
   runtime.warnings.flush();
   outcome.calls = journal.log.calls;
   const { ledger } = runtime.session;
@@ -119,7 +123,9 @@ export function serveRequest(request: Request, letGo: (() => void) | undefined):
   session.hooks.notice = (notice) => send({ notice });
   session.warnings.onNew = (warning, text) => send({ warning, text });
   runtime.faults.onChange = ({ message, faults, picture }) =>
-    send({ fault: { message, faults, map: picture && stateOfMap(picture) } });
+    send({
+      fault: { message, faults, map: picture && stateOfMap(picture), launch: steppable.get(faults[0]) },
+    });
   try {
     if (request.profile) session.simulate(request.profile);
     else process.env.WARPBOOK_DEVICE = "gpu";

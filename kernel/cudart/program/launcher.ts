@@ -1,11 +1,19 @@
 // Starts a built program's process, and makes a run of what comes back.
 import { constants } from "node:os";
-import { type Fault, KernelFault, mapOfState, type ProgramFindings, session } from "../../runtime/index.ts";
+import type { KernelDebug } from "../../debugger/index.ts";
+import {
+  debugHint,
+  type Fault,
+  KernelFault,
+  mapOfState,
+  type ProgramFindings,
+  session,
+} from "../../runtime/index.ts";
 import { built } from "../../support/paths.ts";
 import { stubsFor } from "../calls/table.ts";
 import { majorOf } from "../code/support.ts";
 import { ProgramError } from "../mistakes/ending.ts";
-import type { Message, Outcome, Request } from "./messages.ts";
+import type { CaptureReply, CaptureRequest, Message, Outcome, Request } from "./messages.ts";
 import { type Finished, type ProcessOptions, runProcess } from "./process.ts";
 import { ProgramRun } from "./run.ts";
 
@@ -13,6 +21,7 @@ const WARNING = "Warning: ";
 
 export interface Ran {
   run: ProgramRun;
+  capture?: CaptureReply;
   findings: ProgramFindings;
   /** For the cell's summary line. */
   summary?: string;
@@ -23,6 +32,9 @@ export interface Listener {
   notice?(text: string): void;
   warning?(fault: Fault, text: string): void;
 }
+
+/** Runs the program again, up to a launch. */
+export type Debugger = (choice: CaptureRequest["choice"]) => Promise<KernelDebug>;
 
 function errorOf({ status, problem }: Outcome): ProgramError | undefined {
   return status === 0 ? undefined : new ProgramError(problem ?? `The program exited with status ${status}`);
@@ -48,11 +60,13 @@ export async function runNative(command: string[], options: ProcessOptions): Pro
 }
 
 export async function runTracked(
-  given: Pick<Request, "build" | "args" | "checks" | "profile">,
+  given: Pick<Request, "build" | "args" | "checks" | "profile" | "capture">,
   options: ProcessOptions,
   listener: Listener,
+  debug?: Debugger,
 ): Promise<Ran> {
-  const heard: Partial<Extract<Message, { fault: object }>> & { outcome?: Outcome } = {};
+  const heard: Partial<Extract<Message, { fault: object }>> & { outcome?: Outcome; capture?: CaptureReply } =
+    {};
   const warnings: string[] = [];
   const kinds = new Map<string, Fault["kind"]>();
   const hear = (message: Message): void => {
@@ -71,7 +85,8 @@ export async function runTracked(
   if (fault && options.signal?.aborted)
     listener.notice?.(`Before it was stopped, the program had failed: ${fault.message}`);
   const ending = errorOf(outcome);
-  const message = [fault?.message, ending && `Then: ${ending.message}`].filter(Boolean).join("\n  ");
+  const hint = debug && fault?.launch && debugHint(fault.faults[0], "(await cuda.lastProgram.debug())");
+  const message = [fault?.message, ending && `Then: ${ending.message}`, hint].filter(Boolean).join("\n  ");
   const kernelFault = fault && new KernelFault(message, fault.faults, fault.map && mapOfState(fault.map));
   const untracked = heard.outcome ? undefined : "its process was ended from outside";
   const { leaked, copies = 0, summary } = outcome;
@@ -81,7 +96,9 @@ export async function runTracked(
       { ...finished, warnings },
       kernelFault ?? ending,
       untracked ?? "it never used the device",
+      debug && ((choice) => debug(choice ?? { checked: fault?.launch })),
     ),
+    capture: heard.capture,
     findings: {
       untracked,
       fault: kernelFault,

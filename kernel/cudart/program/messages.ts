@@ -6,6 +6,7 @@ import type { History, MemoryState } from "../../pictures/index.ts";
 import type { Fault } from "../../runtime/index.ts";
 import type { DeviceProfile } from "../../simulator/index.ts";
 import type { RuntimeCall } from "./calls.ts";
+import type { LaunchChoice } from "./choice.ts";
 
 export const CHANNEL = 3;
 
@@ -18,7 +19,27 @@ export interface Request {
   strict: boolean;
   /** The device to simulate. Without one, it is the first GPU. */
   profile?: DeviceProfile;
+  capture?: CaptureRequest;
 }
+
+/** Asks for one launch, in place of the rest of the run. */
+export interface CaptureRequest {
+  /** `checked` is its number among the checked launches. */
+  choice: LaunchChoice & { checked?: number };
+  /** The same program, built with `-G`. */
+  debugBuild: HostBuild;
+  /** Where to save it. */
+  path: string;
+}
+
+export interface LaunchCount {
+  kernel: string;
+  line: number;
+  count: number;
+}
+
+/** With `launches`, the one that was asked for never came. */
+export type CaptureReply = { saved: true } | { refused: string } | { launches: LaunchCount[] };
 
 /** What a program did. */
 export interface Outcome {
@@ -42,8 +63,9 @@ export type Message =
   | { notice: string }
   /** For the list of warnings. Its text comes as a notice, or with the faults. */
   | { warning: Fault; text: string }
-  /** All of its kernels' faults so far. */
-  | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState } }
+  /** All of its kernels' faults so far. `launch` is the number of the first one's, if a thread of it can be stepped through. */
+  | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState; launch?: number } }
+  | { capture: CaptureReply }
   | { outcome: Outcome };
 
 export function readRequest(): Request {

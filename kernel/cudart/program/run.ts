@@ -1,3 +1,4 @@
+import type { KernelDebug } from "../../debugger/index.ts";
 import type { ResourceInfo } from "../../ledger/index.ts";
 import type { Picture } from "../../pictures/index.ts";
 import {
@@ -8,6 +9,7 @@ import {
   traceOf,
 } from "../../runtime/index.ts";
 import type { RuntimeCall } from "./calls.ts";
+import { type LaunchChoice, readChoice } from "./choice.ts";
 import type { Outcome } from "./messages.ts";
 
 /** The latest run of a C++ program, from `%%cuda --main` or `program.run()`. */
@@ -31,6 +33,7 @@ export class ProgramRun {
   readonly error: Error | undefined;
   readonly #outcome: Outcome;
   readonly #untracked: string;
+  readonly #debug: ((choice: LaunchChoice | undefined) => Promise<KernelDebug>) | undefined;
 
   /** Not for users: it comes from `program.run()`. `untracked` says why there would be no pictures. */
   constructor(
@@ -38,6 +41,7 @@ export class ProgramRun {
     output: { stdout: string; stderr: string; warnings?: string[] },
     error: Error | undefined,
     untracked: string,
+    debug?: (choice: LaunchChoice | undefined) => Promise<KernelDebug>,
   ) {
     this.status = outcome.status;
     this.stdout = output.stdout;
@@ -47,6 +51,7 @@ export class ProgramRun {
     this.error = error;
     this.#outcome = outcome;
     this.#untracked = untracked;
+    this.#debug = debug;
   }
 
   /** A picture of its memory when it held the most. */
@@ -69,6 +74,18 @@ export class ProgramRun {
     const { calls } = this.#outcome;
     if (!calls) throw new Error(`The calls of this run were not recorded: ${this.#untracked}.`);
     return calls;
+  }
+
+  /**
+   * Runs the program again, quietly and up to one of its launches, and gives that launch as `kernel.debug` would.
+   * With no choice it is the first launch that faulted, or else the first.
+   *
+   * @example const debug = await cuda.lastProgram.debug({ kernel: "step", launch: 3 });
+   */
+  async debug(choice?: LaunchChoice): Promise<KernelDebug> {
+    const read = readChoice(choice);
+    if (!this.#debug) throw new Error(`The launches of this run cannot be debugged: ${this.#untracked}.`);
+    return this.#debug(read);
   }
 
   #recorded<Part extends "peak" | "history" | "trace">(part: Part): NonNullable<Outcome[Part]> {

@@ -76,6 +76,7 @@ export class Launch implements Operation {
     const { movedBack } = this.site;
     for (const binder of loaded.binders)
       binder.bind(runtime, loaded.args, movedBack?.[binder.parameter] === true);
+    runtime.beforeLaunch?.(this, queue.context);
     loaded.kernel.launch(queue, this.geometry, runtime.checks);
     if (session.launches !== before) this.function.fatbin.object.noteLaunch(session.launches, this.site);
     runtime.observer?.launched();

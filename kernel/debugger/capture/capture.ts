@@ -14,7 +14,7 @@ import type { CapturedArray, CapturedBuffer, CapturedLaunch, CapturedTexture, De
 import { RangeIndex } from "./range-index.ts";
 import { mayHoldPointers, merged, Reach, type Reached, wholeArray } from "./reach.ts";
 import { captureTexels, texturesFor } from "./textures.ts";
-import { leavesOf, plainType, variableLayouts } from "./types.ts";
+import { LaunchTypes, layoutOfVariable, plainType } from "./types.ts";
 
 export interface Launching {
   context: ContextResource;
@@ -28,8 +28,7 @@ export interface Launching {
 }
 
 /** One that starts with addresses, such as a table of functions, is right only as its own module set it. */
-function variablesOf({ context, code }: Launching, debug: DebugBuild | undefined): Region[] {
-  const layoutOf = variableLayouts(debug);
+function variablesOf({ context, code }: Launching, types: LaunchTypes): Reached[] {
   return code.compilation.variables
     .filter(({ holdsAddresses, bytes }) => !holdsAddresses && bytes > 0)
     .flatMap(({ name, bytes }) =>
@@ -40,7 +39,9 @@ function variablesOf({ context, code }: Launching, debug: DebugBuild | undefined
     )
     .map(({ owner, name, symbol, bytes }) => {
       const loaded = owner.loadedIn(context);
-      return new Region(loaded, layoutOf(name, bytes), loaded.addressOf(symbol), { symbol: name });
+      const element = types.variable(name, bytes);
+      const layout = layoutOfVariable(element, bytes);
+      return { region: new Region(loaded, layout, loaded.addressOf(symbol), { symbol: name }), element };
     });
 }
 
@@ -98,7 +99,8 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
     launching.args instanceof Uint8Array ? { bytes: launching.args, references: [] } : launching.args;
   const debug = launching.debug ?? debugBuildOf(code, signature, device);
   ledger.idleDevice(device);
-  const reach = new Reach(ledger, signature, variablesOf(launching, debug), args);
+  const types = new LaunchTypes(signature, debug);
+  const reach = new Reach(ledger, types, variablesOf(launching, types), args);
   const images = texturesFor(context, code.compilation.ptx);
   for (const [, { memory, image }] of images) if ("devPtr" in image) reach.add(wholeArray(memory)[0]);
 
@@ -124,7 +126,7 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
         resource,
         facts,
         buffers.length,
-        leavesOf(signature).get(offsets[0])?.path,
+        types.parameterAt(offsets[0])?.path,
       );
       cudaArrays.set(memory, buffers.push(texels) - 1);
       arrays.push(array);

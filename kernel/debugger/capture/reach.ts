@@ -1,12 +1,12 @@
 // Finds the memory that a launch can reach through pointers.
 
-import type { Signature, ValueType } from "../../compiler/index.ts";
+import type { ValueType } from "../../compiler/index.ts";
 import type { Ledger, Resource } from "../../ledger/index.ts";
 import { BYTE, Layout, type ParameterBlock, peek, Region } from "../../runtime/index.ts";
 import { requireRoom } from "../../simulator/index.ts";
 import type { CapturedLaunch } from "./model.ts";
 import { RangeIndex } from "./range-index.ts";
-import { leavesOf, typedBy } from "./types.ts";
+import { type LaunchTypes, typedAs } from "./types.ts";
 
 /** Rules out nearly all ordinary data at once. */
 export function couldBeAddress(word: bigint): boolean {
@@ -47,6 +47,14 @@ export interface Reached {
   region: Region;
   /** The kernel's name for it, if it is an argument. */
   parameter?: string;
+  /** The C++ type of its elements, where that is known, and is needed to follow their pointers. */
+  element?: ValueType;
+}
+
+/** `elementOf` is asked only about memory that has no type of its own. */
+function typed(region: Region, elementOf: () => ValueType | undefined): Reached {
+  const element = region.layout.type === BYTE ? elementOf() : undefined;
+  return { region: region.slice(typedAs(region.layout, element)), element };
 }
 
 /** The arrays that a launch can reach, with their bytes. */
@@ -59,44 +67,44 @@ export class Reach {
 
   constructor(
     ledger: Ledger,
-    signature: Signature,
-    variables: Region[],
+    types: LaunchTypes,
+    variables: Reached[],
     args: Pick<ParameterBlock, "bytes" | "references">,
   ) {
-    const leaves = leavesOf(signature);
-    const addArgument = (
-      offset: number,
-      region: Region,
-      type: ValueType | undefined,
-      writable: boolean,
-    ): void => {
-      const typed = region.slice(typedBy(region.layout, type));
-      const array = this.arrays.push({ region: typed, parameter: leaves.get(offset)?.path }) - 1;
+    const addArgument = (offset: number, region: Region, writable: boolean): void => {
+      const parameter = types.parameterAt(offset)?.path;
+      const array =
+        this.arrays.push({ ...typed(region, () => types.parameterPointee(offset)), parameter }) - 1;
       this.pointers.push({ offset, array, writable });
     };
     this.#pointees = new RangeIndex(
-      [...[...ledger.live].flatMap(wholeArray), ...variables],
+      [...[...ledger.live].flatMap(wholeArray), ...variables.map(({ region }) => region)],
       ({ address, layout }) => [address, layout.extent],
     );
     for (const { offset, region, writable } of args.references) {
       region?.touch();
-      if (region?.layout.extent) addArgument(offset, region, leaves.get(offset)?.type, writable);
+      if (region?.layout.extent) addArgument(offset, region, writable);
     }
     this.#pointees.forEachPointer(args.bytes, 0n, (offset, whole) => {
       if (this.pointers.some((known) => known.offset === offset)) return;
-      addArgument(offset, whole, leaves.get(offset)?.type, true);
+      addArgument(offset, whole, true);
       this.#seen.add(whole);
     });
-    for (const region of variables) this.add(region);
+    for (const variable of variables) {
+      if (!this.#seen.has(variable.region)) this.arrays.push(variable);
+      this.#seen.add(variable.region);
+    }
     // The list grows as pointers lead to further arrays.
-    for (const { region } of this.arrays) {
-      if (mayHoldPointers(region.layout))
-        this.#pointees.forEachPointer(this.bytesOf(region), region.address, (_, whole) => this.add(whole));
+    for (const { region, element } of this.arrays) {
+      if (!mayHoldPointers(region.layout)) continue;
+      this.#pointees.forEachPointer(this.bytesOf(region), region.address, (offset, whole) =>
+        this.add(whole, () => types.pointeeIn(element, offset)),
+      );
     }
   }
 
-  add(region: Region): void {
-    if (!this.#seen.has(region)) this.arrays.push({ region });
+  add(region: Region, elementOf: () => ValueType | undefined = () => undefined): void {
+    if (!this.#seen.has(region)) this.arrays.push(typed(region, elementOf));
     this.#seen.add(region);
   }
 

@@ -1,21 +1,23 @@
 // What a launch's signature and debug information say of its arrays.
 import { Layouts, type Signature, scalar, type ValueType } from "../../compiler/index.ts";
 import { BYTE, Layout } from "../../runtime/index.ts";
+import { once } from "../../support/once.ts";
 import type { DebugBuild, ElementType } from "./model.ts";
 
-/** Each scalar of the parameters by its offset, with its name: `out`, `image.pixels`, `rows[1]`. */
-export function leavesOf({ parameters }: Signature): Map<number, { path: string; type: ValueType }> {
-  const leaves = new Map<number, { path: string; type: ValueType }>();
-  const visit = (path: string, type: ValueType, offset: number): void => {
-    if (type.kind === "struct")
-      for (const field of type.fields) visit(`${path}.${field.name}`, field.type, offset + field.offset);
-    else if (type.kind === "array")
-      for (let index = 0; index < type.length; index++)
-        visit(`${path}[${index}]`, type.element, offset + index * type.element.bytes);
-    else leaves.set(offset, { path, type });
-  };
-  for (const { name, type, offset } of parameters) visit(name, type, offset);
-  return leaves;
+/** A scalar inside a value, with its name: `out`, `image.pixels`, `rows[1]`. */
+export interface Leaf {
+  path: string;
+  type: ValueType;
+}
+
+function leafAt(path: string, type: ValueType, offset: number): Leaf | undefined {
+  if (type.kind === "array") {
+    const { bytes } = type.element;
+    return leafAt(`${path}[${Math.floor(offset / bytes)}]`, type.element, offset % bytes);
+  }
+  if (type.kind !== "struct") return offset === 0 ? { path, type } : undefined;
+  const field = type.fields.findLast((each) => each.offset <= offset);
+  return field && leafAt(`${path}.${field.name}`, field.type, offset - field.offset);
 }
 
 /** Without the classes that a dtype refers to. */
@@ -28,15 +30,6 @@ export function plainType({ name, bytes, members }: ElementType): ElementType {
     length,
   }));
   return { name, bytes, members: plain };
-}
-
-/** Memory that was allocated as bytes, as the pointer that the kernel is given sees it. */
-export function typedBy(layout: Layout, pointer: ValueType | undefined): Layout {
-  if (layout.type !== BYTE || pointer?.kind !== "pointer" || !pointer.element) return layout;
-  const type = { name: pointer.element, bytes: scalar(pointer.element).bytes };
-  const { shape, rowBytes, pitch } = layout;
-  if (rowBytes % type.bytes !== 0) return layout;
-  return new Layout(type, [...shape.slice(0, -1), rowBytes / type.bytes], { rowBytes, pitch });
 }
 
 function layoutOfType(type: ValueType): Layout<ElementType> {
@@ -56,15 +49,68 @@ function layoutOfType(type: ValueType): Layout<ElementType> {
   return new Layout({ name: type.name, bytes: type.bytes, members }, []);
 }
 
-/** Gives a module variable's element type and shape, or else takes it for bytes. */
-export function variableLayouts(debug: DebugBuild | undefined): (name: string, bytes: number) => Layout {
-  let layouts: Layouts | undefined;
-  return (name, bytes) => {
-    const symbol = debug?.variables.find((variable) => variable.name === name)?.symbol;
-    if (debug && symbol) layouts ??= new Layouts(debug.ptx);
-    const type = symbol === undefined ? undefined : layouts?.variable(symbol);
-    if (type?.bytes !== bytes) return new Layout(BYTE, [bytes]);
-    const layout = layoutOfType(type);
-    return layout.shape.length > 0 ? layout : new Layout(layout.type, [1]);
-  };
+/** A C++ program's kernels come without types, and its memory as bytes. Debug information has both. */
+export class LaunchTypes {
+  readonly #signature: Signature;
+  readonly #debug: DebugBuild | undefined;
+  readonly #layouts: () => Layouts | undefined = once(() => this.#debug && new Layouts(this.#debug.ptx));
+
+  constructor(signature: Signature, debug: DebugBuild | undefined) {
+    this.#signature = signature;
+    this.#debug = debug;
+  }
+
+  /** The name and type that the signature gives the scalar at an offset into the parameters. */
+  parameterAt(offset: number): Leaf | undefined {
+    const parameter = this.#signature.parameters.findLast((each) => each.offset <= offset);
+    const leaf = parameter && leafAt(parameter.name, parameter.type, offset - parameter.offset);
+    return leaf && leaf.type.kind !== "opaque" ? leaf : (this.#describedAt(offset) ?? leaf);
+  }
+
+  /** What the pointer at an offset into the parameters points to. */
+  parameterPointee(offset: number): ValueType | undefined {
+    const given = this.parameterAt(offset)?.type;
+    const declared = given?.kind === "pointer" && given.element ? scalar(given.element) : undefined;
+    return declared ?? this.#pointeeOf(this.#describedAt(offset));
+  }
+
+  /** What the pointer at an offset into an array of `element` points to. */
+  pointeeIn(element: ValueType | undefined, offset: number): ValueType | undefined {
+    return element?.bytes ? this.#pointeeOf(leafAt("", element, offset % element.bytes)) : undefined;
+  }
+
+  variable(name: string, bytes: number): ValueType | undefined {
+    const symbol = this.#debug?.variables.find((variable) => variable.name === name)?.symbol;
+    const type = symbol === undefined ? undefined : this.#layouts()?.variable(symbol);
+    return type?.bytes === bytes ? type : undefined;
+  }
+
+  #describedAt(offset: number): Leaf | undefined {
+    const { parameters } = this.#signature;
+    const index = parameters.findLastIndex((each) => each.offset <= offset);
+    const [layouts, symbol] = [this.#layouts(), this.#debug?.symbol as string];
+    const type = layouts?.parametersOf(symbol)[index];
+    if (!layouts || type?.bytes !== parameters[index].type.bytes) return undefined;
+    const name = layouts.parameterNamesOf(symbol)[index] || parameters[index].name;
+    return leafAt(name, type, offset - parameters[index].offset);
+  }
+
+  #pointeeOf(leaf: Leaf | undefined): ValueType | undefined {
+    return leaf && this.#layouts()?.pointeeOf(leaf.type);
+  }
+}
+
+/** A module variable's element type and shape, or else its bytes. */
+export function layoutOfVariable(type: ValueType | undefined, bytes: number): Layout {
+  if (!type) return new Layout(BYTE, [bytes]);
+  const layout = layoutOfType(type);
+  return layout.shape.length > 0 ? layout : new Layout(layout.type, [1]);
+}
+
+/** Memory that was allocated as bytes, as an array of `element`. */
+export function typedAs(layout: Layout, element: ValueType | undefined): Layout {
+  const { shape, rowBytes, pitch } = layout;
+  if (!element?.bytes || rowBytes % element.bytes !== 0) return layout;
+  const { type } = layoutOfType(element);
+  return new Layout(type, [...shape.slice(0, -1), rowBytes / type.bytes], { rowBytes, pitch });
 }

@@ -21,3 +21,12 @@ export function writeCode(
 ): number {
   return x + scene.text(x, y, clip(text, Math.floor((right - x) / CHARACTER)), style);
 }
+
+/** Three digits of a fraction are enough to compare neighbours in a picture. The text form has them all. */
+export function brief(value: string): string {
+  if (!/^-?\d*\.\d+(e.*)?$/.test(value)) return value;
+  const number = Number(value);
+  if (Math.abs(number) >= 1e6) return number.toExponential(2).replace("+", "");
+  const rounded = Math.abs(number) >= 1000 ? Math.round(number) : Number(number.toPrecision(3));
+  return String(rounded).replace(/^(-?)0\./, "$1.");
+}

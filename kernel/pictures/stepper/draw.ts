@@ -3,6 +3,7 @@ import { formatCount } from "../../support/format.ts";
 import { BODY, endScene, LABEL, MARGIN, paragraph, SMALL, startScene, WIDTH } from "../frame.ts";
 import type { Colour } from "../palette.ts";
 import type { Scene } from "../scene.ts";
+import { drawArray } from "./array.ts";
 import { CHARACTER, CODE, clip, QUIET_CODE, writeCode } from "./code.ts";
 import type { StepperModel } from "./model.ts";
 import { positionOf } from "./words.ts";
@@ -92,9 +93,6 @@ function drawNearby(scene: Scene, { nearby, number }: StepperModel): void {
   const widest = (texts: string[]): number => CHARACTER * Math.max(4, ...texts.map(({ length }) => length));
   const numbers = MARGIN + 6 + widest(nearby.map((step) => formatCount(step.number)));
   const labels = numbers + 14 + widest(nearby.map(({ label }) => label));
-  scene.bottom += 8;
-  scene.horizontal(MARGIN, RIGHT, scene.bottom, { stroke: "rule" });
-  scene.bottom += 4;
   scene.text(numbers, baseline(scene.bottom), "step", { ...SMALL, anchor: "end" });
   scene.text(labels, baseline(scene.bottom), "line", { ...SMALL, anchor: "end" });
   scene.text(labels + 14, baseline(scene.bottom), "what it did", SMALL);
@@ -116,7 +114,10 @@ export function drawStepper(model: StepperModel): Scene {
   drawAccesses(scene, "Reads", model.reads, "blue");
   drawAccesses(scene, "Writes", model.writes, "green");
   for (const problem of model.problems) paragraph(scene, problem, { ...BODY, bold: true, colour: "fault" });
-  drawNearby(scene, model);
+  scene.horizontal(MARGIN, RIGHT, scene.bottom + 8, { stroke: "rule" });
+  scene.bottom += 12;
+  if (model.array) drawArray(scene, model.array);
+  else drawNearby(scene, model);
   for (const note of model.notes) paragraph(scene, note);
   return endScene(scene);
 }

@@ -31,7 +31,15 @@ export interface StepperModel {
   problems: string[];
   /** The steps before and after this one, and itself. */
   nearby: StepSummary[];
+  /** Drawn in place of the nearby steps. */
+  array?: ArrayExcerpt;
   notes: string[];
+}
+
+/** The first rows and columns of an array variable, and which elements the line used. */
+export interface ArrayExcerpt {
+  title: string;
+  rows: { label: string; cells: { value: string; use?: "read" | "write" }[] }[];
 }
 
 export interface WarpLine extends CodeLine {

@@ -2,7 +2,7 @@
 import { endScene, MARGIN, paragraph, SMALL, startScene, swatch, WIDTH } from "../frame.ts";
 import type { Paint, Scene, TextStyle } from "../scene.ts";
 import { textWidth } from "../text.ts";
-import { CHARACTER, CODE, QUIET_CODE, writeCode } from "./code.ts";
+import { brief, CHARACTER, CODE, QUIET_CODE, writeCode } from "./code.ts";
 import type { WarpLine, WarpModel } from "./model.ts";
 import { leftOut } from "./words.ts";
 
@@ -17,13 +17,6 @@ const RAN: Paint = { fill: "paleBlue", radius: 2 };
 const SAT_OUT: Paint = { stroke: "rule", dash: "2 2", radius: 2 };
 
 const centreOf = (lane: number): number => MARGIN + (lane + 0.5) * PITCH;
-
-/** Three digits of a fraction are enough to compare lanes. The text form has them all. */
-function brief(value: string): string {
-  return /^-?\d*\.\d+(e.*)?$/.test(value) && Math.abs(Number(value)) < 1000
-    ? String(Number(Number(value).toPrecision(3))).replace(/^(-?)0\./, "$1.")
-    : value;
-}
 
 function drawLanes(scene: Scene, { lanes }: WarpLine, followed: number | undefined): void {
   const values = lanes.map((value) => value && brief(value));

@@ -8,7 +8,7 @@ const MOST_EFFECTS_LENGTH = 160;
 const MOST_ACCESSES = 16;
 
 export function positionOf({ who, number, total }: StepperModel): string {
-  return `${who} · step ${formatCount(number)} of 0–${formatCount(total - 1)}`;
+  return `${who} · step ${formatCount(number)} of ${formatCount(total - 1)}`;
 }
 
 export function leftOut(count: number, what: "step" | "line"): string {
@@ -37,7 +37,7 @@ function stepsTable(steps: StepSummary[], current: number): string[] {
 
 /** Text has room for more `steps` than the picture's nearby ones. */
 export function stepperText(model: StepperModel, steps: StepSummary[]): string {
-  const { kernel, number, stack, variables, reads, writes, problems, notes } = model;
+  const { kernel, number, stack, variables, reads, writes, problems, array, notes } = model;
   const state = [
     ...listed("reads", reads),
     ...listed("writes", writes),
@@ -49,6 +49,12 @@ export function stepperText(model: StepperModel, steps: StepSummary[]): string {
     ...stepsTable(steps, number),
     `After step ${formatCount(number)}, in ${stack}:`,
     ...state.map((line) => `  ${line}`),
+    ...(array
+      ? [
+          array.title,
+          ...table(array.rows.map(({ label, cells }) => [`${label}:`, ...cells.map(({ value }) => value)])),
+        ]
+      : []),
     ...notes,
   ]
     .map(printable)

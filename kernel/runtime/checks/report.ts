@@ -2,7 +2,9 @@ import type { Finding } from "../../driver/index.ts";
 import type { Ledger } from "../../ledger/index.ts";
 import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
+import { sessionOf } from "../session/session-of.ts";
 import { overrunMapOf } from "../views/memory-map.ts";
+import { debugHint, steppable } from "./debug-hint.ts";
 import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
@@ -58,6 +60,12 @@ function explainRecords({ records, kernels, replays, heap }: FaultBatch): Explan
 function withLaunchPlace(explanation: Explanation, { entry }: CheckedKernel): Explanation {
   const place = entry.host?.launchedAt(explanation.launch);
   if (place) explanation.evidence.push(`Launched at ${place}.`);
+  const { fault, launch } = explanation;
+  if (fault.line > 0 && Object.keys(entry.files).length > 0) steppable.set(fault, launch);
+  // C++ code adds its own hint, where it has a way to the debugger.
+  const variable = /^\w+$/.test(fault.kernel) ? fault.kernel : "kernel";
+  if (steppable.has(fault) && !entry.host)
+    explanation.hint = debugHint(fault, `${variable}.debug(config, ...args)`);
   return explanation;
 }
 
@@ -125,6 +133,7 @@ export function kernelFault(
       `${overflowed ? "At least " : ""}${plural(repeats, "later launch", "later launches")} did the same.`,
     );
   else if (overflowed) lines.push("There were more faults than could be recorded.");
+  if (first.hint && !sessionOf({ ledger }).isReplica) lines.push(first.hint);
 
   const overruns = distinct.flatMap(({ overrun }) => overrun ?? []).slice(0, MOST_SHOWN);
   const faults = distinct.map(({ fault }) => fault);

@@ -108,6 +108,8 @@ export class Session implements LedgerSession {
   launches = 0;
   /** Whether foreign code is running, whose caller answers for its work. */
   lending = false;
+  /** Whether it is another session's private simulator, which works on copies. */
+  isReplica = false;
   #choice: string | undefined;
   #replica: { device: DeviceFacts; session: Session } | undefined;
 
@@ -188,6 +190,7 @@ export class Session implements LedgerSession {
     if (this.#replica?.device !== device || this.#replica.session.ledger?.poison) {
       const session = new Session(this.hooks);
       session.settings.strict = true;
+      session.isReplica = true;
       session.ledger = new Ledger(openReplica(device.ledger.driver, device.ordinal, this.hooks), session);
       session.order.footprints.attach(session.ledger);
       this.#replica = { device, session };

@@ -30,7 +30,7 @@ export interface Contents {
   bytes: Uint8Array;
 }
 
-export interface Part {
+interface Part {
   start: number;
   end: number;
   /** Zeros if absent. */
@@ -78,8 +78,7 @@ export class Workbench {
   /** In address order. */
   private readonly parts: Part[];
   private readonly ticket = {};
-  /** Where its next allocation will start. */
-  ownEnd: number = OWN_START;
+  private ownEnd = OWN_START;
 
   constructor(contents: readonly Contents[]) {
     this.parts = contents.map(({ address, bytes }) => {
@@ -118,18 +117,19 @@ export class Workbench {
   }
 
   /** More memory, which holds zeros after each `reset`. */
-  allocate(bytes: number): Part {
+  allocate(bytes: number): bigint {
     const part = { start: this.ownEnd, end: this.ownEnd + bytes };
     if (part.end > MEMORY_END) throw new RangeError("The kernel's variables do not fit the simulator");
-    this.adopt(part);
-    this.open(part);
-    return part;
-  }
-
-  /** Takes on what `allocate` gave on another workbench, when that had the same `ownEnd`. */
-  adopt(part: Part): void {
     this.ownEnd = alignUp(part.end, PAGE_BYTES) + PAGE_BYTES;
     this.parts.push(part);
+    this.open(part);
+    return addressOf(part.start);
+  }
+
+  /** Makes `reset` put back what an allocation holds now. */
+  keep(address: bigint): void {
+    const part = this.partAt(offsetOf(address)) as Part;
+    part.bytes = this.machine.memory.bytes.slice(part.start, part.end);
   }
 
   partAt(offset: number): Part | undefined {

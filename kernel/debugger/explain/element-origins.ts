@@ -1,7 +1,8 @@
 import { inspect } from "node:util";
-import type { Explained, Value, Write } from "../../debugger/index.ts";
 import { drawOrigins, originsText, Picture, sourceOf } from "../../pictures/index.ts";
 import { type Displayable, displaySymbol, type MimeBundle } from "../../support/mime.ts";
+import type { Value, Write } from "../model.ts";
+import type { Explained } from "./explain.ts";
 
 /** Where one element came from. In a notebook it shows the elements behind it, marked on their arrays. */
 export class ElementOrigins implements Displayable {
