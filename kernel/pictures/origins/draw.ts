@@ -12,17 +12,16 @@ import {
   WIDTH,
 } from "../frame.ts";
 import type { Colour } from "../palette.ts";
-import type { Box, Scene } from "../scene.ts";
+import { type Box, centre, type Scene } from "../scene.ts";
 import { textWidth, wrap } from "../text.ts";
 import type { MarkedArray, Origins } from "./model.ts";
 import { type Panel, panelsOf, type Range } from "./panels.ts";
 import { elementsOf, MOST_ARRAYS, notesOf, rowsOf, shapeOf, summaryOf, titleOf } from "./words.ts";
 
 const FULL = WIDTH - 2 * MARGIN;
-const CARD = FULL / 3;
 /** Left of a grid, for the numbers of its rows. */
 const GUTTER = 36;
-const GRID = { width: CARD - GUTTER - 20, height: 200, cell: 16 };
+const GRID = { height: 200, cell: 16, gap: 14 };
 const STRIP = { height: 18, cell: 28 };
 /** No mark is smaller, so several cells of a large array share one. */
 const LEAST_MARK = 2.5;
@@ -72,6 +71,9 @@ function drawMarks(
   }
   const isRun = (row: number, start: number, end: number): boolean =>
     row < down.bins && !marked.subarray(row * across.bins + start, row * across.bins + end).includes(0);
+  // A speck is easily missed, so it gets a ring.
+  let speck: Box | undefined;
+  const isOnly = marked.reduce((count, mark) => count + mark) <= 4;
   for (let at = marked.indexOf(1); at >= 0; at = marked.indexOf(1, at)) {
     const [top, left] = [Math.floor(at / across.bins), at % across.bins];
     let [bottom, right] = [top + 1, left + 1];
@@ -82,10 +84,9 @@ function drawMarks(
     const [width, height] = [across.edge(right) - across.edge(left), down.edge(bottom) - down.edge(top)];
     const box = { x: x + across.edge(left), y: y + down.edge(top), width, height };
     scene.rect(box, { fill: ROLES[array.role].colour });
-    // A speck is easily missed.
-    if (array.indexes.length === 1 && width < 6 && height < 6)
-      scene.dot([box.x + width / 2, box.y + height / 2], 7, { stroke: ROLES[array.role].colour });
+    if (isOnly && width < 6 && height < 6) speck ??= box;
   }
+  if (speck) scene.dot(centre(speck), 8, { stroke: ROLES[array.role].colour });
 }
 
 function drawCells(scene: Scene, panel: Panel, box: Box): void {
@@ -110,9 +111,9 @@ function drawCells(scene: Scene, panel: Panel, box: Box): void {
 }
 
 /** Cells are square, unless that would make a sliver of the array. */
-function sizeOf({ strip, rows, columns }: Panel): { width: number; height: number } {
+function sizeOf({ strip, rows, columns }: Panel, room: number): { width: number; height: number } {
   if (strip) return { width: Math.min(FULL, STRIP.cell * columns.count), height: STRIP.height };
-  const cell = Math.min(GRID.cell, GRID.width / columns.count, GRID.height / rows.count);
+  const cell = Math.min(GRID.cell, room / columns.count, GRID.height / rows.count);
   const side = ({ count }: Range): number => Math.max(cell * count, Math.min(GRID.cell * count, 64));
   return { width: side(columns), height: side(rows) };
 }
@@ -123,19 +124,19 @@ function captionOf({ array, close, part }: Panel, width: number): string[] {
     : wrap([elementsOf(array), part && `Drawn: ${part}`].filter(Boolean).join(". "), width, BODY).slice(0, 4);
 }
 
-/** Grids go three to a row, and a strip has a row to itself. */
-function drawRow(scene: Scene, panels: Panel[]): void {
-  const width = panels[0].strip ? FULL : CARD - 14;
+/** Grids lie `pitch` apart, and a strip has a row to itself. */
+function drawRow(scene: Scene, panels: Panel[], pitch: number): void {
+  const width = panels[0].strip ? FULL : pitch - GRID.gap;
   const captions = panels.map((panel) => captionOf(panel, width));
   const top = scene.bottom + 22;
   const cellsTop = top + 8 + 15 * Math.max(...captions.map(({ length }) => length));
   for (const [place, panel] of panels.entries()) {
     const { array, close, strip } = panel;
-    const x = MARGIN + place * CARD;
-    headline(scene, { x, y: top, width }, [array.name, close ? "from close by" : shapeOf(array)], LABEL);
+    const x = MARGIN + place * pitch;
+    headline(scene, { x, y: top, width }, [array.name, close ? "close-up" : shapeOf(array)], LABEL);
     for (const [row, text] of captions[place].entries())
       scene.text(x, top + 15 * (row + 1), text, { ...BODY, maxWidth: width });
-    const box = { x: strip ? x : x + GUTTER, y: cellsTop, ...sizeOf(panel) };
+    const box = { x: strip ? x : x + GUTTER, y: cellsTop, ...sizeOf(panel, width - GUTTER) };
     drawCells(scene, panel, box);
     scene.bottom = Math.max(scene.bottom, box.y + box.height + 14);
   }
@@ -160,16 +161,19 @@ export function drawOrigins(origins: Origins): Scene {
   paragraph(scene, summaryOf(origins), BODY);
   drawWrites(scene, rowsOf(origins));
   const arrays = [...origins.arrays.slice(0, MOST_ARRAYS), origins.target];
+  const groups = arrays.map(panelsOf);
+  const across = groups.flat().filter(({ strip }) => !strip).length > 3 ? 4 : 3;
+  const pitch = (FULL + GRID.gap) / across;
   let row: Panel[] = [];
-  for (const panels of arrays.map(panelsOf)) {
-    if (row.length > 0 && (panels[0].strip || row.length + panels.length > 3)) {
-      drawRow(scene, row);
+  for (const panels of groups) {
+    if (row.length > 0 && (panels[0].strip || row.length + panels.length > across)) {
+      drawRow(scene, row, pitch);
       row = [];
     }
-    if (panels[0].strip) for (const panel of panels) drawRow(scene, [panel]);
+    if (panels[0].strip) for (const panel of panels) drawRow(scene, [panel], pitch);
     else row.push(...panels);
   }
-  if (row.length > 0) drawRow(scene, row);
+  if (row.length > 0) drawRow(scene, row, pitch);
   scene.bottom += 6;
   for (const note of notesOf(origins)) paragraph(scene, note);
   const roles = [...new Set(arrays.map(({ role }) => ROLES[role]))];

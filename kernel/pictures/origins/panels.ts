@@ -89,5 +89,5 @@ export function panelsOf(array: MarkedArray): Panel[] {
   const close = { ...whole, rows: closeRows, columns: around(low, high, columns, CLOSE[kind]), close: true };
   // A whole row or column, or a long run, looks the same from close by.
   const isPlain = indexes.every((index, at) => index === indexes[0] + at) || (low === high && !strip);
-  return isPlain && indexes.length > CLOSE[kind] ? [whole] : [whole, close];
+  return isPlain && indexes.length > CLOSE.grid ? [whole] : [whole, close];
 }
