@@ -2,7 +2,9 @@ import { expect, test } from "vitest";
 import { capture } from "../../kernel/cuda/debug/capture.ts";
 import { partsOf } from "../../kernel/cuda/kernels/kernel.ts";
 import { Rerun } from "../../kernel/debugger/index.ts";
+import { blocksAreIndependent } from "../../kernel/debugger/rerun/independence.ts";
 import * as cuda from "../../kernel/index.ts";
+import { parsePtx } from "../../kernel/ptx/index.ts";
 import { STATISTICS, TUNING } from "../../kernel/simulator/engine/parallel/spreader.ts";
 import { once } from "../../kernel/support/once.ts";
 import { held, thrownBy, useCuda } from "../support/cuda.ts";
@@ -139,6 +141,21 @@ test.each([false, true])(
   },
 );
 
+scoped("earlier blocks are left out only if no array is both read and written", () => {
+  const [x, out] = [ints("x", counting(8)), ints("out", counting(8))];
+  const isIndependent = (name, ...args) => {
+    const { launch } = rerunOf(name, { grid: 4, block: 1 }, ...args);
+    return blocksAreIndependent(launch, parsePtx(launch.code.ptx));
+  };
+  expect(isIndependent("shift", x, out)).toBe(true);
+  expect(isIndependent("shift", x.subarray(0, 4), x.subarray(4))).toBe(true);
+  expect(isIndependent("shift", x, module().global("offset"))).toBe(false);
+  expect(isIndependent("running", x)).toBe(false);
+  expect(isIndependent("indirect", { rows: cuda.zeros("uint64", 1), out })).toBe(false);
+  module().global("offset").copyFrom([10]);
+  expect(kernel("shift").debug({ grid: 7, block: 1 }, x, x.pointer(1)).explain(x, 7).value).toBe(70);
+});
+
 scoped("the device heap starts afresh each time", () => {
   const debug = kernel("scratch").debug({ grid: 3, block: 1 }, ints("x", [5, 0, 0, 0]));
   expect([3, 1, 3].map((index) => debug.explain("x", index).value)).toEqual([8, 6, 8]);
@@ -216,7 +233,7 @@ scoped("workers find the same writers", () => {
       cuda.zeros("int32", 4096),
     );
     expect(debug.explain("out", 3000).writes).toMatchObject([{ block: [46, 0, 0], value: 3001 }]);
-    expect(STATISTICS.blocks - blocks).toBeGreaterThan(64);
+    expect(STATISTICS.blocks - blocks).toBeGreaterThan(32);
   } finally {
     Object.assign(TUNING, tuning);
     process.env.WARPBOOK_SIM_THREADS = threads ?? "";

@@ -21,6 +21,7 @@ export class ElementTracer extends OriginTracer {
   /** If there are too many: the first ones, and the last. */
   readonly writes: Write[] = [];
   count = 0;
+  narrow = true;
   /** Whether no write lacks any of its reads. */
   complete = true;
   /** The loads behind the writes that were out of bounds, each with the array that it was near. */

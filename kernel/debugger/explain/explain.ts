@@ -106,6 +106,8 @@ export function explainElement(
     before === undefined ? undefined : rerun.writersOf(array.address + BigInt(offset), array.element.bytes);
   const left = writers?.count ? array.read(rerun.view, array.start + offset) : undefined;
   const blocks = writers ? chooseBlocks(writers, rerun.blockThreads) : [];
+  // Each may write only a part of the element, and the whole is shown.
+  tracer.narrow = blocks.length <= 1;
   traceAll(rerun, blocks, tracer);
   tracer.finish();
 

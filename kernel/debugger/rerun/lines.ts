@@ -29,6 +29,7 @@ export function selecting(keys: ReadonlySet<string>): (step: Step) => boolean {
 
 /** Notes where each thread first comes to a selected step, until `enough` threads have. */
 export class Arrivals extends QuietTracer {
+  readonly narrow = true;
   readonly found = new Map<number, Arrival>();
   readonly #threads: number;
   readonly #enough: number;

@@ -19,6 +19,7 @@ import type { CapturedLaunch, CapturedTexture } from "../capture/model.ts";
 import { Relocation } from "../capture/relocation.ts";
 import { ArrayMap } from "./arrays.ts";
 import { faultOf } from "./checked-run.ts";
+import { blocksAreIndependent } from "./independence.ts";
 import { type Arrival, Arrivals, keyOfLine, linesWithCode, type SourceLine, selecting } from "./lines.ts";
 
 /** The code that tracers see. */
@@ -173,6 +174,7 @@ export class Rerun {
         launch.textures.flatMap((each) => (each.sampling ? [] : [[each.handle, imageOf(each)]])),
       ),
       heapBytes,
+      independent: blocksAreIndependent(launch, optimized.module),
     };
   }
 }

@@ -93,6 +93,8 @@ export interface DeviceView {
 export interface DebugTracer extends Tracer {
   /** Which instructions give events; by default all. Each such function gets a translation of its own. */
   readonly select?: (step: Step) => boolean;
+  /** Promises to look at no global memory but what the traced threads read and write. Earlier blocks may then be left out. */
+  readonly narrow?: boolean;
   /** Which threads give events, counted within their block; by default all. */
   follows?(thread: number): boolean;
   begin?(device: DeviceView): void;

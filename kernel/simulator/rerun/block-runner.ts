@@ -1,6 +1,6 @@
 import { critical } from "../../support/critical.ts";
 import { createHeap } from "../engine/engine.ts";
-import { offsetOf } from "../engine/memory.ts";
+import { addressOf, offsetOf } from "../engine/memory.ts";
 import { GridLaunch } from "../engine/run/launch.ts";
 import { Exhausted, Probe } from "../engine/run/probe.ts";
 import type { DebugTracer } from "../engine/tracer.ts";
@@ -26,6 +26,8 @@ export interface PlacedLaunch {
   textures: ReadonlyMap<bigint, Texture>;
   surfaces: ReadonlyMap<bigint, Image>;
   heapBytes: number;
+  /** Whether it is known that nothing that a block reads is written by any. */
+  independent: boolean;
 }
 
 /** Runs `step`, and then `undo`, even after an interrupt. */
@@ -63,16 +65,15 @@ export class BlockRunner {
     this.threads = volume(options.block);
     this.sideBySideFrom = options.cooperative ? 0 : this.blockCount;
     this.bench = new Workbench(memory);
-    this.bench.occupy();
-    this.optimized = new WorkbenchKernel(this.bench, optimized);
-    this.traced = traced === optimized ? this.optimized : new WorkbenchKernel(this.bench, traced);
+    this.optimized = WorkbenchKernel.on(this.bench, optimized);
+    this.traced = traced === optimized ? this.optimized : WorkbenchKernel.on(this.bench, traced);
     this.host = {
       print() {},
       texture: (handle) => textures.get(handle),
       textures: () => textures,
       surface: (handle) => surfaces.get(handle),
       heap: () => {
-        this.heapAddress ??= this.bench.allocate(launch.heapBytes);
+        this.heapAddress ??= addressOf(this.bench.allocate(launch.heapBytes).start);
         this.heap ??= createHeap(this.heapAddress, launch.heapBytes);
         return this.heap;
       },
@@ -95,20 +96,22 @@ export class BlockRunner {
     tracer: DebugTracer,
     chosen?: ReadonlySet<number>,
   ): DeviceFault | undefined {
-    const start = this.reach(first);
+    const alone = tracer.narrow && this.launch.independent && first < this.sideBySideFrom;
+    const reached = this.reach(alone ? 0 : first);
+    const start = alone ? first : reached;
     const translation = this.traced.debugTranslation(tracer.select);
     const traces = (block: number): boolean => block >= first && block < end && (chosen?.has(block) ?? true);
     const probe = new Probe(translation, tracer, this.threads, traces);
     const count = chosen ? [...chosen].filter(traces).length : end - first;
     // Debug code polls wherever it calls an atomic function, so only optimised code tells whether a block can wait.
-    const oneAtATime = !this.optimized.translation("plain").blocks.some(({ polls }) => polls);
+    const oneAtATime = alone || !this.optimized.translation("plain").blocks.some(({ polls }) => polls);
     const range = { first: start, end: oneAtATime ? end : this.blockCount };
     const run = this.run(
       translation,
       { range, oneAtATime, observer: probe },
       () => tracer.exhausted || probe.ended === count,
     );
-    if (!this.heap && run.undo()) this.next = start;
+    if (!this.heap && run.undo()) this.next = reached;
     return run.fault;
   }
 
@@ -150,7 +153,7 @@ export class BlockRunner {
     if (this.needsGuards) return false;
     const translation = this.optimized.translation(watch ? "observed" : "plain");
     const fault = this.runOptimized(translation, end, watch);
-    if (!fault && !this.bench.overrun) return true;
+    if (!fault && (this.launch.independent || !this.bench.overrun)) return true;
     this.next = SPOILT;
     this.needsGuards = true;
     this.rewindTo(0);

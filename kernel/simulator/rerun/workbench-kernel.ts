@@ -1,8 +1,9 @@
 import type { PtxFunction, PtxModule } from "../../ptx/index.ts";
+import { addressOf } from "../engine/memory.ts";
 import { LoadedModule } from "../engine/module.ts";
 import type { DebugTracer } from "../engine/tracer.ts";
 import { Translation } from "../engine/translate/translation.ts";
-import type { Workbench } from "./workbench.ts";
+import type { Part, Workbench } from "./workbench.ts";
 
 /** A kernel without checks. */
 export interface KernelCode {
@@ -12,6 +13,8 @@ export interface KernelCode {
   variables: ReadonlyMap<string, bigint>;
 }
 
+const loaded = new WeakMap<PtxModule, Map<string, WorkbenchKernel>>();
+
 /** A kernel on a workbench, with its translations. Loading it spoils what memory holds. */
 export class WorkbenchKernel {
   private readonly module: LoadedModule;
@@ -19,14 +22,37 @@ export class WorkbenchKernel {
   private readonly fast = new Map<string, Translation>();
   private readonly debug = new WeakMap<object, Translation>();
 
-  constructor(bench: Workbench, { module, symbol, variables }: KernelCode) {
-    const own: bigint[] = [];
+  /** Its variables that the launch has no values for, with their initial ones. */
+  private readonly own: Part[] = [];
+  /** The addresses that its code has built in. */
+  private readonly placement: string;
+
+  /** One that was loaded for an earlier launch serves again if it can, since hot code has been compiled for SIMD. */
+  static on(bench: Workbench, code: KernelCode): WorkbenchKernel {
+    const placement = [bench.ownEnd, ...code.variables].join();
+    const kernels = loaded.get(code.module) ?? new Map<string, WorkbenchKernel>();
+    const known = kernels.get(code.symbol);
+    if (known?.placement === placement) {
+      for (const part of known.own) bench.adopt(part);
+      return known;
+    }
+    const kernel = new WorkbenchKernel(bench, code, placement);
+    loaded.set(code.module, kernels.set(code.symbol, kernel));
+    return kernel;
+  }
+
+  private constructor(bench: Workbench, { module, symbol, variables }: KernelCode, placement: string) {
+    const { machine } = bench;
+    const allocate = (bytes: number): bigint =>
+      addressOf(this.own[this.own.push(bench.allocate(bytes)) - 1].start);
+    bench.occupy();
+    this.placement = placement;
     this.module = new LoadedModule(
-      bench.machine,
+      machine,
       module,
-      (bytes, _, name) => variables.get(name) ?? own[own.push(bench.allocate(bytes)) - 1],
+      (bytes, _, name) => variables.get(name) ?? allocate(bytes),
     );
-    for (const address of own) bench.keep(address);
+    for (const part of this.own) part.bytes = machine.memory.bytes.slice(part.start, part.end);
     this.entry = this.module.function(symbol) as PtxFunction;
   }
 

@@ -30,7 +30,7 @@ export interface Contents {
   bytes: Uint8Array;
 }
 
-interface Part {
+export interface Part {
   start: number;
   end: number;
   /** Zeros if absent. */
@@ -78,7 +78,8 @@ export class Workbench {
   /** In address order. */
   private readonly parts: Part[];
   private readonly ticket = {};
-  private ownEnd = OWN_START;
+  /** Where its next allocation will start. */
+  ownEnd: number = OWN_START;
 
   constructor(contents: readonly Contents[]) {
     this.parts = contents.map(({ address, bytes }) => {
@@ -117,19 +118,18 @@ export class Workbench {
   }
 
   /** More memory, which holds zeros after each `reset`. */
-  allocate(bytes: number): bigint {
+  allocate(bytes: number): Part {
     const part = { start: this.ownEnd, end: this.ownEnd + bytes };
     if (part.end > MEMORY_END) throw new RangeError("The kernel's variables do not fit the simulator");
-    this.ownEnd = alignUp(part.end, PAGE_BYTES) + PAGE_BYTES;
-    this.parts.push(part);
+    this.adopt(part);
     this.open(part);
-    return addressOf(part.start);
+    return part;
   }
 
-  /** Makes `reset` put back what an allocation holds now. */
-  keep(address: bigint): void {
-    const part = this.partAt(offsetOf(address)) as Part;
-    part.bytes = this.machine.memory.bytes.slice(part.start, part.end);
+  /** Takes on what `allocate` gave on another workbench, when that had the same `ownEnd`. */
+  adopt(part: Part): void {
+    this.ownEnd = alignUp(part.end, PAGE_BYTES) + PAGE_BYTES;
+    this.parts.push(part);
   }
 
   partAt(offset: number): Part | undefined {
