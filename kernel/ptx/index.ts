@@ -46,7 +46,7 @@ export {
 export { PTX_SIZE } from "./limits.ts";
 export { isCudaHeader, userLocation } from "./locations.ts";
 export { parsePtx } from "./parser.ts";
-export { type PtxPart, partitionPtx } from "./partition.ts";
+export { isCompilersOwn, type PtxPart, partitionPtx } from "./partition.ts";
 export { printInstruction, printPtx } from "./printer.ts";
 export { FlowGraph } from "./proofs/graph.ts";
 export { POINTER_ALIGNMENT, type PointerFacts } from "./proofs/launch.ts";

@@ -14,6 +14,10 @@ export interface PtxPart {
 /** The compiler's own data, which nothing writes: strings, tables of the math library and initial values. */
 const READ_ONLY = /^(\$str|__unnamed_|__cudart_|__const[_$]|__T\d|__(PRETTY_)?FUNCTION__|__func__)/;
 
+export function isCompilersOwn(symbol: string): boolean {
+  return READ_ONLY.test(symbol);
+}
+
 /** A function's address means nothing in another module, so whatever makes or calls one refers to this. */
 const FUNCTION_POINTERS = "(function pointers)";
 

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { capture } from "../../kernel/cuda/debug/capture.ts";
 import { partsOf } from "../../kernel/cuda/kernels/kernel.ts";
 import { Rerun } from "../../kernel/debugger/index.ts";
@@ -8,6 +8,7 @@ import { parsePtx } from "../../kernel/ptx/index.ts";
 import { STATISTICS, TUNING } from "../../kernel/simulator/engine/parallel/spreader.ts";
 import { once } from "../../kernel/support/once.ts";
 import { held, thrownBy, useCuda } from "../support/cuda.ts";
+import { useKernel } from "../support/kernel.ts";
 
 useCuda();
 
@@ -127,6 +128,7 @@ scoped("a thread that fails an assertion or traps ends alone", () => {
   const debug = kernel("picky").debug({ grid: 2, block: 4 }, ints("out", Array(8).fill(0)));
   expect([4, 5, 6, 7].map((index) => debug.explain("out", index).count)).toEqual([1, 0, 0, 1]);
   expect(String(debug.explain("out", 7))).toContain("Assertion `threadIdx.x != 1` failed");
+  expect(String(debug.explain("out", 5))).toMatch(/No thread of picky wrote it.*\n.*threads ended early/);
   expect(debug.faults[0].kind).toBe("assert");
 });
 
@@ -238,4 +240,24 @@ scoped("workers find the same writers", () => {
     Object.assign(TUNING, tuning);
     process.env.WARPBOOK_SIM_THREADS = threads ?? "";
   }
+});
+
+describe("in a notebook", () => {
+  const notebook = useKernel();
+
+  test("an endless question can be interrupted, and the next one names the cell's variables", async () => {
+    await notebook.ok(`%%cuda
+      __global__ void wait(volatile int* flag, float* out) { while (!*flag) {} *out = sinf(*flag); }`);
+    await notebook.ok(`const ready = cuda.zeros("int32", 1), result = cuda.zeros("float32", 1);
+      const endless = wait.debug({ grid: 1, block: 1 }, ready, result);
+      const ending = wait.debug({ grid: 1, block: 1 }, ready.fill(1e9), result);
+      ending.explain(result, 0);`);
+    const running = notebook.start('console.log("asking"); endless.explain(result, 0)');
+    await running.until(({ stdout }) => stdout.includes("asking"));
+    await notebook.interrupt();
+    expect((await running.done).error.ename).toBe("Interrupted");
+    expect(await notebook.json("ending.explain(result, 0).writes[0].reads")).toEqual([
+      { array: "ready", index: 0, value: 1e9 },
+    ]);
+  });
 });

@@ -1,6 +1,7 @@
 import type { Signature } from "../../compiler/index.ts";
 import { CU, CudaError } from "../../driver/index.ts";
 import { type ContextResource, nameOf, type Resource } from "../../ledger/index.ts";
+import { isCompilersOwn } from "../../ptx/index.ts";
 import {
   type Geometry,
   type ObjectCode,
@@ -30,7 +31,7 @@ export interface Launching {
 /** One that starts with addresses, such as a table of functions, is right only as its own module set it. */
 function variablesOf({ context, code }: Launching, types: LaunchTypes): Reached[] {
   return code.compilation.variables
-    .filter(({ holdsAddresses, bytes }) => !holdsAddresses && bytes > 0)
+    .filter(({ holdsAddresses, symbol, bytes }) => !holdsAddresses && !isCompilersOwn(symbol) && bytes > 0)
     .flatMap(({ name, bytes }) =>
       code.lineage
         .flatMap((owner) => owner.compilation.variables.map((variable) => ({ owner, ...variable })))

@@ -1,7 +1,6 @@
 // What a launch's signature and debug information say of its arrays.
 import { Layouts, type Signature, scalar, type ValueType } from "../../compiler/index.ts";
 import { BYTE, Layout } from "../../runtime/index.ts";
-import { once } from "../../support/once.ts";
 import type { DebugBuild, ElementType } from "./model.ts";
 
 /** A scalar inside a value, with its name: `out`, `image.pixels`, `rows[1]`. */
@@ -49,11 +48,13 @@ function layoutOfType(type: ValueType): Layout<ElementType> {
   return new Layout({ name: type.name, bytes: type.bytes, members }, []);
 }
 
+/** The kernels of one compilation share its list of variables. */
+const described = new WeakMap<object, { ptx: string; layouts: Layouts }>();
+
 /** A C++ program's kernels come without types, and its memory as bytes. Debug information has both. */
 export class LaunchTypes {
   readonly #signature: Signature;
   readonly #debug: DebugBuild | undefined;
-  readonly #layouts: () => Layouts | undefined = once(() => this.#debug && new Layouts(this.#debug.ptx));
 
   constructor(signature: Signature, debug: DebugBuild | undefined) {
     this.#signature = signature;
@@ -83,6 +84,15 @@ export class LaunchTypes {
     const symbol = this.#debug?.variables.find((variable) => variable.name === name)?.symbol;
     const type = symbol === undefined ? undefined : this.#layouts()?.variable(symbol);
     return type?.bytes === bytes ? type : undefined;
+  }
+
+  #layouts(): Layouts | undefined {
+    if (!this.#debug) return undefined;
+    const { ptx, variables } = this.#debug;
+    const known = described.get(variables);
+    const layouts = known?.ptx === ptx ? known.layouts : new Layouts(ptx);
+    described.set(variables, { ptx, layouts });
+    return layouts;
   }
 
   #describedAt(offset: number): Leaf | undefined {

@@ -79,9 +79,10 @@ function missesNote({ misses }: ElementTracer): string {
   return `${plural(misses.size, "read")} behind it ${were} out of bounds or misaligned, and gave zero${gave}. See .fault.`;
 }
 
-function notesOn(tracer: ElementTracer, count: number, { code }: Rerun): string[] {
+function notesOn(tracer: ElementTracer, count: number, { code, metTrouble }: Rerun): string[] {
   const { writes, complete, misses, failure } = tracer;
   const notes = [
+    count === 0 && metTrouble && "Some accesses were skipped, or some threads ended early. See .fault.",
     misses.size > 0 && missesNote(tracer),
     failure && `In a block that wrote it, a thread ended early: ${failure}.`,
     count > writes.length &&

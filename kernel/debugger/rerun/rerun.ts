@@ -31,11 +31,13 @@ export interface TracedCode {
   optimized: boolean;
 }
 
-const parsed = new WeakMap<object, PtxModule>();
+/** The kernels of one compilation share its list of variables. */
+const parsed = new WeakMap<object, { ptx: string; module: PtxModule }>();
 
-function moduleOf(code: { ptx: string }): PtxModule {
-  const module = parsed.get(code) ?? parsePtx(code.ptx);
-  parsed.set(code, module);
+function moduleOf({ ptx, variables }: { ptx: string; variables: Variable[] }): PtxModule {
+  const known = parsed.get(variables);
+  const module = known?.ptx === ptx ? known.module : parsePtx(ptx);
+  parsed.set(variables, { ptx, module });
   return module;
 }
 
@@ -75,6 +77,11 @@ export class Rerun {
   /** From this block on, as far as is known, blocks wait for each other. To trace one of them is to run them all. */
   get sideBySideFrom(): number {
     return this.#runner?.sideBySideFrom ?? this.blockCount;
+  }
+
+  /** Whether a run so far has met a bad access, a failed assertion or a deadlock. */
+  get metTrouble(): boolean {
+    return this.#runner?.metTrouble ?? false;
   }
 
   /** Runs one block with memory as it found it. Gives the deadlock or stack overflow that ended it, if one did. */

@@ -52,6 +52,8 @@ export class BlockRunner {
   private next = SPOILT;
   /** Whether the launch has bad accesses or failed asserts, which only debug code gets past. */
   private needsGuards = false;
+  /** The same, or a write just outside an array that nothing reads. */
+  metTrouble = false;
   private heapAddress: bigint | undefined;
   private heap: Heap | undefined;
   /** From this block on, as far as is known, blocks run side by side. So none of them can be run alone. */
@@ -153,7 +155,9 @@ export class BlockRunner {
     if (this.needsGuards) return false;
     const translation = this.optimized.translation(watch ? "observed" : "plain");
     const fault = this.runOptimized(translation, end, watch);
-    if (!fault && (this.launch.independent || !this.bench.overrun)) return true;
+    const { overrun } = this.bench;
+    this.metTrouble ||= fault || overrun;
+    if (!fault && (this.launch.independent || !overrun)) return true;
     this.next = SPOILT;
     this.needsGuards = true;
     this.rewindTo(0);
