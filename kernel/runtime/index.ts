@@ -49,7 +49,7 @@ export { destroyContext, implicitQueue, requireDevice, synchronizeContext } from
 export { guardAgainstReset } from "./session/foreign-reset.ts";
 export { allocateCopy, inReplica } from "./session/replica.ts";
 export { Scope } from "./session/scopes.ts";
-export { Session, session } from "./session/session.ts";
+export { type Hooks, Session, session } from "./session/session.ts";
 export { sessionOf } from "./session/session-of.ts";
 export { recoverFromInterrupt, type ShutdownReport, shutDown, shutdownOrder } from "./session/shutdown.ts";
 export { abortCapture, endCapture, refuseDuringCapture } from "./streams/capture.ts";

@@ -1,6 +1,6 @@
 import type { DebugProtocol } from "@vscode/debugprotocol";
 import { CellSyntaxError, type SplitCell, splitCell } from "../language/index.ts";
-import { HOST_CODE_FLAG, NO_STOP_IN_HOST_CODE, SOURCE_TYPES } from "../support/runner-protocol.ts";
+import { SOURCE_TYPES } from "../support/runner-protocol.ts";
 
 /** JupyterLab sends a cell with breakpoints again after each edit. */
 const MOST_CHARACTERS = 16 * 2 ** 20;
@@ -30,10 +30,8 @@ export class Sources {
   whyNoStop(path: string): string | undefined {
     const cell = this.#split(path);
     if (cell?.language === "text") return "Breakpoints stop only TypeScript and kernels.";
-    const isHostCode = cell?.cellMagics.some(
-      ({ name, args }) => name === "cuda" && HOST_CODE_FLAG.test(args),
-    );
-    return isHostCode ? NO_STOP_IN_HOST_CODE : undefined;
+    const isNative = cell?.cellMagics.some(({ name, args }) => name === "cuda" && /--native\b/.test(args));
+    return isNative ? "Breakpoints do not stop a program that runs on NVIDIA's own runtime." : undefined;
   }
 
   #split(path: string): SplitCell | undefined {

@@ -19,9 +19,3 @@ export const INTERRUPTED: Failure = plainFailure(
 
 /** How the debugger's front end is to highlight a source. */
 export const SOURCE_TYPES = { typescript: "text/typescript", cuda: "text/x-c++src", text: "text/plain" };
-
-/** Among the arguments of a `%%cuda` cell that nvcc builds. */
-export const HOST_CODE_FLAG = /(^|\s)--(main|program|library)\b/;
-
-export const NO_STOP_IN_HOST_CODE =
-  "Breakpoints do not stop in a C++ program or library. To step through one of a program's launches, use cuda.lastProgram.debug().";

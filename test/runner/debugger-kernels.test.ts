@@ -172,3 +172,54 @@ describe("a breakpoint in a kernel", () => {
     expect((await again.cell.done).result).toBe(RESULT);
   });
 });
+
+describe("a breakpoint in a kernel that C++ launches", () => {
+  const debug = useDebugger(kernel);
+  const cellOf = (flags, head) => `%%cuda ${flags}
+    #include <cstdio>
+    __global__ void start(int* x) { x[threadIdx.x] = 10 * threadIdx.x; }
+    __global__ void add(int* x, int n) {
+      int sum = x[threadIdx.x] + n;
+      x[threadIdx.x] = sum;
+    }
+    ${head} {
+      int *d_x, last;
+      cudaMalloc(&d_x, 16);
+      start<<<1, 4>>>(d_x);
+      for (int n = 1; n <= 2; n++) add<<<1, 4>>>(d_x, n);
+      cudaMemcpy(&last, d_x + 3, 4, cudaMemcpyDeviceToHost);
+      cudaFree(d_x);
+      printf("%d\\n", last);
+    }`;
+
+  async function expectBothLaunches(code) {
+    const cell = kernel.start(code);
+    expect((await debug.stopped()).where).toMatch(/^add \(block 0, thread 0\):6/);
+    await debug.evaluate("thread(3)");
+    expect(await debug.values("Locals")).toMatchObject({ n: "1", sum: "31" });
+    await debug.walk("continue");
+    expect(await debug.values("Locals")).toMatchObject({ n: "2", sum: "3" });
+    expect((await debug.finish(cell)).stdout).toBe("33\n");
+    const interrupted = kernel.start(code);
+    await debug.stopped();
+    await kernel.interrupt();
+    expect([(await interrupted.done).error.ename, interrupted.stdout]).toEqual(["Interrupted", ""]);
+  }
+
+  test("stops each of a program's launches", { timeout: 300_000 }, async () => {
+    const code = cellOf("--main", "int main()");
+    await debug.breakAt(code, 6);
+    await expectBothLaunches(code);
+    await debug.breakAt(code, 10);
+    expect((await kernel.ok(code)).asides("notice").join()).toContain("only those in device code stop");
+  });
+
+  test("stops each of a library's, although it was built without the debugger", {
+    timeout: 300_000,
+  }, async () => {
+    const code = cellOf("--library lib", 'extern "C" void work()');
+    await kernel.ok(code);
+    await debug.breakAt(code, 6);
+    await expectBothLaunches("lib.work()");
+  });
+});

@@ -15,6 +15,8 @@ import { trackedFunction } from "./tracked.ts";
 
 export interface BuiltLibrary {
   functions: Record<string, LibraryFunction>;
+  /** The texts that it was built from, by name. */
+  files: Record<string, string>;
   /** Runs its static destructors, and releases what it holds. */
   dispose(): void;
 }
@@ -59,6 +61,7 @@ function load(name: string, build: HostBuild): BuiltLibrary {
     functions: Object.fromEntries(
       prototypesOf(build).map(([member, prototype]) => [member, lazily(member, prototype)]),
     ),
+    files: build.files,
     dispose() {
       disposedIn = session.execution.count;
       library.dispose();

@@ -13,7 +13,7 @@ import type { Launch } from "../work/launch.ts";
 import { type CaptureRequest, type LaunchCount, send } from "./messages.ts";
 
 /** The symbol of a static function, or of one in an unnamed namespace, differs between two builds. */
-function debugBuildIn(build: HostBuild, symbol: string): DebugBuild | undefined {
+export function debugBuildIn(build: HostBuild, symbol: string): DebugBuild | undefined {
   const texts = ptxOfBuild(build);
   const plain = (one: string): string => {
     const { name, parameters } = demangle(one);

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import {
   type BuildOptions,
   buildNative,
@@ -16,7 +15,7 @@ import { type ProgramFindings, session, targetOf } from "../../runtime/index.ts"
 import { type DeviceProfile, profileOf } from "../../simulator/index.ts";
 import { SetupError } from "../../toolchain/index.ts";
 import { unserved } from "../code/support.ts";
-import { debugLaunch } from "./debug.ts";
+import { buildForDebugging, debugLaunch, withBreakpoints } from "./debug.ts";
 import { type Debugger, type Listener, runNative, runTracked } from "./launcher.ts";
 import type { CaptureRequest, Request } from "./messages.ts";
 import { type ProgramRun, setLastProgram } from "./run.ts";
@@ -80,7 +79,14 @@ export class Executable {
       : (choice) => this.#debug(choice, { args: argv, checks }, stdin);
     const { run, findings, summary } =
       "shared" in built
-        ? await runTracked({ build: built.shared, args: argv, checks, profile }, common, listener, debug)
+        ? await withBreakpoints(this.#source, built.shared, signal, (hold, held) =>
+            runTracked(
+              { build: built.shared, args: argv, checks, profile, hold },
+              common,
+              { ...listener, held },
+              debug,
+            ),
+          )
         : await runNative([built.native.path, ...args], common);
     if (summary && !quiet) tally.programs.push(summary);
     setLastProgram(run);
@@ -115,13 +121,7 @@ export class Executable {
     const { device, built } = await this.#forCurrentDevice(signal);
     if (!("shared" in built))
       throw new Error("The program cannot be debugged: it runs on NVIDIA's own runtime.");
-    const { options } = this.#source;
-    const source = { ...this.#source, options: options.includes("-G") ? options : [...options, "-G"] };
-    const debugBuild = await buildShared(source, targetOf(device), { signal });
-    if (!isDeepStrictEqual(debugBuild.files, built.shared.files))
-      throw new Error(
-        "The program's files have changed since it was built. Run its cell again, and then debug it.",
-      );
+    const debugBuild = await buildForDebugging(this.#source, built.shared.files, signal);
     const profile = device.ledger.driver.simulated ? profileFor(device) : undefined;
     return debugLaunch(choice, async (path) => {
       const request = { ...run, build: built.shared, profile, capture: { choice, debugBuild, path } };

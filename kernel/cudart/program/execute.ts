@@ -13,6 +13,7 @@ import { noteTiming, readsClock } from "../mistakes/timing.ts";
 import { refusalOf } from "../refusal.ts";
 import { type Runtime, runtime as theRuntime } from "../runtime.ts";
 import { LaunchCatcher } from "./capture.ts";
+import { launchHolder } from "./hold.ts";
 import { Journal } from "./journal.ts";
 import { type Outcome, type Request, send } from "./messages.ts";
 
@@ -94,6 +95,7 @@ function execute(runtime: Runtime, request: Request): Outcome {
   runtime.observer = journal;
   const catcher = request.capture && new LaunchCatcher(request.capture);
   if (catcher) runtime.beforeLaunch = (launch, context) => catcher.launching(launch, context);
+  if (request.hold) runtime.session.hooks.stopInLaunch = launchHolder(request.hold);
   glue().becomeProgram(request.args[0]);
   koffi().load(request.stubs, { global: true });
   const outcome: Outcome = { ...runToEnd(runtime, new SharedObject(request.build, {}), request), leaks: [] };

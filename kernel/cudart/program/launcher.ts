@@ -13,7 +13,15 @@ import { built } from "../../support/paths.ts";
 import { stubsFor } from "../calls/table.ts";
 import { majorOf } from "../code/support.ts";
 import { ProgramError } from "../mistakes/ending.ts";
-import type { CaptureReply, CaptureRequest, Message, Outcome, Request } from "./messages.ts";
+import {
+  type CaptureReply,
+  type CaptureRequest,
+  type Held,
+  type Message,
+  type Outcome,
+  type Request,
+  SHOW_AGAIN,
+} from "./messages.ts";
 import { type Finished, type ProcessOptions, runProcess } from "./process.ts";
 import { ProgramRun } from "./run.ts";
 
@@ -31,6 +39,8 @@ export interface Ran {
 export interface Listener {
   notice?(text: string): void;
   warning?(fault: Fault, text: string): void;
+  /** Says whether that kernel's next launch is to be held too. */
+  held?(launch: Held): boolean;
 }
 
 /** Runs the program again, up to a launch. */
@@ -60,7 +70,7 @@ export async function runNative(command: string[], options: ProcessOptions): Pro
 }
 
 export async function runTracked(
-  given: Pick<Request, "build" | "args" | "checks" | "profile" | "capture">,
+  given: Pick<Request, "build" | "args" | "checks" | "profile" | "capture" | "hold">,
   options: ProcessOptions,
   listener: Listener,
   debug?: Debugger,
@@ -69,13 +79,16 @@ export async function runTracked(
     {};
   const warnings: string[] = [];
   const kinds = new Map<string, Fault["kind"]>();
-  const hear = (message: Message): void => {
+  const hear = (message: Message, answer: (text: string) => void): void => {
     if ("notice" in message) {
       if (`${message.notice}`.startsWith(WARNING)) warnings.push(message.notice.slice(WARNING.length));
       listener.notice?.(message.notice);
     } else if ("warning" in message) {
       kinds.set(message.text, message.warning.kind);
       listener.warning?.(message.warning, message.text);
+    } else if ("held" in message) {
+      // In a turn of its own: an interrupt would leave the socket stuck, and the program's output should show first.
+      setImmediate(() => answer(listener.held?.(message.held) ? SHOW_AGAIN : "n"));
     } else Object.assign(heard, message);
   };
   const request = { ...given, strict: session.settings.strict, stubs: stubsFor(majorOf(given.build)) };

@@ -20,6 +20,19 @@ export interface Request {
   /** The device to simulate. Without one, it is the first GPU. */
   profile?: DeviceProfile;
   capture?: CaptureRequest;
+  hold?: HoldRequest;
+}
+
+/** Asks that each launch be saved, and wait for one character in answer. */
+export type HoldRequest = Pick<CaptureRequest, "debugBuild" | "path">;
+
+/** After any other answer, that kernel's launches are no longer held. */
+export const SHOW_AGAIN = "y";
+
+export interface Held {
+  name: string;
+  /** Why it was not saved. */
+  refused?: string;
 }
 
 /** Asks for one launch, in place of the rest of the run. */
@@ -66,6 +79,7 @@ export type Message =
   /** All of its kernels' faults so far. `launch` is the number of the first one's, if a thread of it can be stepped through. */
   | { fault: { message: string; faults: readonly Fault[]; map?: MemoryState; launch?: number } }
   | { capture: CaptureReply }
+  | { held: Held }
   | { outcome: Outcome };
 
 export function readRequest(): Request {

@@ -19,7 +19,7 @@ export interface ProcessOptions {
   /** Whether its output is only kept, and not shown. */
   quiet: boolean;
   /** For a process of ours: what to tell it, and who hears its messages. */
-  channel?: { request: Request; hear(message: Message): void };
+  channel?: { request: Request; hear(message: Message, answer: (text: string) => void): void };
 }
 
 export interface Finished {
@@ -68,7 +68,7 @@ export async function runProcess(
     // The program can write to the descriptor too, so a line may hold any value.
     socket.on(
       "data",
-      jsonLineReader<Message>((message) => channel.hear({ ...message })),
+      jsonLineReader<Message>((message) => channel.hear({ ...message }, (text) => void socket.write(text))),
     );
   }
   child.on("exit", () => {

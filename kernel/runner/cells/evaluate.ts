@@ -1,6 +1,6 @@
 import { constants, runInThisContext } from "node:vm";
 import type { CellFunction, CellHost, CompiledCell, MagicCall } from "../../language/index.ts";
-import { loadedDebugger, noteCudaCell } from "../debug/load.ts";
+import { cudaCells, loadedDebugger } from "../debug/load.ts";
 import { followLines, loadCuda, loadedNotebook } from "../device/load.ts";
 import { errorFrom, failureOf } from "../errors/failure.ts";
 import { finishWorkAfter } from "../errors/finish.ts";
@@ -85,7 +85,7 @@ export async function evaluate(prepared: PreparedCell, cell: Cell, depth: number
   if (call) {
     const magic = await load(CELL_MAGICS[call.name]);
     if (call.name === "cuda")
-      noteCudaCell({ count: cell.count, source: cell.source, body: prepared.body }, call.args);
+      cudaCells.set(cell.source, { count: cell.count, source: cell.source, body: prepared.body });
     const runBody = (): Promise<void> => wait(evaluate(prepared, cell, depth + 1));
     await magic({ args: call.args, line: call.line, cell, body: prepared.body, runBody });
   } else if (prepared.syntaxError) {

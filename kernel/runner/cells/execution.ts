@@ -119,7 +119,7 @@ export class Execution implements Cell, Owner {
 
   async #perform(): Promise<void> {
     const { task, debug } = this.#request;
-    if (debug) (await wait(loadDebugger())).beginCell(debug);
+    if (debug) await wait((await wait(loadDebugger())).beginCell(debug, this.signal));
     if (task.kind !== "cell") {
       loadCuda();
       const checkpoint = await wait(whileLoading(() => import("../recover/checkpoint.ts")));

@@ -25,7 +25,7 @@ export class Debugger implements Control {
   readonly references = new References();
   stop: Stop | undefined;
   readonly #scripts = new Scripts(this);
-  readonly launches = new Launches(this, this.#scripts);
+  readonly #launches = new Launches(this, this.#scripts);
   readonly #requests: Request[] = [];
   #version = 0;
   /** Undefined while no front end is attached. */
@@ -59,10 +59,10 @@ export class Debugger implements Control {
   }
 
   /** Call as a cell starts. */
-  beginCell(settings: DebugSettings): void {
+  beginCell(settings: DebugSettings, signal: AbortSignal): Promise<void> {
     this.#configure(settings);
-    this.launches.beginCell();
     this.references.clear();
+    return this.#launches.beginCell(signal);
   }
 
   /** Call once a script is compiled, and before it runs. */
@@ -73,6 +73,7 @@ export class Debugger implements Control {
   /** A step ends with its cell. */
   endCell(): void {
     this.#scripts.endStep();
+    this.#launches.endCell();
   }
 
   /** Call after an interrupt, which may have ended `hold` anywhere. */
@@ -138,7 +139,7 @@ export class Debugger implements Control {
     this.prefix = prefix;
     this.#wasLeft ||= !breakpoints;
     this.#breakpoints = breakpoints && new Map(breakpoints);
-    this.launches.watch(this.isAttached);
+    this.#launches.watch(this.isAttached);
     if (breakpoints) this.#scripts.placeBreakpoints();
     else this.#scripts.disable();
   }

@@ -2,7 +2,6 @@
 import { MAIN_FILE } from "../../compiler/index.ts";
 import type { Rerun, SourceLine } from "../../debugger/index.ts";
 import { reachedFrom, userLocation } from "../../ptx/index.ts";
-import type { ObjectCode } from "../../runtime/index.ts";
 import { cellPath } from "../../support/cell-paths.ts";
 import { SOURCE_TYPES } from "../../support/runner-protocol.ts";
 import type { Breakpoint } from "../messages.ts";
@@ -32,16 +31,15 @@ export class KernelSources {
   /** Once it has been captured: by file, the lines that have code, in it and in what it calls. */
   #lines: Map<string, Set<number>> | undefined;
 
-  constructor(code: ObjectCode, control: Control) {
+  /** `made` is the execution count of its cell, or 0. */
+  constructor(files: Record<string, string>, made: number, control: Control) {
     const cells = [...cudaCells.values()];
-    // `kernel.with` edits the text, and keeps its lines.
-    const files = { ...code.compilation.files, ...code.lineage[0].compilation.files };
     this.#control = control;
     this.isInCell = cells.some(({ body }) => body === files[MAIN_FILE]);
     for (const [file, content] of Object.entries(files)) {
       // Two cells may differ in their options alone.
       const alike = cells.filter(({ body }) => body === content);
-      const cell = alike.find(({ count }) => count === code.cell) ?? alike.at(-1);
+      const cell = alike.find(({ count }) => count === made) ?? alike.at(-1);
       this.#sources.set(file, cell ? sourceOfCell(cell, control.prefix) : this.#outsideCells(file, content));
     }
   }

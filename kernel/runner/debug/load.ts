@@ -1,4 +1,5 @@
 // The debugger is loaded when a front end first attaches. Until then, these are all that the runner has of it.
+import type { HostBuild, HostSource } from "../../compiler/index.ts";
 import { loadCuda } from "../device/load.ts";
 import { whileLoading } from "../interrupts/main-thread.ts";
 import type { Debugger } from "./debugger.ts";
@@ -13,6 +14,17 @@ export interface CudaCell {
 /** By source. A kernel may have been compiled before the debugger was attached. */
 export const cudaCells = new Map<string, CudaCell>();
 
+/** A `%%cuda --library` cell's. */
+export interface LibrarySource {
+  source: HostSource;
+  files: Record<string, string>;
+  /** Its build with `-G`, or why that failed. */
+  debugBuild?: HostBuild | string;
+}
+
+/** By name. */
+export const libraries = new Map<string, LibrarySource>();
+
 let loaded: Debugger | undefined;
 
 export async function loadDebugger(): Promise<Debugger> {
@@ -25,10 +37,4 @@ export async function loadDebugger(): Promise<Debugger> {
 
 export function loadedDebugger(): Debugger | undefined {
   return loaded;
-}
-
-/** Call before a `%%cuda` cell with these arguments runs. */
-export function noteCudaCell(cell: CudaCell, args: string): void {
-  cudaCells.set(cell.source, cell);
-  loaded?.launches.noteCell(cell, args);
 }

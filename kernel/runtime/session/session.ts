@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import type { CapturedLaunch } from "../../debugger/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import {
   type ContextResource,
@@ -62,6 +63,13 @@ export interface Hooks {
   beforeLaunch?(kernel: string, analyze: () => object): void;
   /** Sees each launch of compiled code that has been accepted, and may hold it up before it is queued. */
   stopInLaunch?(launch: PendingLaunch): void;
+  /**
+   * If a C++ program of these texts has breakpoints, what is to see each of its launches: as a copy, or as the reason why
+   * there is none. That says whether it is to see the same kernel's next one.
+   */
+  stopInProgram?(
+    files: Record<string, string>,
+  ): ((kernel: string, launch: CapturedLaunch | string) => boolean) | undefined;
   /** Sees each run of a C++ program. `analyze` gives what a checked run on the simulator finds. */
   afterProgram?(findings: ProgramFindings, analyze: () => Promise<ProgramFindings>): Promise<void>;
 }

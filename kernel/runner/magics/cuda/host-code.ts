@@ -4,6 +4,7 @@ import { buildLibrary } from "../../../cuda/index.ts";
 import { Executable, Program } from "../../../cudart/index.ts";
 import { session } from "../../../runtime/index.ts";
 import type { Cell } from "../../cells/cell.ts";
+import { libraries } from "../../debug/load.ts";
 import type { CellMagicUse } from "../magic.ts";
 import type { CudaArguments } from "./arguments.ts";
 import { keepLibrary, releaseLibraries } from "./libraries.ts";
@@ -48,12 +49,14 @@ export async function defineProgram(parsed: CudaArguments, use: CellMagicUse): P
 
 export async function defineLibrary(parsed: CudaArguments, { body, cell }: CellMagicUse): Promise<void> {
   const { name } = parsed;
-  const load = await buildLibrary(name, sourceOf(parsed, body), buildOptions(cell));
+  const source = sourceOf(parsed, body);
+  const load = await buildLibrary(name, source, buildOptions(cell));
   cell.signal.throwIfAborted();
   // A build that fails leaves the old library as it is.
   releaseLibraries(name, cell);
   const library = load();
   keepLibrary(name, cell, library);
+  libraries.set(name, { source, files: library.files });
   const names = Object.keys(library.functions);
   if (names.length === 0)
     cell.notice(`${name} has no functions. Declare those that cells are to call extern "C".`);
