@@ -7,7 +7,7 @@ import * as cuda from "../../kernel/index.ts";
 import { parsePtx } from "../../kernel/ptx/index.ts";
 import { STATISTICS, TUNING } from "../../kernel/simulator/engine/parallel/spreader.ts";
 import { once } from "../../kernel/support/once.ts";
-import { held, thrownBy, useCuda } from "../support/cuda.ts";
+import { held, useCuda } from "../support/cuda.ts";
 import { useKernel } from "../support/kernel.ts";
 
 useCuda();
@@ -116,12 +116,11 @@ scoped("bad accesses are skipped as in a checked launch, whose fault it has", ()
   const whole = ints("x", counting(64));
   const args = [{ grid: 3, block: 32 }, whole.subarray(0, 32), ints("out", [0, 0])];
   const debug = kernel("spill").debug(...args);
-  kernel("spill").launch(...args);
-  const { faults } = thrownBy(cuda.synchronize);
+  const { faults } = kernel("spill").analyze(...args);
   const overruns = (all) => all.filter(({ kind }) => kind === "out-of-bounds");
   expect(overruns(faults)).toHaveLength(3);
   expect(overruns(debug.faults)).toEqual(overruns(faults));
-  expect([0, 1].map((index) => debug.explain("out", index).value)).toEqual(args[2].toArray());
+  expect([0, 1].map((index) => debug.explain("out", index).value)).toEqual([0 + 5, 5 + 9]);
 });
 
 scoped("a thread that fails an assertion or traps ends alone", () => {
