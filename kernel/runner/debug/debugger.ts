@@ -5,6 +5,7 @@ import { awaitDebugOrder, isInterruptDue, takeDebugOrders } from "../interrupts/
 import { DEBUGGER_KEY } from "../interrupts/slots.ts";
 import type { Breakpoint, DebugOrder, DebugReport, DebugSettings } from "../messages.ts";
 import { send } from "../process/pipes.ts";
+import { atomically, isInspectorInUse, outOfReach } from "./inspector.ts";
 import { sourceOfCell } from "./kernel-sources.ts";
 import { Launches } from "./launches.ts";
 import { cudaCells } from "./load.ts";
@@ -36,7 +37,9 @@ export class Debugger implements Control {
 
   constructor() {
     // The watchdog calls this in the middle of whatever runs, so it only moves breakpoints.
-    Reflect.set(process, Symbol.for(DEBUGGER_KEY), () => this.#isServing || this.stop || this.#takeOrders());
+    Reflect.set(process, Symbol.for(DEBUGGER_KEY), () => {
+      if (!this.#isServing && !this.stop && !isInspectorInUse()) outOfReach(() => this.#takeOrders());
+    });
   }
 
   get isAttached(): boolean {
@@ -60,19 +63,19 @@ export class Debugger implements Control {
 
   /** Call as a cell starts. */
   beginCell(settings: DebugSettings, signal: AbortSignal): Promise<void> {
-    this.#configure(settings);
+    atomically(() => this.#configure(settings));
     this.references.clear();
     return this.#launches.beginCell(signal);
   }
 
   /** Call once a script is compiled, and before it runs. */
   noteScript(): void {
-    if (this.#breakpoints) this.#scripts.placeBreakpoints();
+    if (this.#breakpoints) atomically(() => this.#scripts.placeBreakpoints());
   }
 
   /** A step ends with its cell. */
   endCell(): void {
-    this.#scripts.endStep();
+    atomically(() => this.#scripts.endStep());
     this.#launches.endCell();
   }
 
@@ -88,7 +91,7 @@ export class Debugger implements Control {
   /** Answers what has been asked, up to a request that lets stopped code go on. */
   serve(): Motion | undefined {
     this.#isServing = true;
-    this.#takeOrders();
+    atomically(() => this.#takeOrders());
     let motion: Motion | undefined;
     while (!motion && this.#requests.length > 0 && !isInterruptDue())
       motion = this.#answer(this.#requests.shift() as Request);

@@ -1,6 +1,7 @@
 // V8's inspector, from the thread that it inspects. Calls and events are then synchronous, a pause lasts as long
 // as its listener runs, and an exit does not wait for "the debugger". No port is opened.
 import { type Debugger, type Runtime, Session } from "node:inspector";
+import { critical } from "../../support/critical.ts";
 
 const session = new Session();
 const KEY = "warpbook.inspected";
@@ -62,4 +63,26 @@ export function evaluateOn(
 
 export function releaseHandles(): void {
   post("Runtime.releaseObjectGroup", { objectGroup: GROUP });
+}
+
+let depth = 0;
+
+/** For code that V8 does not terminate: one of its pauses, or a call from the watchdog. A critical section could deadlock there. */
+export function outOfReach(work: () => void): void {
+  depth++;
+  try {
+    work();
+  } finally {
+    depth--;
+  }
+}
+
+/** Changes V8's breakpoints and our record of them, so that neither an interrupt nor the watchdog comes between. */
+export function atomically(work: () => void): void {
+  if (depth > 0) work();
+  else critical(() => outOfReach(work));
+}
+
+export function isInspectorInUse(): boolean {
+  return depth > 0;
 }

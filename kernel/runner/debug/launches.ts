@@ -11,6 +11,7 @@ import { wait } from "../interrupts/ownership.ts";
 import { publishAside } from "../output/publish.ts";
 import { CHOOSING, framesOfThread } from "./gpu-frames.ts";
 import { GpuThread } from "./gpu-thread.ts";
+import { atomically } from "./inspector.ts";
 import { KernelSources } from "./kernel-sources.ts";
 import { libraries } from "./load.ts";
 import { sourceOf } from "./loaded-script.ts";
@@ -140,7 +141,7 @@ export class Launches {
   #follow(thread: GpuThread, kernel: string, entering: boolean): void {
     let reason: Stop["reason"] | undefined = entering ? "step" : "breakpoint";
     if (!(entering ? thread.enter() : thread.findBreakpoint())) return;
-    this.#scripts.endStep();
+    atomically(() => this.#scripts.endStep());
     const where = session.open().driver.simulated ? [] : [ON_COPIES];
     this.#sayOnce(
       [
@@ -157,6 +158,6 @@ export class Launches {
       motion = this.#control.hold({ reason, reversible: true, frames }) ?? awaitTermination();
       reason = this.#control.isAttached ? thread.move(motion) : undefined;
     }
-    if (motion !== "continue") this.#scripts.stopAnywhere("step");
+    if (motion !== "continue") atomically(() => this.#scripts.stopAnywhere("step"));
   }
 }

@@ -5,7 +5,7 @@ import querystring from "node:querystring";
 import { isInCritical } from "../../support/critical.ts";
 import { allScripts, type Script } from "../errors/stack.ts";
 import { refusingTermination } from "../interrupts/main-thread.ts";
-import { enableDebugger, post, releaseHandles } from "./inspector.ts";
+import { enableDebugger, outOfReach, post, releaseHandles } from "./inspector.ts";
 import { LoadedScript, sourceOf } from "./loaded-script.ts";
 import { endsStep, isReturn, keyOf, type Site } from "./locations.ts";
 import { inTypedNames } from "./names.ts";
@@ -20,6 +20,7 @@ interface Step {
   entersKernels?: true;
 }
 
+/** Call its methods inside `atomically`. */
 export class Scripts {
   readonly #control: Control;
   /** By V8's id. Empty while the Debugger domain is disabled. */
@@ -101,7 +102,7 @@ export class Scripts {
         const script = allScripts().get(querystring.unescape(parsed.url.replace(/^file:\/\//, "")));
         if (script) this.#loaded.set(parsed.scriptId, new LoadedScript(script, parsed, this.#control.prefix));
       },
-      paused: (pause) => this.#paused(pause),
+      paused: (pause) => outOfReach(() => this.#paused(pause)),
     });
   }
 

@@ -12,7 +12,7 @@ import type { DebugOrder, Order } from "../messages.ts";
 import { DEBUGGER_KEY, SLOTS, signalChildren, type WatchdogData } from "./slots.ts";
 
 const POLL_MS = 4;
-const DEBUG_GRACE_MS = 30;
+const DEBUG_DELAYS_MS = [30, 100, 300, 1_000];
 /**
  * A main thread that merely awaits answers by itself, and is spared a termination, which could land in
  * Node's own code. On a loaded machine that can take long, so it is its CPU time that shows a loop.
@@ -55,9 +55,13 @@ async function passToDebugger(order: DebugOrder): Promise<void> {
   Atomics.notify(slots, SLOTS.debugOrders);
   main.postMessage(null);
   if (order.kind === "request") return;
-  await sleep(DEBUG_GRACE_MS);
-  if (Atomics.load(slots, SLOTS.debugOrders) <= 0 || isPaused() || !isAcknowledged()) return;
-  await tellInspector("Runtime.evaluate", { expression: `void process[Symbol.for("${DEBUGGER_KEY}")]?.()` });
+  const expression = `void process[Symbol.for("${DEBUGGER_KEY}")]?.()`;
+  // A call can come at a moment when the debugger cannot take it.
+  for (const delayMs of DEBUG_DELAYS_MS) {
+    await sleep(delayMs);
+    if (Atomics.load(slots, SLOTS.debugOrders) <= 0 || isPaused() || !isAcknowledged()) return;
+    await tellInspector("Runtime.evaluate", { expression });
+  }
 }
 
 /** The main thread then looks for interrupts by itself. */
