@@ -1,11 +1,13 @@
 import { LEFT_OUT } from "../support/report.ts";
+import { mayCatch, withoutNewAdvice } from "./advice.ts";
 import { comparableLines, onlyErrorsCount } from "./comparable.ts";
 import { type CellResult, wasInterrupted } from "./execute.ts";
 import { type CodeCell, hasTag, isError, notesOn } from "./notebook.ts";
 
 const SHOWN_LINES = 5;
 const SHOWN_COLUMNS = 160;
-const ADVICE_LINE = /^ {2}[A-Z`].* .*[.?]$/;
+/** What warpbook/cublas and warpbook/cufft threw in releases whose simulator could not run them. */
+const OLD_REFUSAL = / needs a GPU: cu(BLAS|FFT) cannot run on the simulated device\./;
 const STAND_INS = new RegExp(Object.values(LEFT_OUT).join("|"));
 
 /** Whether one cell's saved outputs came back. */
@@ -71,12 +73,6 @@ function difference(saved: string[], now: string[]): string[] {
   return [...excerpt("saved:", before, column), ...excerpt("now:  ", after, column)];
 }
 
-/** A later release may add advice to an error's message, which a cell can catch and print. */
-function withoutNewAdvice({ source }: CodeCell, saved: string[], now: string[]): string[] {
-  if (!/\bcatch\b|\blastError\b/.test(source)) return now;
-  return now.filter((line) => !ADVICE_LINE.test(line) || saved.some((old) => sameLine(old, line)));
-}
-
 function agreement(saved: CodeCell): string {
   if (saved.outputs.some(isError)) return "same error";
   if (onlyErrorsCount(saved)) return "ran; it lists live resources, which are not compared";
@@ -87,14 +83,18 @@ function agreement(saved: CodeCell): string {
 function judge(
   saved: CodeCell,
   result: CellResult | undefined,
-  afterError: boolean,
+  { afterError, catches }: { afterError: boolean; catches: boolean },
 ): Omit<Verdict, "number"> {
   if (!result) return { differs: true, summary: "was not reached", details: [] };
   // What a cell has shown by the time of an interrupt depends on when that came.
   if (wasInterrupted(saved) && result.status === "timeout")
     return { differs: false, summary: `same hang, stopped after ${result.limitSeconds} s`, details: [] };
-  const lines = comparableLines(saved);
-  const details = difference(lines, withoutNewAdvice(saved, lines, comparableLines(result.cell)));
+  const [before, now] = [comparableLines(saved), comparableLines(result.cell)];
+  if (result.status === "ok" && before.some((line) => OLD_REFUSAL.test(line)))
+    return { differs: false, summary: "needed a GPU, and now runs", details: [] };
+  const details = difference(
+    ...(catches ? withoutNewAdvice(before, now, sameLine) : ([before, now] as const)),
+  );
   // The outputs of a cell that printed without end may not have been kept.
   if (wasInterrupted(saved) && (details.length > 0 || !hasError(saved)))
     return { differs: true, summary: "was interrupted, and now ends", details };
@@ -114,9 +114,14 @@ function judge(
 /** `saved` holds the cells that were to run, as they were before the run. */
 export function checkResults(saved: CodeCell[], results: CellResult[]): Verdict[] {
   const firstError = saved.findIndex(hasError);
+  // A later cell can call a function that catches.
+  const firstCatch = saved.findIndex(mayCatch);
   return saved.map((cell, index) => ({
     number: index + 1,
-    ...judge(cell, results[index], firstError >= 0 && index > firstError),
+    ...judge(cell, results[index], {
+      afterError: firstError >= 0 && index > firstError,
+      catches: firstCatch >= 0 && index >= firstCatch,
+    }),
   }));
 }
 

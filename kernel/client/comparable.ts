@@ -48,6 +48,8 @@ const MASKS: Mask[] = [
   { pattern: / \(simulated( device)?\)| · simulated device/g, standIn: "" },
   { pattern: /(?<=\bsimulated"?: ?)(true|false)/g, standIn: "<either>" },
   { pattern: /(?<=^ {2}(?:Global memory|CUDA driver) +)\d.*/g, standIn: "<machine>" },
+  // A later release may have more options.
+  { pattern: /(?<= has no option `[^`]*`; it has )\w+(, \w+)*/g, standIn: "<options>" },
   // Execution counts, and the numbers of unnamed resources, depend on what else the author ran.
   {
     pattern: /\b(array|block|handle|context|stream|event|module|texture|graph|pool) #\d+/gi,
@@ -62,6 +64,9 @@ const ADVICE =
 
 /** Between its first line and its failures, a tuning has times, or the simulator's counts in their place. */
 const TUNING_RESULTS = /^(Tuning of .*: [\d,]+ combinations?\b.*)[\s\S]*?(?=\nFailed:|$)/;
+
+/** An analysis ends with its fault, of which the first line counts, as it does of one that is thrown. */
+const ANALYSED_FAULT = /^(.*, analysed on the simulator\n[\s\S]*?\nKernelFault: .*)(\n {2}.*)*/;
 
 /** Below its first line, an error's message names neighbours and holders, which depend on what is alive. */
 function headline({ ename, evalue }: Json): string {
@@ -130,7 +135,9 @@ export function comparableLines(cell: CodeCell): string[] {
   const showsTimes = READS_TIME.test(cell.source) || cell.source.includes(".benchmark(");
   return [...streams, ...others]
     .filter((text) => text !== "")
-    .map((text) => stripVTControlCharacters(text).trimEnd().replace(TUNING_RESULTS, "$1"))
+    .map((text) =>
+      stripVTControlCharacters(text).trimEnd().replace(TUNING_RESULTS, "$1").replace(ANALYSED_FAULT, "$1"),
+    )
     .flatMap((text) => (showsTimes ? withoutLayout(withoutTimingColumns(text)) : text).split("\n"))
     .filter((line) => !ADVICE.test(line))
     .map((line) =>

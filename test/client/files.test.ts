@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
+import { inspect } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { checkResults, ranOutOfOrder } from "../../kernel/client/check.ts";
 import { renderHtml } from "../../kernel/client/html.ts";
@@ -164,6 +165,8 @@ describe("checking", () => {
   });
   const failed = (ename, evalue) => ({ output_type: "error", ename, evalue, traceback: [] });
   const picture = (text) => shown(text, undefined, { "image/png": "" });
+  const analysed = (fault) => shown(`k, analysed on the simulator\n  502 / 502\nKernelFault: k has ${fault}`);
+  const LONG = "A message that is long enough for Node to show it a line at a time, once it has several.";
   const verdictOn = (source, saved, now) => {
     const cell = (outputs) => codeCell(source, { execution_count: 1, outputs: [outputs].flat() });
     return checkResults([cell(saved)], [{ status: "ok", cell: cell(now) }])[0];
@@ -191,6 +194,28 @@ describe("checking", () => {
       "try { f() } catch (error) { console.log(error.message) }",
       printed("No option `thread`\ndone"),
       printed("No option `thread`\n  Did you mean `threads`?\ndone"),
+    ],
+    [
+      "advice that a message has gained, as a cell's value",
+      "try { f() } catch (error) { error.message }",
+      [shown(inspect("No dtype.")), shown(inspect(LONG))],
+      [
+        shown(inspect("No dtype.\n  Did you mean 'int32'?")),
+        shown(inspect(`${LONG}\n  It is new.\n  So is this.`)),
+      ],
+    ],
+    [
+      "a list of options that has grown",
+      "",
+      failed("TypeError", "f has no option `c`; it has a, b"),
+      failed("TypeError", "f has no option `c`; it has a, z, b"),
+    ],
+    ["the advice on an analysed fault", "", analysed("a race\n  Use b."), analysed("a race\n  Use c.")],
+    [
+      "a refusal of cuBLAS that is gone",
+      "",
+      failed("CudaError", "gemm needs a GPU: cuBLAS cannot run on the simulated device."),
+      shown("DeviceArray: 4 × 4 × float32"),
     ],
     [
       "the way to the debugger",
@@ -245,6 +270,14 @@ describe("checking", () => {
     ],
     ["an indented line where nothing is caught", "", printed("a"), printed("a\n  It is new.")],
     ["advice that has changed", "try {} catch {}", printed("a\n  Use b now."), printed("a\n  Use c now.")],
+    [
+      "a message beside new advice",
+      "try {} catch {}",
+      shown(inspect("a")),
+      shown(inspect("b\n  It is new.")),
+    ],
+    ["a string that was a number", "try {} catch {}", shown("1"), shown("'1'")],
+    ["another analysed fault", "", analysed("a race"), analysed("an overrun")],
     ["a size", "", printed("8 MiB"), printed("9 MiB")],
     ["a heatmap", "cuda.heatmap(x)", picture("0 to 1"), picture("0 to 2")],
     ["text beside a map", "cuda.memoryMap()", [printed("1"), picture("")], [printed("2"), picture("")]],
@@ -273,6 +306,15 @@ describe("checking", () => {
       expect(saved).not.toBe(text);
       expect(verdictOn("", printed(saved), printed(text))).toMatchObject({ differs: false });
     }
+  });
+
+  test("passes new advice that a function of an earlier cell prints", () => {
+    const cellsPrinting = (text) => [
+      codeCell("function attempt(f) { try { f() } catch (error) { console.log(error.message) } }"),
+      codeCell("attempt(f)", { execution_count: 2, outputs: [printed(text)] }),
+    ];
+    const results = cellsPrinting("No dtype.\n  It is new.").map((cell) => ({ status: "ok", cell }));
+    expect(checkResults(cellsPrinting("No dtype."), results)[1]).toMatchObject({ differs: false });
   });
 
   test("shows only the lines that differ", () => {
