@@ -15,6 +15,11 @@ test("the map marks what the latest cell made and released", async () => {
   expect(map.at(-1)).toBe("Cell 2 added fresh (64 B); released gone (256 B)");
 });
 
+test("display.image can be a list's callback", async () => {
+  const cell = await kernel.ok("[fresh, fresh].forEach(display.image)");
+  expect(cell.contents("display_data").filter(({ data }) => data["image/png"])).toHaveLength(2);
+});
+
 test("pictures are PNGs with a text form, and nothing that would hide them", async () => {
   const cell = await kernel.ok(`
     const plot = cuda.plot([{ a: 1, b: 2 }], { x: "a", y: "b" });

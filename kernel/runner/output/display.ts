@@ -54,6 +54,12 @@ function png(file: Uint8Array | ArrayBuffer): MimeBundle {
   return { "image/png": base64Of(bytes), "text/plain": `PNG image, ${size}` };
 }
 
+/** `arrays.forEach(display.image)` gives it an index and the list, which are no options. */
+function image(array: ImageArray, given?: ImageOptions, list?: unknown): DisplayHandle<ImageArray> {
+  const options = list === undefined ? given : undefined;
+  return show(array, (next) => bundleOf(loadCuda().imageOf(next, options)));
+}
+
 function progress(total: number, firstLabel: string = ""): ProgressHandle {
   if (!Number.isFinite(total) || total < 0) {
     throw new RangeError(`display.progress takes a total of 0 or more, not ${describeValue(total)}`);
@@ -74,8 +80,7 @@ export const display: Display = Object.assign((value: unknown) => anything(value
   html: (html: string) => show(html, markup("html")),
   markdown: (markdown: string) => show(markdown, markup("markdown")),
   png: (bytes: Uint8Array | ArrayBuffer) => show(bytes, png),
-  image: (array: ImageArray, options?: ImageOptions) =>
-    show(array, (next) => bundleOf(loadCuda().imageOf(next, options))),
+  image,
   animation: (frames: Frames, options?: AnimationOptions) =>
     show(frames, (next) => bundleOf(loadCuda().animationOf(next, options))),
   progress,
