@@ -85,7 +85,7 @@ function hintsFor(error: Diagnostic, unit: Unit, compiler: CompilerFiles, maySug
   const name = undefinedNameIn(error);
   const gone = name && [...unit.host.setAside].find((declaration) => nameOf(declaration) === name);
   if (name && gone) return [whyGone(name, gone, unit)];
-  const keyword = misspeltKeyword(error.source ?? "");
+  const keyword = misspeltKeyword(error.source ?? "", unit.code.tokens);
   if (keyword) return [keyword];
   const general = HINTS.find(([message]) => message.test(error.message));
   if (general) return [general[1]];
@@ -121,7 +121,8 @@ function withoutEchoes(errors: Diagnostic[], unit: Unit): Diagnostic[] {
   for (const first of errors) {
     // A parameter of an unknown type turns a kernel into a variable.
     const isKernel = first.message.startsWith('attribute "__global__" does not apply');
-    const isUnreadable = first.message.includes("unrecognized token") || misspeltKeyword(first.source ?? "");
+    const isUnreadable =
+      first.message.includes("unrecognized token") || misspeltKeyword(first.source ?? "", unit.code.tokens);
     if (echoes.has(first) || !(isKernel || isUnreadable)) continue;
     const kernel = isKernel ? unit.declarationsAt(first).at(-1) : undefined;
     const group = errors.filter(

@@ -188,6 +188,7 @@ test.each([
   "const lazy = { get part() { if (globalThis.asked) process.exit(1); globalThis.asked = 1; return {} } }; lazy.part.go()",
   "/*\n__global__ void k() {}\n*/\nnothingLikeIt",
   'throw new TypeError("mine")',
+  "%%cuda\n#define __DEVICE__ __device__\n__DEVICE__ int f() { return nothingLikeIt; }",
   "%%cuda\n__global__ void k(int* x) { { int inner = 1; } x[0] = inner + idx; }",
 ])("%j gets no guess", async (code) => {
   const [, ...rest] = (await kernel.run(code)).error.traceback.split("\n");

@@ -1,5 +1,5 @@
 import { didYouMean, nearest, styleless } from "../../support/spelling.ts";
-import { tokensOf } from "../source/tokens.ts";
+import { type Token, tokensOf } from "../source/tokens.ts";
 import { readNames } from "./read.ts";
 import { CppScope } from "./scope.ts";
 import { toolkitNames } from "./toolkit.ts";
@@ -11,9 +11,9 @@ const MOST_CHARACTERS = 300_000;
 
 /**
  * For a line with a word such as `_global_` or `__gloabl__` before a type. Markdown turns `__global__` into a bold
- * `global`, so that is taken for one too.
+ * `global`, so that is taken for one too. A word that is not in `code`, which is preprocessed, is a macro such as `__DEVICE__`.
  */
-export function misspeltKeyword(line: string): string | undefined {
+export function misspeltKeyword(line: string, code: readonly Token[]): string | undefined {
   const tokens = tokensOf(line.slice(0, 1_000));
   for (const [index, { text, kind }] of tokens.entries()) {
     if (
@@ -25,7 +25,7 @@ export function misspeltKeyword(line: string): string | undefined {
       continue;
     const [meant] = nearest(text, KEYWORDS);
     const isBare = index === 0 && tokens[2]?.kind === "word" && text === styleless(meant ?? "");
-    if (meant && (/^_|_$/.test(text) || isBare))
+    if (meant && (/^_|_$/.test(text) || isBare) && code.some((token) => token.text === text))
       return `\`${text}\` is not a keyword. Did you mean \`${meant}\`, with two underscores on each side?`;
   }
   return undefined;
