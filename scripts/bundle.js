@@ -1,6 +1,6 @@
 // Node takes longer to load hundreds of small modules than the driver takes to start, so dist/ is bundled.
 // The entries of a group share chunks, and with them state such as the ledger.
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 
@@ -68,8 +68,20 @@ const adjustSources = {
   },
 };
 
-function bundleGroup(root, fingerprint, entries) {
-  return build({
+/**
+ * V8 keeps a module's text, and one character past Latin-1 makes it take two bytes for each. esbuild escapes those in
+ * strings, but not in comments and regular expressions. A raw string would change, so its line stays.
+ */
+function inAscii(text) {
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/^(?!.*String\.raw).*[\u0080-\uffff].*$/gm, (line) =>
+    line.replace(/[\u0080-\uffff]/g, escaped),
+  );
+}
+
+async function bundleGroup(root, fingerprint, entries) {
+  const { outputFiles } = await build({
+    write: false,
     absWorkingDir: root,
     entryPoints: entries.map((entry) => `${entry}.ts`),
     outbase: ".",
@@ -84,6 +96,10 @@ function bundleGroup(root, fingerprint, entries) {
     define: { BUILD_FINGERPRINT: JSON.stringify(fingerprint) },
     plugins: [adjustSources],
   });
+  for (const { path, text } of outputFiles) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, inAscii(text));
+  }
 }
 
 /** As CommonJS, which every supported Node can load in the middle of a call. The packages' licences follow their code. */
