@@ -24,11 +24,3 @@ export { type Glance, glanceAt } from "./memory/glance.ts";
 export { laidOut } from "./memory/struct.ts";
 export { animationOf } from "./pictures/animation.ts";
 export { imageOf } from "./pictures/image.ts";
-export {
-  IMAGE_OPTIONS,
-  type ImageOptions,
-  imageColours,
-  imageOptions,
-  pixelsOf,
-  readImage,
-} from "./pictures/pixels.ts";

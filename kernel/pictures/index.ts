@@ -21,7 +21,7 @@ export { countAllocations, type MapModel } from "./map/model.ts";
 export { narrow } from "./map/narrow.ts";
 export { mapPicture } from "./map/picture.ts";
 export { drawMismatches } from "./mismatches/draw.ts";
-export { coordinatesOf, reduceMismatches } from "./mismatches/model.ts";
+export { reduceMismatches } from "./mismatches/model.ts";
 export { mismatchText } from "./mismatches/words.ts";
 export type {
   AccessPattern,
@@ -44,9 +44,8 @@ export { originsText } from "./origins/words.ts";
 export { DARK } from "./palette.ts";
 export type { MapAnswer, MapQuestion, PanelState } from "./panel.ts";
 export { drawnSource, Picture, type PictureSource, sourceOf } from "./picture.ts";
-export { type Bar, drawBars } from "./plot/bars.ts";
 export { type Bins, binChart, binsOf, binsText } from "./plot/bins.ts";
-export { CHART_KINDS, type Chart, countPoints, MAX_NAMED_BARS, type Series, seriesOf } from "./plot/chart.ts";
+export { CHART_KINDS, type Chart, MAX_NAMED_BARS, type Series, seriesOf } from "./plot/chart.ts";
 export { drawChart } from "./plot/draw.ts";
 export { chartText, notesOn, pointsText } from "./plot/words.ts";
 export { type ReleaseChart, type ReleaseItem, releaseChart } from "./release/chart.ts";

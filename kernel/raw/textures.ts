@@ -1,7 +1,6 @@
 import { CU, type DriverCalls, type ResourceDescriptor, type TextureDescriptor } from "../driver/index.ts";
 import { type Resource, releaseOne } from "../ledger/index.ts";
 import {
-  countOf,
   createCudaArray,
   createSurface,
   createTexture,
@@ -14,6 +13,7 @@ import {
   session,
   TEXEL_FORMATS,
 } from "../runtime/index.ts";
+import { countOf } from "../support/shapes.ts";
 import { checkOptions, finiteNumber, wholeNumber } from "../support/validate.ts";
 import { deviceRange, expose, handleOf, invalidValue, pointer, uint } from "./lookup.ts";
 

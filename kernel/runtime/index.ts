@@ -22,7 +22,7 @@ export { emptyQuarantines } from "./memory/dangling.ts";
 export { allocateDeviceMemory, freeDeviceMemory, likelyPitch } from "./memory/device.ts";
 export { freeHostBytes } from "./memory/host-room.ts";
 export { bufferOf, bytesOf, requireAttached, resourceBehind } from "./memory/host-views.ts";
-export { BYTE, countOf, type ElementType, Layout } from "./memory/layout.ts";
+export { BYTE, type ElementType, Layout } from "./memory/layout.ts";
 export { locksManagedMemory, mayBeLocked } from "./memory/managed.ts";
 export { allocatePinned, HOST_FLAGS, HOST_TRAITS, registerBytes, registrable } from "./memory/pinned.ts";
 export { createPoolResource, PoolResource } from "./memory/pool.ts";

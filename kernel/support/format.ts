@@ -33,6 +33,12 @@ export function plural(count: number, one: string, many: string = `${one}s`): st
   return `${formatCount(count)} ${count === 1 ? one : many}`;
 }
 
+/** `2nd`, `11th`, `1,021st`. */
+export function ordinal(number: number): string {
+  const suffix = Math.floor(number / 10) % 10 === 1 ? undefined : ["th", "st", "nd", "rd"][number % 10];
+  return `${formatCount(number)}${suffix ?? "th"}`;
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);

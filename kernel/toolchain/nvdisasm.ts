@@ -6,7 +6,7 @@ import { entries, under } from "./installations.ts";
 import { isExecutable, splitPath } from "./programs.ts";
 
 /** By CUDA's major version. Version 13 cannot read code for compute capabilities below 7.5. */
-export const NVDISASM_BUNDLES: Record<12 | 13, Bundle> = {
+const NVDISASM_BUNDLES: Record<12 | 13, Bundle> = {
   12: { id: "nvdisasm-12.9.88", title: "nvdisasm 12.9", conda: ["cuda-nvdisasm==12.9.88"] },
   13: {
     id: "nvdisasm-13.0.85",

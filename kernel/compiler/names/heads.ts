@@ -6,8 +6,7 @@ import type { CppName } from "./model.ts";
 const words = (list: string): Set<string> => new Set(list.split(/\s+/));
 
 /** What begins a statement that declares nothing. */
-export const STATEMENTS =
-  words(`return else case default break continue goto do if while switch delete new throw
+const STATEMENTS = words(`return else case default break continue goto do if while switch delete new throw
   sizeof static_assert asm friend operator try catch`);
 
 export const QUALIFIERS =

@@ -2,6 +2,7 @@
 import { parsePtx } from "../../ptx/index.ts";
 import { compileSource, parameterTypes } from "../compile.ts";
 import type { Source, StructType, Target, ValueType } from "../types.ts";
+import { narrowed } from "./dwarf.ts";
 
 export type ConstantValue = number | bigint | boolean;
 
@@ -15,9 +16,6 @@ template <class warpbook_T> constexpr __device__ warpbook_value warpbook_of(warp
   return {warpbook_x < warpbook_T() ? 3u : 4u, static_cast<unsigned long long>(warpbook_x), 0};
 }`;
 const VALUE_BYTES = 24;
-
-const narrowed = (whole: bigint): number | bigint =>
-  Number.isSafeInteger(Number(whole)) ? Number(whole) : whole;
 
 /** By `warpbook_kind`. */
 const READERS: Record<number, (bytes: Buffer) => ConstantValue> = {

@@ -22,7 +22,8 @@ interface Abbreviation {
   attributes: [name: number, form: number][];
 }
 
-const narrowed = (value: bigint): number | bigint =>
+/** A number, unless that would lose digits. */
+export const narrowed = (value: bigint): number | bigint =>
   Number.isSafeInteger(Number(value)) ? Number(value) : value;
 
 export class Reader {

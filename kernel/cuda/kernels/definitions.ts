@@ -1,4 +1,5 @@
 // A source's types as dtypes, and its constants as numbers.
+
 import {
   CompileError,
   type ConstantValue,
@@ -8,7 +9,8 @@ import {
   typeCalled,
   type ValueType,
 } from "../../compiler/index.ts";
-import { countOf, session, targetOf } from "../../runtime/index.ts";
+import { session, targetOf } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { type DType, type Member, type StructDType, typeOf } from "../memory/dtypes.ts";
 import { laidOut, widest } from "../memory/struct.ts";
 

@@ -2,6 +2,7 @@ import { type Source, type ValueType, variableTypes } from "../../compiler/index
 import { CudaError } from "../../driver/index.ts";
 import { type ObjectCode, Region, session, targetOf } from "../../runtime/index.ts";
 import { listed } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { contextOf } from "../lifetimes/handle.ts";
 import { DeviceArray } from "../memory/array.ts";
 import type { FieldType, StructDType } from "../memory/dtypes.ts";
@@ -16,7 +17,7 @@ function structOf(type: ValueType & { kind: "struct" }): StructDType | undefined
   for (const { name, type: member, bits } of type.fields) {
     const form = bits ? undefined : formOf(member, structOf);
     if (!form) return undefined;
-    const length = form.shape.reduce((product, extent) => product * extent, 1);
+    const length = countOf(form.shape);
     fields[name] = form.shape.length === 0 ? form.dtype : [form.dtype, length];
   }
   const dtype = type.fields.length > 0 ? struct(fields) : undefined;

@@ -2,7 +2,6 @@ import { CU } from "../../driver/index.ts";
 import { type ContextResource, describe, type Queue, type Resource } from "../../ledger/index.ts";
 import {
   allocateDeviceMemory,
-  countOf,
   endpointOf,
   fill,
   Layout,
@@ -13,6 +12,7 @@ import {
   session,
   transfer,
 } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { checkOptions, flag, optionalName, show } from "../../support/validate.ts";
 import { queueOf } from "../streams/options.ts";
 import type { Stream } from "../streams/stream.ts";

@@ -1,7 +1,8 @@
 import { AssertionError } from "node:assert";
-import { coordinatesOf, type Picture } from "../../pictures/index.ts";
-import { countOf, session } from "../../runtime/index.ts";
+import type { Picture } from "../../pictures/index.ts";
+import { session } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
+import { coordinatesOf, countOf } from "../../support/shapes.ts";
 import { checkOptions, finiteNumber, flag } from "../../support/validate.ts";
 import { type CudaArray, regionOf } from "./array.ts";
 import { adviceOn } from "./comparison/advice.ts";

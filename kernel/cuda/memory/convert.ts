@@ -3,7 +3,6 @@ import { getHeapStatistics } from "node:v8";
 import { formatContents } from "../../ledger/index.ts";
 import {
   checkWritten,
-  countOf,
   reportFaults,
   requireAttached,
   spanOf,
@@ -11,6 +10,7 @@ import {
   type Use,
 } from "../../runtime/index.ts";
 import { formatBytes, formatCount, plural } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show } from "../../support/validate.ts";
 import {
   type ArrayLayout,

@@ -1,7 +1,6 @@
 import { formatContents, type Queue } from "../../ledger/index.ts";
 import {
   checkWritten,
-  countOf,
   type Endpoint,
   endpointOf,
   Layout,
@@ -11,6 +10,7 @@ import {
   transfer,
   transferQuietly,
 } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show } from "../../support/validate.ts";
 import { encode, formOf, readValues, requireLength, useOf, widen } from "./convert.ts";
 import { type ArrayRegion, isTypedArray, type TypedArray } from "./dtypes.ts";

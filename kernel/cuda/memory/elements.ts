@@ -1,4 +1,4 @@
-import { countOf } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { withAdvice } from "../../support/spelling.ts";
 import { show } from "../../support/validate.ts";
 import { type Category, type Complex, type DTypeName, TYPES, type TypeInfo } from "./dtypes.ts";

@@ -1,7 +1,8 @@
 import { inspect } from "node:util";
 import { formatContents, nameOf } from "../../ledger/index.ts";
-import { awaitPending, countOf, explainUnwritten, sessionOf, unwrittenIn } from "../../runtime/index.ts";
+import { awaitPending, explainUnwritten, sessionOf, unwrittenIn } from "../../runtime/index.ts";
 import { formatBytes, formatCount, messageOf } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { download, nest, useOf } from "./convert.ts";
 import type { ArrayRegion, TypeInfo } from "./dtypes.ts";
 import { isComplex } from "./elements.ts";

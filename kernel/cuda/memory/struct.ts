@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { countOf } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show, wholeNumber } from "../../support/validate.ts";
 import { type Member, type StructDType, type StructFields, structTypes, typeOf } from "./dtypes.ts";
 

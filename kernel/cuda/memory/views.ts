@@ -1,6 +1,7 @@
 import { formatContents } from "../../ledger/index.ts";
-import { countOf, Layout } from "../../runtime/index.ts";
+import { Layout } from "../../runtime/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show, wholeNumber } from "../../support/validate.ts";
 import { requireLength } from "./convert.ts";
 import { type ArrayRegion, typeOf } from "./dtypes.ts";

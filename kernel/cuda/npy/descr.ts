@@ -1,9 +1,9 @@
 // Between NumPy's descriptions of a dtype and ours.
 
-import { countOf } from "../../runtime/index.ts";
 import { messageOf } from "../../support/format.ts";
 import { type Limit, requireWithin } from "../../support/limits.ts";
 import { sumOf } from "../../support/lists.ts";
+import { countOf } from "../../support/shapes.ts";
 import { type FieldType, TYPES, type TypeInfo, typeOf } from "../memory/dtypes.ts";
 import { struct } from "../memory/struct.ts";
 import { type Descr, NpyProblem, readShape } from "./header.ts";

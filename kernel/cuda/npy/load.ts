@@ -1,8 +1,9 @@
 import { fstatSync, readSync } from "node:fs";
 import { formatContents } from "../../ledger/index.ts";
-import { bytesOf, countOf, pieces, transfer } from "../../runtime/index.ts";
+import { bytesOf, pieces, transfer } from "../../runtime/index.ts";
 import { withDescriptor } from "../../support/files.ts";
 import { formatBytes, plural } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { pathOf, withFile } from "../../support/user-files.ts";
 import { empty } from "../contexts/factories.ts";
 import { type DeviceArray, regionOf } from "../memory/array.ts";

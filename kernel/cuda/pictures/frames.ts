@@ -1,8 +1,9 @@
 // The frames of an animation, each copied as it comes: a generator may go on to change the array that it gave.
+
 import { Picture } from "../../pictures/index.ts";
-import { countOf } from "../../runtime/index.ts";
 import { formatCount } from "../../support/format.ts";
 import { describeLimit, type Limit } from "../../support/limits.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show } from "../../support/validate.ts";
 import { regionOf } from "../memory/array.ts";
 import { isTypedArray } from "../memory/dtypes.ts";

@@ -7,7 +7,8 @@ import {
   reduceMatrix,
   sourceOf,
 } from "../../pictures/index.ts";
-import { countOf, session } from "../../runtime/index.ts";
+import { session } from "../../runtime/index.ts";
+import { countOf } from "../../support/shapes.ts";
 import { checkOptions } from "../../support/validate.ts";
 import { readShape, type Shape } from "../memory/shape.ts";
 import { describeGrid, type Grid, type GridSource, readGrid } from "./grid.ts";

@@ -9,8 +9,9 @@ import {
   Picture,
   type PictureSource,
 } from "../../pictures/index.ts";
-import { countOf, session } from "../../runtime/index.ts";
+import { session } from "../../runtime/index.ts";
 import { plural } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { checkOptions, flag, wholeNumber } from "../../support/validate.ts";
 import { describeGrid, type GridSource, readGrid } from "./grid.ts";
 import { rangeOptions, textOption } from "./options.ts";

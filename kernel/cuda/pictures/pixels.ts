@@ -1,4 +1,5 @@
 // From an array's values to the pixels of an image.
+
 import {
   type Channels,
   type ColourOptions,
@@ -11,8 +12,8 @@ import {
   type Pixels,
   paint,
 } from "../../pictures/index.ts";
-import { countOf } from "../../runtime/index.ts";
 import { formatCount } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { finiteNumber } from "../../support/validate.ts";
 import { describeGrid, type Grid, readGrid } from "./grid.ts";
 import { colourOptions } from "./options.ts";

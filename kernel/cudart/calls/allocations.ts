@@ -1,7 +1,9 @@
 // What the calls that allocate and free have in common.
+
 import type { Resource } from "../../ledger/index.ts";
-import { BYTE, countOf, Layout } from "../../runtime/index.ts";
+import { BYTE, Layout } from "../../runtime/index.ts";
 import { formatBytes, formatCount } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import type { Call } from "../call.ts";
 import { writeWord } from "../glue/memory.ts";
 import { describeMemory, howFreed, locate, type Memory, whatIs } from "../locate.ts";

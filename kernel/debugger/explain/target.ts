@@ -1,6 +1,8 @@
 // Which element a question is about.
-import { countOf, type Region } from "../../runtime/index.ts";
+
+import type { Region } from "../../runtime/index.ts";
 import { formatCount, listed } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { show, wholeNumber } from "../../support/validate.ts";
 import type { CapturedArray } from "../capture/model.ts";
 import { plainType } from "../capture/types.ts";

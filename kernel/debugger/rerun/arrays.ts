@@ -1,6 +1,6 @@
-import { countOf } from "../../runtime/index.ts";
 import { ADDRESS_BASE } from "../../simulator/index.ts";
 import { groupBy } from "../../support/lists.ts";
+import { countOf } from "../../support/shapes.ts";
 import type { CapturedArray, CapturedLaunch, ElementType } from "../capture/model.ts";
 import { RangeIndex } from "../capture/range-index.ts";
 import type { Relocation } from "../capture/relocation.ts";

@@ -1,7 +1,7 @@
 import type { Variable } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import { type PtxModule, parsePtx } from "../../ptx/index.ts";
-import { countOf, type KernelFault, session } from "../../runtime/index.ts";
+import { type KernelFault, session } from "../../runtime/index.ts";
 import {
   BlockRunner,
   type DebugTracer,
@@ -15,6 +15,7 @@ import {
   type Writers,
 } from "../../simulator/index.ts";
 import { once } from "../../support/once.ts";
+import { countOf } from "../../support/shapes.ts";
 import type { CapturedLaunch, CapturedTexture } from "../capture/model.ts";
 import { Relocation } from "../capture/relocation.ts";
 import { ArrayMap } from "./arrays.ts";

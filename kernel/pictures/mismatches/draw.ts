@@ -1,4 +1,5 @@
 import { formatCount } from "../../support/format.ts";
+import { coordinatesOf } from "../../support/shapes.ts";
 import { channelsOf } from "../colormaps.ts";
 import { d3 } from "../d3.ts";
 import {
@@ -15,17 +16,7 @@ import { encodePng } from "../images/png.ts";
 import { LIGHT } from "../palette.ts";
 import { type Box, centre, type Point, type Scene } from "../scene.ts";
 import { textWidth } from "../text.ts";
-import {
-  ALL,
-  coordinatesOf,
-  MATCH,
-  MAX_CELL,
-  MAX_HEIGHT,
-  MAX_WIDTH,
-  type MismatchMap,
-  SOME,
-  STATES,
-} from "./model.ts";
+import { ALL, MATCH, MAX_CELL, MAX_HEIGHT, MAX_WIDTH, type MismatchMap, SOME, STATES } from "./model.ts";
 import { headingOf, notesOn } from "./words.ts";
 
 /** At most about `count` indices, a power of two apart, as tiles and warps are. */

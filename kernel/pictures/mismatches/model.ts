@@ -1,4 +1,5 @@
 // Where two arrays differ, as a map over their shape.
+import { countOf } from "../../support/shapes.ts";
 import type { Colour } from "../palette.ts";
 
 interface Differences {
@@ -41,12 +42,6 @@ export const [MAX_WIDTH, MAX_HEIGHT] = [512, 384];
 /** In pixels. A lone mismatch must be large enough to see. */
 export const [MIN_CELL, MAX_CELL] = [2, 24];
 
-export const product = (lengths: readonly number[]): number => lengths.reduce((a, b) => a * b, 1);
-
-export function coordinatesOf(index: number, shape: readonly number[]): number[] {
-  return shape.map((length, axis) => Math.floor(index / product(shape.slice(axis + 1))) % length);
-}
-
 function layoutOf(shape: readonly number[], length: number): Layout {
   if (shape.filter((side) => side > 1).length < 2) {
     // A power of two, so that what repeats with each warp or block lines up.
@@ -57,7 +52,7 @@ function layoutOf(shape: readonly number[], length: number): Layout {
   const [last, before] = [shape[shape.length - 1], shape[shape.length - 2]];
   const folds = shape.length > 2 && last <= 4 && (before > 4 || last === 1);
   const leading = shape.slice(0, folds ? -2 : -1);
-  return { leading, rows: product(leading), columns: folds ? before : last, depth: folds ? last : 1 };
+  return { leading, rows: countOf(leading), columns: folds ? before : last, depth: folds ? last : 1 };
 }
 
 export function reduceMismatches({ mask, ...rest }: Differences): MismatchMap {

@@ -1,6 +1,7 @@
 import { formatCount, plural } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 import { dotted, printable } from "../text.ts";
-import { type MismatchMap, product, SOME, STATES } from "./model.ts";
+import { type MismatchMap, SOME, STATES } from "./model.ts";
 
 export function headingOf({ name, shape, count }: MismatchMap): [string, string] {
   return [
@@ -14,7 +15,7 @@ export function notesOn({ leading, rows, columns, depth, down, across }: Mismatc
   return [
     leading.length === 0 && rows > 1 && `The array is wrapped into rows of ${plural(columns, "element")}.`,
     leading.length > 1 && `The rows count through the first ${leading.length} axes.`,
-    product(block) > 1 && `Each cell stands for ${block.map(formatCount).join(" × ")} elements.`,
+    countOf(block) > 1 && `Each cell stands for ${block.map(formatCount).join(" × ")} elements.`,
   ].filter((note) => note !== false);
 }
 

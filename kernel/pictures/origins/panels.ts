@@ -1,4 +1,5 @@
 // What is drawn of an array: a grid or a strip with its marked cells, and a closer look where those are too small to see.
+import { countOf } from "../../support/shapes.ts";
 import type { MarkedArray } from "./model.ts";
 
 /** A third axis this short is taken for an image's channels. */
@@ -31,7 +32,7 @@ export interface Panel {
 /** Leading axes are left out if all marks agree on them, and otherwise are stacked as rows. */
 function wholeOf(array: MarkedArray): Panel {
   const { shape, indexes } = array;
-  const length = shape.reduce((count, extent) => count * extent, 1);
+  const length = countOf(shape);
   const hasChannels = shape.length >= 3 && (shape.at(-1) as number) <= MOST_CHANNELS;
   const axes = hasChannels
     ? [...shape.slice(0, -2), shape[shape.length - 2] * shape[shape.length - 1]]

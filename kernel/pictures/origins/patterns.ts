@@ -1,6 +1,7 @@
 // Words for a set of an array's elements, such as "row 5, columns 0–63" or "every 33rd element from 5 to 1,028".
-import { formatCount, joined, plural } from "../../support/format.ts";
+import { formatCount, joined, ordinal, plural } from "../../support/format.ts";
 import { groupBy } from "../../support/lists.ts";
+import { coordinatesOf } from "../../support/shapes.ts";
 
 const MOST_PARTS = 4;
 
@@ -9,11 +10,6 @@ interface Progression {
   last: number;
   step: number;
   count: number;
-}
-
-function ordinal(number: number): string {
-  const teen = Math.floor(number / 10) % 10 === 1;
-  return formatCount(number) + ((!teen && ["st", "nd", "rd"][(number % 10) - 1]) || "th");
 }
 
 /** Ascending numbers, cut into even steps. Any two numbers are such a thing, so those count only if they are neighbours. */
@@ -54,18 +50,6 @@ function alongAxis(numbers: readonly number[], noun: string): string | undefined
         : `${noun}${part.count > 1 ? "s" : ""} ${span(part)}`,
     ),
   );
-}
-
-export function coordinatesOf(index: number, shape: readonly number[]): number[] {
-  let rest = index;
-  return shape
-    .toReversed()
-    .map((extent) => {
-      const at = rest % extent;
-      rest = (rest - at) / extent;
-      return at;
-    })
-    .reverse();
 }
 
 /** Rows that have the same columns go together. */

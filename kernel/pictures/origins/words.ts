@@ -1,7 +1,8 @@
 import { formatCount, plural } from "../../support/format.ts";
+import { coordinatesOf } from "../../support/shapes.ts";
 import { printable, shorten, table } from "../text.ts";
 import type { MarkedArray, Origins, WriteRow } from "./model.ts";
-import { coordinatesOf, describeElements } from "./patterns.ts";
+import { describeElements } from "./patterns.ts";
 
 export const MOST_ARRAYS = 12;
 
@@ -11,7 +12,7 @@ export function titleOf({ target: { name, shape, indexes, value } }: Origins): s
   return value === undefined ? element : `${element} = ${value}`;
 }
 
-export function whoOf({ thread, block }: WriteRow): string {
+function whoOf({ thread, block }: WriteRow): string {
   return `thread ${thread} of block ${block}`;
 }
 

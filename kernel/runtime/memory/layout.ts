@@ -1,5 +1,6 @@
 import { type Contents, formatContents } from "../../ledger/index.ts";
 import { formatBytes } from "../../support/format.ts";
+import { countOf } from "../../support/shapes.ts";
 
 /** A third axis this short is taken for an image's channels. */
 const MOST_CHANNELS = 4;
@@ -52,12 +53,6 @@ export class Layout<Type extends ElementType = ElementType> implements Contents 
   get extent(): number {
     return this.rows * this.pitch;
   }
-}
-
-export function countOf(shape: readonly number[]): number {
-  let count = 1;
-  for (const length of shape) count = length === 0 ? 0 : count * length;
-  return count;
 }
 
 function rowLength(shape: readonly number[]): number {

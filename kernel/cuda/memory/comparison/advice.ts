@@ -1,6 +1,6 @@
 // What a failed `assertClose` adds to its count and its worst element.
+
 import {
-  coordinatesOf,
   drawMismatches,
   mismatchText,
   Picture,
@@ -8,6 +8,7 @@ import {
   sourceOf,
 } from "../../../pictures/index.ts";
 import { session } from "../../../runtime/index.ts";
+import { coordinatesOf } from "../../../support/shapes.ts";
 import type { ArrayRegion } from "../dtypes.ts";
 import type { Comparison, Mismatches, Tolerance } from "./compare.ts";
 import { describePattern } from "./patterns.ts";

@@ -1,6 +1,7 @@
 // Where the mismatches lie, in words. These state what is so, and never a cause.
-import { countOf } from "../../../runtime/index.ts";
+
 import { formatCount } from "../../../support/format.ts";
+import { countOf } from "../../../support/shapes.ts";
 import type { Mismatches } from "./compare.ts";
 import { type Stripes, stripesOf } from "./stripes.ts";
 

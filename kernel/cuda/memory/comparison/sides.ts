@@ -1,5 +1,5 @@
 // What `assertClose` is given, as flat runs of numbers.
-import { countOf } from "../../../runtime/index.ts";
+import { countOf } from "../../../support/shapes.ts";
 import { show } from "../../../support/validate.ts";
 import { regionOf } from "../array.ts";
 import { downloadResult, flatten, readValues, widen } from "../convert.ts";

@@ -1,5 +1,5 @@
 // Words for a set of indices along one axis, if it has a plain form.
-import { formatCount, joined, plural } from "../../../support/format.ts";
+import { formatCount, joined, ordinal, plural } from "../../../support/format.ts";
 
 export interface Stripes {
   /** Such as `rows 4 to 7`. */
@@ -45,11 +45,6 @@ function span(flags: Uint8Array, noun: string): Stripes {
   const end = start + size === flags.length ? "last" : start === 0 ? "first" : undefined;
   if (!end) return { words: `${size === 1 ? noun : `${noun}s`} ${range}`, size };
   return { words: `the ${end} ${size === 1 ? noun : plural(size, noun)} (${range})`, size };
-}
-
-function ordinal(number: number): string {
-  const suffix = Math.floor(number / 10) % 10 === 1 ? undefined : ["th", "st", "nd", "rd"][number % 10];
-  return `${formatCount(number)}${suffix ?? "th"}`;
 }
 
 function repeatWords([start, length]: Run, period: number, noun: string): string {
