@@ -18,7 +18,7 @@ interface Reading {
   outlines: WeakMap<TracedFunction, Outline>;
 }
 
-const readings = new WeakMap<Rerun, Reading>();
+const readings = new WeakMap<object, Reading>();
 
 function readingOf(rerun: Rerun): Reading {
   const { ptx, module } = rerun.code;
@@ -26,11 +26,11 @@ function readingOf(rerun: Rerun): Reading {
     throw new Error(
       `${rerun.launch.signature.name} cannot be stepped through, since its PTX has no line information`,
     );
-  const reading = readings.get(rerun) ?? {
+  const reading = readings.get(module) ?? {
     info: new DebugInfo(ptx, module.files, rerun.launch.code.files),
     outlines: new WeakMap(),
   };
-  readings.set(rerun, reading);
+  readings.set(module, reading);
   return reading;
 }
 
@@ -38,6 +38,7 @@ function readingOf(rerun: Rerun): Reading {
 export class BlockFollower extends QuietTracer {
   /** The most elements that the variables of one function have, in those that have run so far. */
   elements = 0;
+  narrow = true;
   readonly #rerun: Rerun;
   readonly #reading: Reading;
   readonly #followers: (Follower | undefined)[] = [];

@@ -44,6 +44,8 @@ function search<Found>(
       ? Array.from({ length: rerun.blockThreads }, (_, place) => indexOf(place, size))
       : [indexIn(size, "thread", where.thread)];
   const follower = new BlockFollower(rerun);
+  // An expression may look at any element.
+  follower.narrow = false;
   const watches = new Map<string, Watch>();
   let outcome: { found: Found } | { error: unknown } | undefined;
 

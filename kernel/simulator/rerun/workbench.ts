@@ -22,6 +22,8 @@ import { CAPACITY_BYTES } from "../memory/space.ts";
 const ALIGNMENT = 512n;
 /** What the simulator adds lies from here on: the device heap, and the variables that nobody has values for. */
 const OWN_START = MEMORY_END - 256 * 2 ** 20;
+/** The largest that Linux has. */
+const SYSTEM_PAGE_BYTES = 65536;
 const NO_BYTES = new Uint8Array(PAGE_BYTES);
 
 /** Part of memory, and what it holds when the launch starts. */
@@ -62,15 +64,21 @@ export function placeApart(all: readonly Contents[]): bigint[] {
 const machine = once(() => new Machine(new DeviceMemory()));
 let occupant: object | undefined;
 
-function evict(ticket: object | undefined): void {
+/** The pages of `kept`, which are in address order, stay with the process: getting them again takes longer than a short launch. */
+function evict(ticket: object | undefined, kept: readonly Part[] = []): void {
   if (!ticket || ticket !== occupant) return;
   const { memory } = machine();
-  memory.setAccessible(MEMORY_START, MEMORY_END - MEMORY_START, false);
-  returnToSystem(memory.bytes.subarray(MEMORY_START, MEMORY_END));
+  memory.clear(PAGE_TABLE + MEMORY_START / PAGE_BYTES, (MEMORY_END - MEMORY_START) / PAGE_BYTES);
+  let from = MEMORY_START;
+  for (const { start, end } of [...kept, { start: MEMORY_END, end: MEMORY_END }]) {
+    const to = start - (start % SYSTEM_PAGE_BYTES);
+    if (from < to) returnToSystem(memory.bytes.subarray(from, to));
+    from = alignUp(end, SYSTEM_PAGE_BYTES);
+  }
   occupant = undefined;
 }
 
-const collected = new FinalizationRegistry(evict);
+const collected = new FinalizationRegistry<object>((ticket) => evict(ticket));
 
 /** One launch's use of that memory. */
 export class Workbench {
@@ -95,7 +103,7 @@ export class Workbench {
   }
 
   occupy(): void {
-    if (!this.occupied) evict(occupant);
+    if (!this.occupied) evict(occupant, this.parts);
     occupant = this.ticket;
   }
 
@@ -123,6 +131,7 @@ export class Workbench {
     if (part.end > MEMORY_END) throw new RangeError("The kernel's variables do not fit the simulator");
     this.adopt(part);
     this.open(part);
+    for (const margin of this.marginsOf(part)) margin.fill(0);
     return part;
   }
 
