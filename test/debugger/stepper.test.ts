@@ -58,7 +58,7 @@ describe("the stepper", () => {
     expect(bundle["text/plain"]).toMatch(
       /^mirror, on the simulator: thread \(1, 1\) of block 1 · step (\d+) of \1$/m,
     );
-    expect(bundle["text/plain"]).toContain("tile[5] = 113  (read in[13] = 113)");
+    expect(bundle["text/plain"]).toContain("tile[1][1] = 113  (read in[13] = 113)");
     expect(bundle["text/plain"]).toContain(`writes: out[13] = ${total}`);
     const drawn = bundle["application/vnd.warpbook.drawing+json"].shapes.map(({ text }) => text);
     expect(drawn).toEqual(
@@ -98,8 +98,22 @@ describe("the stepper", () => {
     change("step", 3);
     expect(lines("over", "over", "over")).toEqual(["int total", "for (", "total += pass"].map(lineOf));
     expect(change("again")).toMatch(/^ {2}pass += 1$/m);
+    expect(controls().again.disabled).toBe(false);
     expect(change("again")).toMatch(/^ {2}pass += 2$/m);
+    expect([controls().again.disabled, controls().forward.disabled]).toEqual([true, false]);
     expect(change("again")).toMatch(/^ {2}pass += 2$/m);
+  });
+
+  test("keeps its height in and out of a call, and names an element by its array's shape", () => {
+    using input = cuda.zeros("int32", [2, 8]);
+    using out = cuda.zeros("int32", [3, 5]);
+    using debug = kernel("mirror").debug(CONFIG, input, out, 1);
+    const last = debug.thread({ block: 1, thread: [3, 1] });
+    expect(String(last)).toMatch(/\(read \w+\[1, 7\] = 0\).*out\[15\]: skipped/s);
+    const first = debug.thread();
+    const heightAt = (number) => Buffer.from(first.at(number).png()).readUInt32BE(20);
+    expect(first.at(4).step.function).toBe("twice");
+    expect(heightAt(4)).toBe(heightAt(0));
   });
 
   test("another thread is shown at the same step, and the menu shows its warp or an array", () => {
@@ -108,7 +122,7 @@ describe("the stepper", () => {
     expect(controls()).toMatchObject({ blockx: { max: 1 }, threadx: { max: 3 }, thready: { max: 1 } });
     change("step", 2);
     change("blockx", 1);
-    expect(change("thready", 1)).toContain("writes: tile[4] = 112");
+    expect(change("thready", 1)).toContain("writes: tile[1][0] = 112");
     change("step", 3);
     expect(choose("array: tile")).toMatch(
       /^tile\[2\]\[4\]\n0: +108 +109 +110 +111\n1: +112 +113 +114 +115$/m,

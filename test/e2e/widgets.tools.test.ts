@@ -9,7 +9,8 @@ import { codeCell } from "../support/notebooks.ts";
 const CELLS = [
   `%%cuda
 __global__ void wave(float* out, int rows, float frequency) {
-  if (blockIdx.x < rows) out[blockIdx.x * 32 + threadIdx.x] = sinf(frequency * threadIdx.x) * cosf(0.3f * blockIdx.x);
+  float x = frequency * threadIdx.x;
+  if (blockIdx.x < rows) out[blockIdx.x * 32 + threadIdx.x] = sinf(x) * cosf(0.3f * blockIdx.x);
 }`,
   `const field = cuda.zeros("float32", [12, 32]);
 display.interact(
@@ -27,6 +28,7 @@ display.interact(
     yield field;
   }
 })())`,
+  `wave.debug({ grid: 12, block: 32 }, field, 12, 0.5)`,
 ];
 
 const lab = new Lab();
@@ -90,6 +92,17 @@ test("a fault shows in place, and goes when the slider moves back", async () => 
 });
 
 test("the animation moves", expectMoving);
+
+test("the stepper steps, and shows the variables of the thread that is chosen", async () => {
+  await lab.runCells(3);
+  const stepper = outputs(3);
+  await stepper.getByRole("button", { name: "Step" }).click();
+  await poll(() => stepper.innerText()).toContain("thread 0 of block 0 · step 1 of");
+  await stepper.getByLabel("thread", { exact: true }).fill("5");
+  await lab.page.keyboard.press("Enter");
+  await poll(() => stepper.innerText()).toMatch(/thread 5 of block 0 · step 1 of.*\sx\s+2\.5\s/s);
+  await screenshot("stepper");
+});
 
 test("after a reload the controls are as they were, and work", async () => {
   await lab.command("docmanager:save");

@@ -2,6 +2,7 @@ import type { ArrayExcerpt } from "../../pictures/index.ts";
 import { formatCount } from "../../support/format.ts";
 import type { Access, ThreadStep, Value } from "../model.ts";
 import { formatValue } from "../variables/format.ts";
+import { shapeOf } from "./element-names.ts";
 
 const MOST_ROWS = 32;
 const MOST_COLUMNS = 32;
@@ -15,8 +16,7 @@ export function arrayExcerpt(
 ): ArrayExcerpt | undefined {
   const array = variables[name];
   if (!Array.isArray(array) || array.length === 0) return undefined;
-  const shape: number[] = [];
-  for (let level: Value = array; Array.isArray(level); level = level[0]) shape.push(level.length);
+  const shape = shapeOf(array);
   const elements = (array as unknown[]).flat(shape.length) as Value[];
   const width = shape.length > 1 ? shape[shape.length - 1] : WRAP;
   const height = Math.ceil(elements.length / width);

@@ -24,41 +24,45 @@ interface Move {
   label: string;
   icon: string;
   tooltip: string;
-  /** The number of the step that it leads to, if there is one. */
-  target(timeline: Timeline, from: ThreadStep): number | undefined;
-}
-
-function toNext(matches: (step: ThreadStep, from: ThreadStep) => boolean): Move["target"] {
-  return (timeline, from) => timeline.next(from.number, (step) => matches(step, from))?.number;
+  /** It leads to the next step for which this holds. Without it, it leads one step back. */
+  stopsAt?(step: ThreadStep, from: ThreadStep): boolean;
 }
 
 const MOVES: Record<string, Move> = {
-  back: {
-    label: "Back",
-    icon: "step-backward",
-    tooltip: "The step before",
-    target: (_, { number }) => Math.max(0, number - 1),
-  },
-  forward: { label: "Step", icon: "step-forward", tooltip: "The next step", target: toNext(() => true) },
+  back: { label: "Back", icon: "step-backward", tooltip: "The step before" },
+  forward: { label: "Step", icon: "step-forward", tooltip: "The next step", stopsAt: () => true },
   over: {
     label: "Over",
     icon: "share",
     tooltip: "The next step, but not inside a function that is called",
-    target: toNext((step, from) => step.callers.length <= from.callers.length),
+    stopsAt: (step, from) => step.callers.length <= from.callers.length,
   },
   out: {
     label: "Out",
     icon: "level-up-alt",
     tooltip: "The line that called this function",
-    target: toNext((step, from) => step.callers.length < from.callers.length),
+    stopsAt: (step, from) => step.callers.length < from.callers.length,
   },
   again: {
     label: "Next pass",
     icon: "redo",
     tooltip: "The next time that this line runs",
-    target: toNext((step, from) => step.line === from.line && step.file === from.file),
+    stopsAt: (step, from) => step.line === from.line && step.file === from.file,
   },
 };
+
+/** The number of the step that a move leads to. */
+function target({ stopsAt }: Move, timeline: Timeline, from: ThreadStep): number {
+  if (!stopsAt) return Math.max(0, from.number - 1);
+  return (timeline.next(from.number, (step) => stopsAt(step, from)) ?? from).number;
+}
+
+function canMove(move: Move, timeline: Timeline, from: ThreadStep): boolean {
+  const { stopsAt } = move;
+  if (!stopsAt) return from.number > 0;
+  if (move === MOVES.out && from.callers.length === 0) return false;
+  return timeline.mayHaveNext(from.number, (step) => stopsAt(step, from));
+}
 
 /** A box for each axis that has more than one value, and always for x. */
 function boxes(name: string, index: Index3, extent: Index3): Record<string, Control> {
@@ -86,9 +90,9 @@ export class StepperPanel implements ControlPanel {
   get rows(): ControlRows {
     const { block, thread, total } = this.#timeline.trace;
     const number = this.#number;
-    const buttons = Object.entries(MOVES).map(([name, { label, icon, tooltip }]): [string, Control] => {
-      const atEnd = number === (name === "back" ? 0 : total - 1);
-      const disabled = atEnd || (name === "out" && this.#timeline.at(number).callers.length === 0);
+    const buttons = Object.entries(MOVES).map(([name, move]): [string, Control] => {
+      const { label, icon, tooltip } = move;
+      const disabled = !canMove(move, this.#timeline, this.#timeline.at(number));
       return [name, { kind: "button", label, icon, tooltip, disabled }];
     });
     const options = this.#views;
@@ -107,8 +111,7 @@ export class StepperPanel implements ControlPanel {
 
   respond(values: ControlValues, changed: string): ControlResponse {
     const timeline = this.#timeline;
-    if (changed in MOVES)
-      this.#number = MOVES[changed].target(timeline, timeline.at(this.#number)) ?? this.#number;
+    if (changed in MOVES) this.#number = target(MOVES[changed], timeline, timeline.at(this.#number));
     else if (changed === "step") this.#number = Number(values.step);
     else if (changed === "view") this.#view = this.#views[Number(values.view)];
     else this.#follow(values);
@@ -116,11 +119,12 @@ export class StepperPanel implements ControlPanel {
   }
 
   get #views(): string[] {
-    const views = new Set([VIEW.thread, VIEW.warp]);
+    const [arrays, others] = [new Set<string>(), new Set<string>()];
     for (const { variables } of this.#timeline.trace.steps)
       for (const name in variables)
-        views.add(`${Array.isArray(variables[name]) ? VIEW.array : VIEW.warp}: ${name}`);
-    return [...views.add(this.#view)];
+        if (Array.isArray(variables[name])) arrays.add(`${VIEW.array}: ${name}`);
+        else others.add(`${VIEW.warp}: ${name}`);
+    return [...new Set([VIEW.thread, ...arrays, VIEW.warp, ...others, this.#view])];
   }
 
   /** Another thread is shown at the same step, so that neighbours can be compared. */

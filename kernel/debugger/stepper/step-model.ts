@@ -13,6 +13,7 @@ import { once } from "../../support/once.ts";
 import type { Access, SourceLine, ThreadStep } from "../model.ts";
 import { formatValue } from "../variables/format.ts";
 import { arrayExcerpt } from "./array-excerpt.ts";
+import { type ElementNamer, elementNamer } from "./element-names.ts";
 import type { Subject } from "./subject.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -20,20 +21,21 @@ const NEARBY = 9;
 const IN_TEXT = 40;
 const MOST_ACCESSES_IN_SUMMARY = 6;
 
-function element({ array, index }: Access): string {
-  return `${array}[${index}]`;
+function accessTexts(accesses: Access[], element: ElementNamer): string[] {
+  return accesses.map(
+    (access) => element(access) + (access.outOfBounds ? ": skipped" : ` = ${formatValue(access.value, 40)}`),
+  );
 }
 
-function accessText(access: Access): string {
-  return `${element(access)} ${access.outOfBounds ? "(skipped)" : `= ${formatValue(access.value, 40)}`}`;
-}
-
-function effectsOf({ changed, variables, reads, writes, failure }: ThreadStep): string {
-  const stored = writes.slice(0, MOST_ACCESSES_IN_SUMMARY).map(accessText);
+function effectsOf(
+  { changed, variables, reads, writes, failure }: ThreadStep,
+  element: ElementNamer,
+): string {
+  const stored = accessTexts(writes.slice(0, MOST_ACCESSES_IN_SUMMARY), element);
   const set = changed
     .filter((name) => name in variables && !writes.some(({ array }) => array === name))
     .map((name) => `${name} = ${formatValue(variables[name], 32)}`);
-  const read = reads.slice(0, MOST_ACCESSES_IN_SUMMARY).map(accessText);
+  const read = accessTexts(reads.slice(0, MOST_ACCESSES_IN_SUMMARY), element);
   if (writes.length > stored.length) stored.push("…");
   if (reads.length > read.length) read.push("…");
   return [failure, [...set, ...stored].join(", "), read.length > 0 && `(read ${read.join(", ")})`]
@@ -41,7 +43,7 @@ function effectsOf({ changed, variables, reads, writes, failure }: ThreadStep): 
     .join("  ");
 }
 
-function problemsOf({ reads, writes, failure }: ThreadStep): string[] {
+function problemsOf({ reads, writes, failure }: ThreadStep, element: ElementNamer): string[] {
   const [read, write] = [reads, writes].map((accesses) => accesses.find(({ outOfBounds }) => outOfBounds));
   return [
     read && `The read of ${element(read)} is out of bounds or misaligned. It was skipped, and gave 0.`,
@@ -55,8 +57,16 @@ function stackOf({ callers, function: name, file }: ThreadStep): string {
   return [...callers.map(call), file ? `${name} (${file})` : name].join(" › ");
 }
 
-function summaryOf({ source }: Subject, step: ThreadStep, skipped = 0): StepSummary {
-  return { ...source.at(step), number: step.number, effects: effectsOf(step), skipped };
+function summaryOf({ source }: Subject, step: ThreadStep, element: ElementNamer, skipped = 0): StepSummary {
+  return { ...source.at(step), number: step.number, effects: effectsOf(step, element), skipped };
+}
+
+function rowsFor({ source }: Subject, steps: ThreadStep[]): number {
+  const functions = new Map(steps.map((step) => [`${step.function} ${step.file}`, step]));
+  return Math.max(
+    ...[...functions.values()].map((step) => source.around(step, steps).length),
+    ...steps.map(({ variables }) => Object.keys(variables).length),
+  );
 }
 
 /** `count` numbers in a row, with `number` as near to their middle as they allow. */
@@ -69,22 +79,26 @@ function stepperModel(subject: Subject, timeline: Timeline, number: number, arra
   const { block, thread, steps, total, fault } = timeline.trace;
   const step = timeline.at(number);
   const { unlistedAccesses } = step;
+  const element = elementNamer(subject, steps);
   return {
     kernel: subject.kernel,
     who: `thread ${formatIndex(thread, subject.block)} of block ${formatIndex(block, subject.grid)}`,
     number,
     total,
     stack: stackOf(step),
+    rows: rowsFor(subject, steps),
     source: subject.source.around(step, steps),
     variables: Object.entries(step.variables).map(([name, value]) => ({
       name,
       value: formatValue(value),
       changed: step.changed.includes(name),
     })),
-    reads: step.reads.map(accessText),
-    writes: step.writes.map(accessText),
-    problems: problemsOf(step),
-    nearby: numbersAround(number, NEARBY, total).map((each) => summaryOf(subject, timeline.at(each))),
+    reads: accessTexts(step.reads, element),
+    writes: accessTexts(step.writes, element),
+    problems: problemsOf(step, element),
+    nearby: numbersAround(number, NEARBY, total).map((each) =>
+      summaryOf(subject, timeline.at(each), element),
+    ),
     array: array === undefined ? undefined : arrayExcerpt(step, array),
     notes: [
       timeline.fault &&
@@ -97,13 +111,14 @@ function stepperModel(subject: Subject, timeline: Timeline, number: number, arra
 
 /** For the text form: the thread's first and last steps, and those around this one. */
 function stepsInText(subject: Subject, timeline: Timeline, number: number): StepSummary[] {
-  const { total } = timeline.trace;
+  const { steps, total } = timeline.trace;
+  const element = elementNamer(subject, steps);
   const ends = [numbersAround(0, IN_TEXT / 2, total), numbersAround(total, IN_TEXT / 2, total)];
   const numbers = [...new Set([...ends.flat(), ...numbersAround(number, NEARBY, total)])].sort(
     (a, b) => a - b,
   );
   return numbers.map((each, index) =>
-    summaryOf(subject, timeline.at(each), each - (numbers[index - 1] ?? -1) - 1),
+    summaryOf(subject, timeline.at(each), element, each - (numbers[index - 1] ?? -1) - 1),
   );
 }
 

@@ -10,18 +10,21 @@ export interface Subject {
   source: SourceLines;
   grid: Index3;
   block: Index3;
+  /** Those in global memory. */
+  arrays: readonly { name: string; shape: readonly number[] }[];
   thread(options?: ThreadOptions): ThreadTrace;
   warp(options?: WarpOptions): WarpTrace;
 }
 
 /** `rerun` throws once the launch's copies are gone. */
 export function subjectOf(rerun: () => Rerun): Subject {
-  const { signature, code, grid, block } = rerun().launch;
+  const { signature, code, grid, block, arrays } = rerun().launch;
   return {
     kernel: signature.name,
     source: new SourceLines(code.files),
     grid,
     block,
+    arrays,
     thread: (options) => traceThread(rerun(), options),
     warp: (options) => traceWarp(rerun(), options),
   };

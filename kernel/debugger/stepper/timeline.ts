@@ -43,6 +43,11 @@ export class Timeline {
     return this.trace.steps.find((step) => step.number >= end && matches(step));
   }
 
+  /** False only if `next` is sure to find nothing. It runs nothing. */
+  mayHaveNext(after: number, matches: (step: ThreadStep) => boolean): boolean {
+    return this.trace.steps.some((step) => step.number > after && (step.skipped || matches(step)));
+  }
+
   /** The step to show first: where the thread first went wrong, if it did. */
   get start(): number {
     const wentWrong = ({ failure, reads, writes }: ThreadStep): boolean =>

@@ -27,6 +27,8 @@ export function brief(value: string): string {
   if (!/^-?\d*\.\d+(e.*)?$/.test(value)) return value;
   const number = Number(value);
   if (Math.abs(number) >= 1e6) return number.toExponential(2).replace("+", "");
-  const rounded = Math.abs(number) >= 1000 ? Math.round(number) : Number(number.toPrecision(3));
+  // The zero of .025 takes a digit's room, and one more would touch the next lane.
+  const digits = Math.abs(number) < 0.1 ? 2 : 3;
+  const rounded = Math.abs(number) >= 1000 ? Math.round(number) : Number(number.toPrecision(digits));
   return String(rounded).replace(/^(-?)0\./, "$1.");
 }

@@ -11,7 +11,8 @@ import { positionOf } from "./words.ts";
 const ROW = 17;
 const RIGHT = WIDTH - MARGIN;
 const DIVIDE = 590;
-const MOST_VARIABLES = 24;
+const AFTER_HEADING = MARGIN + 56;
+const MOST_ROWS = 24;
 const MOST_NAME_LENGTH = 14;
 const MOST_ACCESS_ROWS = 3;
 
@@ -22,8 +23,15 @@ function band(scene: Scene, [x, right]: [number, number], top: number, fill: Col
   scene.rect({ x, y: top, width: right - x, height: ROW }, { fill, radius: 3 });
 }
 
-function drawSource(scene: Scene, { source, problems }: StepperModel, top: number): void {
+/** Where the line numbers end, and between which edges the code stands. */
+function columnsOf({ source }: StepperModel): { gutter: number; code: [number, number] } {
   const gutter = MARGIN + 20 + CHARACTER * Math.max(...source.map(({ label }) => label.length));
+  return { gutter, code: [gutter + 10, DIVIDE - 14] };
+}
+
+function drawSource(scene: Scene, model: StepperModel, top: number): void {
+  const { source, problems } = model;
+  const { gutter, code } = columnsOf(model);
   const [strong, pale]: Colour[] = problems.length > 0 ? ["fault", "paleFault"] : ["blue", "paleBlue"];
   for (const [index, { label, text, current }] of source.entries()) {
     const y = top + index * ROW;
@@ -32,15 +40,15 @@ function drawSource(scene: Scene, { source, problems }: StepperModel, top: numbe
       scene.arrowhead([MARGIN + 14, y + ROW / 2], 1, 4.5, strong);
     }
     scene.text(gutter, baseline(y), label, { ...QUIET_CODE, anchor: "end" });
-    writeCode(scene, [gutter + 10, DIVIDE - 14], baseline(y), text);
+    writeCode(scene, code, baseline(y), text);
   }
 }
 
 /** Where there is no room for all, those that changed and those declared last are kept. */
 function variablesThatFit({ variables }: StepperModel): StepperModel["variables"] {
-  if (variables.length <= MOST_VARIABLES) return variables;
+  if (variables.length <= MOST_ROWS) return variables;
   const ranked = variables.toSorted((a, b) => Number(a.changed) - Number(b.changed));
-  const kept = new Set(ranked.slice(1 - MOST_VARIABLES));
+  const kept = new Set(ranked.slice(1 - MOST_ROWS));
   const rest = { name: "…", value: `${variables.length - kept.size} more`, changed: false };
   return [rest, ...variables.filter((variable) => kept.has(variable))];
 }
@@ -59,8 +67,8 @@ function drawVariables(scene: Scene, variables: StepperModel["variables"], top: 
 function drawPanels(scene: Scene, model: StepperModel): void {
   const variables = variablesThatFit(model);
   const top = scene.bottom + 20;
-  const height = ROW * Math.max(model.source.length, variables.length) + 10;
-  scene.text(MARGIN, top - 6, model.stack, { ...SMALL, maxWidth: DIVIDE - MARGIN - 10 });
+  const height = ROW * Math.max(model.source.length, variables.length, Math.min(model.rows, MOST_ROWS)) + 10;
+  scene.text(MARGIN, top - 6, `In ${model.stack}`, { ...SMALL, maxWidth: DIVIDE - MARGIN - 10 });
   scene.text(DIVIDE, top - 6, "Variables, after the line", SMALL);
   scene.rect({ x: MARGIN, y: top, width: DIVIDE - MARGIN - 10, height }, { fill: "panel", radius: 5 });
   scene.rect({ x: DIVIDE, y: top, width: RIGHT - DIVIDE, height }, { fill: "panel", radius: 5 });
@@ -69,8 +77,18 @@ function drawPanels(scene: Scene, model: StepperModel): void {
   scene.bottom = top + height + 8;
 }
 
+/** Where the panel cuts any line short, the current one is repeated at the picture's full width. */
+function drawWholeLine(scene: Scene, model: StepperModel): void {
+  const [left, right] = columnsOf(model).code;
+  if (model.source.every(({ text }) => text.length * CHARACTER <= right - left)) return;
+  const text = model.source.find(({ current }) => current)?.text.trim() ?? "";
+  scene.text(MARGIN, baseline(scene.bottom), "Line", LABEL);
+  writeCode(scene, [AFTER_HEADING, RIGHT], baseline(scene.bottom), text);
+  scene.bottom += ROW;
+}
+
 function drawAccesses(scene: Scene, heading: string, accesses: string[], colour: Colour): void {
-  const left = MARGIN + 56;
+  const left = AFTER_HEADING;
   scene.text(MARGIN, baseline(scene.bottom), heading, { ...LABEL, colour });
   if (accesses.length === 0) scene.text(left, baseline(scene.bottom), "nothing", QUIET_CODE);
   let [x, rows] = [left, 1];
@@ -111,6 +129,7 @@ function drawNearby(scene: Scene, { nearby, number }: StepperModel): void {
 export function drawStepper(model: StepperModel): Scene {
   const scene = startScene(model.kernel, positionOf(model), { simulated: true });
   drawPanels(scene, model);
+  drawWholeLine(scene, model);
   drawAccesses(scene, "Reads", model.reads, "blue");
   drawAccesses(scene, "Writes", model.writes, "green");
   for (const problem of model.problems) paragraph(scene, problem, { ...BODY, bold: true, colour: "fault" });

@@ -23,6 +23,8 @@ export interface StepperModel {
   total: number;
   /** The function, and the calls that led to it. */
   stack: string;
+  /** The most lines or variables that any of the thread's steps shows, so that the picture keeps its height. */
+  rows: number;
   source: (CodeLine & { current: boolean })[];
   variables: { name: string; value: string; changed: boolean }[];
   reads: string[];
