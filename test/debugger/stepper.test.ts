@@ -130,6 +130,17 @@ describe("the stepper", () => {
     expect(choose("its warp: x")).toContain("x = 0, 1, 2, 3, 0, 1, 2, 3");
   });
 
+  test("lists an element once, and repeats in full a line that its panel cuts short", () => {
+    const line = `__global__ void cube(const int* numbers, int* cubes) { *cubes = *numbers * *numbers * *numbers; }`;
+    using numbers = cuda.toDevice(Int32Array.of(3));
+    using cubes = cuda.zeros("int32", 1);
+    using debug = program(`${line}\n// Next`).kernel("cube").debug({ grid: 1, block: 1 }, numbers, cubes);
+    const bundle = debug.thread().at(-1)[displaySymbol]();
+    expect(bundle["text/plain"]).toMatch(/reads: numbers\[0\] = 3$/m);
+    const drawn = bundle["application/vnd.warpbook.drawing+json"].shapes.map(({ text }) => text);
+    expect([drawn.includes(line), drawn.includes("// Next")]).toEqual([true, false]);
+  });
+
   test("a step that an abridged loop left out is reached by running again", () => {
     using debug = debugged({ passes: 6000 });
     const shown = debug.thread();
@@ -151,6 +162,9 @@ test("the warp picture shows which lanes took a branch, a page at a time", () =>
   );
   const drawn = warp.at(-2)[displaySymbol]()["application/vnd.warpbook.drawing+json"].shapes;
   expect(drawn.map(({ text }) => text)).toEqual(expect.arrayContaining(odd.map(String)));
+  const pointers = debug.warp({ variable: "out" })[displaySymbol]()["application/vnd.warpbook.drawing+json"];
+  const texts = pointers.shapes.map(({ text }) => text);
+  expect([texts.includes("out = &out[0]"), texts.includes("&out[0]")]).toEqual([true, false]);
 });
 
 describe("in a notebook", () => {

@@ -25,7 +25,10 @@ export class SourceLines {
       .filter((each) => each.file === file && each.function === current.function)
       .map((each) => each.line);
     const start = Math.min(...reached);
-    const end = Math.max(...reached, Math.min(Math.max(...reached) + 1, this.#linesOf(file).length));
+    const last = Math.max(...reached);
+    // One more line is usually the closing brace, but after a function on one line it is another function's.
+    const isOneLine = last === start && this.at(current).text.trimEnd().endsWith("}");
+    const end = isOneLine || last >= this.#linesOf(file).length ? last : last + 1;
     const count = Math.min(MOST_LINES, end - start + 1);
     const first = Math.max(start, Math.min(line - Math.floor(count / 2), end - count + 1));
     return Array.from({ length: count }, (_, index) => ({

@@ -21,23 +21,27 @@ const NEARBY = 9;
 const IN_TEXT = 40;
 const MOST_ACCESSES_IN_SUMMARY = 6;
 
+/** Debug code loads an element each time that the line names it. It is listed once. */
 function accessTexts(accesses: Access[], element: ElementNamer): string[] {
-  return accesses.map(
+  const texts = accesses.map(
     (access) => element(access) + (access.outOfBounds ? ": skipped" : ` = ${formatValue(access.value, 40)}`),
   );
+  return [...new Set(texts)];
 }
 
 function effectsOf(
   { changed, variables, reads, writes, failure }: ThreadStep,
   element: ElementNamer,
 ): string {
-  const stored = accessTexts(writes.slice(0, MOST_ACCESSES_IN_SUMMARY), element);
+  const [read, stored] = [reads, writes].map((accesses) => {
+    const texts = accessTexts(accesses, element);
+    return texts.length > MOST_ACCESSES_IN_SUMMARY
+      ? [...texts.slice(0, MOST_ACCESSES_IN_SUMMARY), "…"]
+      : texts;
+  });
   const set = changed
     .filter((name) => name in variables && !writes.some(({ array }) => array === name))
     .map((name) => `${name} = ${formatValue(variables[name], 32)}`);
-  const read = accessTexts(reads.slice(0, MOST_ACCESSES_IN_SUMMARY), element);
-  if (writes.length > stored.length) stored.push("…");
-  if (reads.length > read.length) read.push("…");
   return [failure, [...set, ...stored].join(", "), read.length > 0 && `(read ${read.join(", ")})`]
     .filter(Boolean)
     .join("  ");

@@ -37,6 +37,13 @@ function drawLanes(scene: Scene, { lanes }: WarpLine, followed: number | undefin
   scene.bottom += height + 4;
 }
 
+/** A value that is too wide for a lane, and the same in all, is written once, after its name. */
+function withCommonValue(line: WarpLine): WarpLine {
+  const [value, ...others] = new Set(line.lanes.filter((each) => each !== undefined));
+  if (!value || others.length > 0 || textWidth(brief(value), VALUE) < PITCH) return line;
+  return { ...line, variable: `${line.variable} = ${value}`, lanes: line.lanes.map((each) => each && "") };
+}
+
 function drawLine(scene: Scene, line: WarpLine, followed: number | undefined): void {
   const { label, text, variable, skipped, current } = line;
   if (skipped > 0) {
@@ -46,7 +53,7 @@ function drawLine(scene: Scene, line: WarpLine, followed: number | undefined): v
   const y = scene.bottom + 11;
   if (current) scene.arrowhead([MARGIN - 4, y - 4], 1, 4.5, "blue");
   const named = variable
-    ? scene.text(RIGHT, y, variable, { ...CODE, bold: true, anchor: "end", maxWidth: 200 })
+    ? scene.text(RIGHT, y, variable, { ...CODE, bold: true, anchor: "end", maxWidth: 280 })
     : 0;
   const left = writeCode(scene, [MARGIN, RIGHT], y, label.padStart(2), QUIET_CODE) + 2 * CHARACTER;
   writeCode(scene, [left, RIGHT - named - 12], y, text.trim(), { ...CODE, bold: current });
@@ -60,7 +67,7 @@ export function drawWarp({ kernel, who, lines, lane, notes }: WarpModel): Scene 
   for (let each = 0; each < (lines[0]?.lanes.length ?? 0); each++)
     scene.text(centreOf(each), scene.bottom, String(each), { ...SMALL, size: 9.5, anchor: "middle" });
   scene.bottom += 6;
-  for (const line of lines) drawLine(scene, line, lane);
+  for (const line of lines) drawLine(scene, withCommonValue(line), lane);
   for (const note of notes) paragraph(scene, note);
   return endScene(scene, [
     swatch("this lane ran the line; it holds the value named at the right", RAN),
