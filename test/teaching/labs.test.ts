@@ -4,7 +4,7 @@ import { LABS, testLab } from "./lab-suite.ts";
 import { WRONG_ANSWERS, WRONG_PROGRAMS } from "./wrong-answers.ts";
 
 test("every lab has wrong answers to be tried", () => {
-  const names = Object.keys({ ...WRONG_ANSWERS, ...WRONG_PROGRAMS });
+  const names = Object.keys({ ...WRONG_ANSWERS, ...WRONG_PROGRAMS }).sort();
   expect(readdirSync(LABS).sort()).toEqual(names.map((name) => `${name}.ipynb`));
 });
 

@@ -74,6 +74,14 @@ export const WRONG_ANSWERS = {
     ["x + dx + 0.5f, y + dy + 0.5f", "x + dx, y + dy", "blur", /centres of the texels/],
     ["2 * x + 1.0f, 2 * y + 1.0f", "2 * x + 0.5f, 2 * y + 0.5f", "halve", /differ/],
   ],
+  "12-debugging-wrong-answers": [
+    ["k * columns + column", "k * rows + column", "stride", /elements differ.*Hint: The stride/s],
+    ["k * columns + column", "k * 16 + column", "stride-narrow", /KernelFault/],
+    ["mine[start + k] * tile[k]", "mine[k] * tile[k]", "second-tile", /Hint: Compare .* when it is 4/],
+    ["* tile[k]", "* tile[start + k]", "second-tile", /Hint: `tile` holds only this tile/],
+    ["lane >= offset", "lane > offset", "one-warp", /Hint: At offset 1/],
+    ["threadIdx.x % 32", "threadIdx.x", "every-warp", /Hint: .* warp 1/],
+  ],
 };
 
 // The same for the labs in C++, where each costs a build.
