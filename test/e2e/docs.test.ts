@@ -25,15 +25,29 @@ test.each(pages.filter((page) => cellsOf(page).length > 0))(
   },
 );
 
+/** As GitHub makes them from headings. */
+function anchorsOf(page) {
+  const headings = textOf(page)
+    .replace(/```.*?```/gs, "")
+    .matchAll(/^#+ (.*)$/gm);
+  return [...headings].map(([, text]) =>
+    text
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
 test("every link leads somewhere, and the README lists every page", () => {
   const links = pages.flatMap((page) =>
     [
       ...textOf(page)
         .replace(/```.*?```|`[^`\n]*`/gs, "")
-        .matchAll(/\]\((?!https?:)([^)#]+)/g),
-    ].map(([, path]) => [page, join(dirname(page), path)]),
+        .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+    ].map(([, path, anchor]) => [page, path ? join(dirname(page), path) : page, anchor]),
   );
   expect(links.filter(([, target]) => !existsSync(join(packageRoot, target)))).toEqual([]);
+  expect(links.filter(([, target, anchor]) => anchor && !anchorsOf(target).includes(anchor))).toEqual([]);
   const listed = links.filter(([page]) => page === "README.md").map(([, target]) => target);
   expect(pages.slice(1).filter((page) => !listed.includes(page))).toEqual([]);
 });
