@@ -12,7 +12,12 @@ interface Ramp {
 
 const grey = (level: number): string => `rgb(${level}, ${level}, ${level})`;
 
-const RAMPS = {
+type RampName =
+  | ("viridis" | "magma" | "inferno" | "plasma" | "cividis" | "turbo")
+  | ("gray" | "Greys" | "Blues" | "Greens" | "Reds")
+  | ("RdBu" | "PiYG" | "Spectral");
+
+const RAMPS: Record<RampName, Ramp> = {
   viridis: { at: (t) => d3().interpolateViridis(t), notFinite: "silver" },
   magma: { at: (t) => d3().interpolateMagma(t), notFinite: "silver" },
   inferno: { at: (t) => d3().interpolateInferno(t), notFinite: "silver" },
@@ -27,9 +32,7 @@ const RAMPS = {
   RdBu: { at: (t) => d3().interpolateRdBu(t), notFinite: "orange", diverging: true },
   PiYG: { at: (t) => d3().interpolatePiYG(t), notFinite: "black", diverging: true },
   Spectral: { at: (t) => d3().interpolateSpectral(t), notFinite: "black", diverging: true },
-} satisfies Record<string, Ramp>;
-
-type RampName = keyof typeof RAMPS;
+};
 
 /** A colour map, by its name in matplotlib. `_r` reverses it. */
 export type Colormap = RampName | `${RampName}_r`;

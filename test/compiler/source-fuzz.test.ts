@@ -95,7 +95,8 @@ function check(text, header) {
     column: 3,
     notes: [],
   }));
-  for (const error of explain(errors, unit, new Set(), { missing: [] })) isDoubtful(error, unit);
+  for (const error of explain(errors, unit, new Set(), { missing: [], includes: [] }))
+    isDoubtful(error, unit);
 }
 
 test("a damaged program is split with its lines in place, or refused by name", () => {

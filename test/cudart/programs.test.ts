@@ -74,7 +74,9 @@ int main(int, char** words) {
     expect(fault.faults).toMatchObject([
       { kind: "out-of-bounds", array: "d_small", line: 3, index: 16, count: 4 },
     ]);
-    expect(fault.message).toMatch(/Launched at line 8\..*Later launches did the same\.$/s);
+    expect(fault.message).toMatch(
+      /Launched at line 8\..*Later launches did the same\.\n {2}To step through [^\n]*$/s,
+    );
     expect(String(fault.picture)).toMatch(/past the end of d_small/);
     expect(cuda.lastProgram).toMatchObject({ status: 0, stderr: "read y\n" });
     expect((await program.run({ args: [20, 0], checks: false })).status).toBe(0);

@@ -212,7 +212,7 @@ describe("after a fault", () => {
       expect(faults).toMatchObject([
         { count: 2 ** 20 - 1000, index: 1000, block: [3, 0, 0], thread: [232, 0, 0] },
       ]);
-      expect(message.split("\n")).toHaveLength(5);
+      expect(message.split("\n")).toHaveLength(6);
     }));
 
   test("a thousand faulty launches give one report, of the first", () => {
@@ -371,7 +371,8 @@ describe("case E: 1,024 unguarded threads on a 4 × 4 map", () => {
   line 4 │ flow[index] = 0;
   1,008 threads; the first is thread 16 of block 0, at element 64.
   Unchecked, this would have overwritten \`terrain\` and 11 more arrays. The writes were skipped.
-  1,024 threads were launched: is a guard such as \`if (i >= n) return;\` missing?`);
+  1,024 threads were launched: is a guard such as \`if (i >= n) return;\` missing?
+  To step through that thread: update_flow.debug(config, ...args).thread({ block: 0, thread: 16 })`);
       expect(String(error.picture)).toMatch(/update_flow.*flow/);
       expect([...terrain.toHost()]).toEqual(Array(64).fill(1));
     }));
