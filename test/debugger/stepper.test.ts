@@ -55,8 +55,8 @@ describe("the stepper", () => {
     const total = -(2 * 110 + 3);
     expect(shown.step.variables.total).toBe(total);
     const bundle = shown[displaySymbol]();
-    expect(bundle["text/plain"]).toMatch(
-      /^mirror, on the simulator: thread \(1, 1\) of block 1 · step (\d+) of \1$/m,
+    expect(bundle["text/plain"]).toContain(
+      `mirror, on the simulator: thread (1, 1) of block 1 · step ${shown.total - 1} · ${shown.total} steps in all\n`,
     );
     expect(bundle["text/plain"]).toContain("tile[1][1] = 113  (read in[13] = 113)");
     expect(bundle["text/plain"]).toContain(`writes: out[13] = ${total}`);
@@ -175,7 +175,7 @@ describe("in a notebook", () => {
     const cell = await notebook.ok(`const data = cuda.toDevice(Int32Array.from({ length: 16 }, (_, i) => i));
       mirror.debug(${JSON.stringify(CONFIG)}, data, cuda.zeros("int32", 16), 1)`);
     const saved = cell.messages.map(({ content }) => content.data).find((data) => data?.["image/png"]);
-    expect(saved["text/plain"]).toContain("step 0 of");
+    expect(saved["text/plain"]).toContain("step 0 · ");
     const controls = new Controls(cell);
     await controls.set("thread.x", 2);
     await controls.click("Step");

@@ -97,10 +97,10 @@ test("the stepper steps, and shows the variables of the thread that is chosen", 
   await lab.runCells(3);
   const stepper = outputs(3);
   await stepper.getByRole("button", { name: "Step" }).click();
-  await poll(() => stepper.innerText()).toContain("thread 0 of block 0 · step 1 of");
+  await poll(() => stepper.innerText()).toContain("thread 0 of block 0 · step 1 · ");
   await stepper.getByLabel("thread", { exact: true }).fill("5");
   await lab.page.keyboard.press("Enter");
-  await poll(() => stepper.innerText()).toMatch(/thread 5 of block 0 · step 1 of.*\sx\s+2\.5\s/s);
+  await poll(() => stepper.innerText()).toMatch(/thread 5 of block 0 · step 1 · .*\sx\s+2\.5\s/s);
   await screenshot("stepper");
 });
 

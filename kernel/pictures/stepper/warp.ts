@@ -37,10 +37,10 @@ function drawLanes(scene: Scene, { lanes }: WarpLine, followed: number | undefin
   scene.bottom += height + 4;
 }
 
-/** A value that is too wide for a lane, and the same in all, is written once, after its name. */
+/** A value that fills a lane or more, and is the same in all, is written once, after its name. */
 function withCommonValue(line: WarpLine): WarpLine {
   const [value, ...others] = new Set(line.lanes.filter((each) => each !== undefined));
-  if (!value || others.length > 0 || textWidth(brief(value), VALUE) < PITCH) return line;
+  if (!value || others.length > 0 || textWidth(brief(value), VALUE) < PITCH - 4) return line;
   return { ...line, variable: `${line.variable} = ${value}`, lanes: line.lanes.map((each) => each && "") };
 }
 

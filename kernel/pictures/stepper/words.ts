@@ -8,7 +8,7 @@ const MOST_EFFECTS_LENGTH = 160;
 const MOST_ACCESSES = 16;
 
 export function positionOf({ who, number, total }: StepperModel): string {
-  return `${who} · step ${formatCount(number)} of ${formatCount(total - 1)}`;
+  return `${who} · step ${formatCount(number)} · ${plural(total, "step")} in all`;
 }
 
 export function leftOut(count: number, what: "step" | "line"): string {
