@@ -60,7 +60,7 @@ const MASKS: Mask[] = [
 
 /** Advice that was added to outputs after a release. A notebook saved before has none, and must still agree. */
 const ADVICE =
-  /^(The points were sorted by | +(The mismatches (are|all|lie) |These differences are of rounding size|To see where it came from\b|To step through that thread: ))/;
+  /^(The points were sorted by | +(The mismatches (are|all|lie) |These differences are of rounding size|To see where it came from\b|To step through that thread\b))/;
 
 /** Between its first line and its failures, a tuning has times, or the simulator's counts in their place. */
 const TUNING_RESULTS = /^(Tuning of .*: [\d,]+ combinations?\b.*)[\s\S]*?(?=\nFailed:|$)/;

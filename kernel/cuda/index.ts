@@ -4,6 +4,7 @@ export { constantsIn, dtypeIn } from "./kernels/definitions.ts";
 export { Kernel } from "./kernels/kernel.ts";
 export { codeOf, Module } from "./kernels/module.ts";
 export { overloadName, prototypeOf } from "./kernels/names.ts";
+export { spellKernel } from "./kernels/spelling.ts";
 export { KernelTemplate } from "./kernels/template.ts";
 export { buildLibrary } from "./library/build.ts";
 export { ownerOf } from "./lifetimes/handle.ts";

@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import type { CudaArray } from "../index.ts";
 import { LifetimeError } from "../ledger/index.ts";
-import type { Fault, KernelFault, Region } from "../runtime/index.ts";
+import { type Fault, type KernelFault, type Region, session } from "../runtime/index.ts";
 import { type Controllable, type ControlPanel, controlsSymbol } from "../support/controls.ts";
 import { displaySymbol, type MimeBundle } from "../support/mime.ts";
 import { refuseCloning } from "../support/threads.ts";
@@ -40,6 +40,10 @@ export class KernelDebug implements Controllable {
     this.#held = new Rerun(launch);
     this.#subject = subjectOf(() => this.#rerun);
     this.#regionOf = regionOf;
+    if (launch.reachesHeap)
+      session.hooks.notice(
+        `Warning: ${launch.signature.name} can reach blocks that earlier launches took with malloc. The debugger has no copies of those, so it takes any use of them for a fault.`,
+      );
   }
 
   /** What a checked launch would throw, if anything. Races and uninitialised reads count. */

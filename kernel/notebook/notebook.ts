@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { spellKernel } from "../cuda/index.ts";
 import type { Execution, Ledger, Resource } from "../ledger/index.ts";
 import {
   canCollect,
@@ -59,6 +60,7 @@ export class Notebook {
     this.recorder = shutdownFile === undefined ? undefined : new ShutdownRecorder(shutdownFile);
     settings.releaseAtExit = false;
     hooks.refreshNames = () => void nameResources(names);
+    hooks.spellKernel = (code, signature) => spellKernel(names(), code, signature);
     hooks.variables = function* () {
       yield* names();
       yield ["cuda.lastError", lastError];

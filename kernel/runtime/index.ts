@@ -1,7 +1,9 @@
-export { debugHint, steppable } from "./checks/debug-hint.ts";
+export { callOfWith, debugCallOf, debugHint, hintLine, steppable } from "./checks/debug-hint.ts";
 export { formatIndex } from "./checks/explanation.ts";
 export { type Fault, KernelFault } from "./checks/fault.ts";
 export type { HostCode } from "./checks/host-code.ts";
+export type { CheckedEntry } from "./checks/kernel.ts";
+export { Monitor } from "./checks/monitor.ts";
 export type { ProgramFindings } from "./checks/program-findings.ts";
 export { Sources, sourceName } from "./checks/source.ts";
 export { hasUnknownMemory } from "./checks/table.ts";

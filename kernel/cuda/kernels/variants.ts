@@ -41,7 +41,7 @@ function compile(base: ObjectCode, values: Values): ObjectCode {
   const [root] = base.lineage;
   const source = withValues(root.origin?.source as Source, tunablesIn(root) as Tunables, values);
   const label = labelOf(values);
-  const code = compileVariant(base, session.device(), { source, label });
+  const code = compileVariant(base, session.device(), { source, label, macros: values });
   const headline = (warning: string): string => warning.split("\n")[0];
   const known = new Set(root.compilation.warnings.map(headline));
   for (const warning of code.compilation.warnings)

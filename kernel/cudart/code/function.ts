@@ -13,7 +13,8 @@ const CONST_POINTER = /^const\b[^*]*\*$|^[^*]*\bconst ?\*$/;
 export class LoadedFunction {
   readonly signature: Signature;
   readonly kernel: LoadedKernel;
-  /** The block from which it is launched. */
+  /** The block from which it is launched, and that block's words. */
+  readonly block: ParameterBlock;
   readonly args: Int32Array;
   /** One for each place in the block that the kernel uses as a pointer. */
   readonly binders: Binder[] = [];
@@ -34,6 +35,7 @@ export class LoadedFunction {
       );
     }
     this.signature = signature;
+    this.block = block;
     this.kernel = new LoadedKernel(code, signature, block, context);
     explainingSimulator(symbol, context, () => this.kernel.plain);
     this.args = new Int32Array(block.bytes.buffer);

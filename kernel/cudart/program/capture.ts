@@ -12,6 +12,9 @@ import { glue } from "../glue/glue.ts";
 import type { Launch } from "../work/launch.ts";
 import { type CaptureRequest, type LaunchCount, send } from "./messages.ts";
 
+/** Making a `device_vector` launches one of these, which is not the launch that anybody means. */
+const LIBRARY_KERNEL = /^(cub|thrust)::/;
+
 /** The symbol of a static function, or of one in an unnamed namespace, differs between two builds. */
 export function debugBuildIn(build: HostBuild, symbol: string): DebugBuild | undefined {
   const texts = ptxOfBuild(build);
@@ -50,13 +53,13 @@ export class LaunchCatcher {
     seen.count++;
     if (!this.#isWanted(kernel, line, session.launches + 1)) return;
     try {
-      const { signature, args } = launch.function.in(context);
+      const { signature, block } = launch.function.in(context);
       const captured = captureLaunch({
         context,
         code: fatbin.load(symbol, context),
         signature,
         geometry: launch.geometry,
-        args: new Uint8Array(args.buffer),
+        args: block,
         debug: debugBuildIn(this.#request.debugBuild, symbol),
       });
       writeFileSync(this.#request.path, serialize(captured));
@@ -74,6 +77,8 @@ export class LaunchCatcher {
 
   #isWanted(name: string, at: number, number: number): boolean {
     const { kernel, line, launch = 0, checked } = this.#request.choice;
+    const isDefault = Object.values(this.#request.choice).every((each) => each === undefined);
+    if (isDefault && LIBRARY_KERNEL.test(name)) return false;
     // `sum` stands for `sum<float>` and for `math::sum` too.
     const names = [name, name.replace(/<.*>$/, "")].flatMap((one) => [one, one.replace(/^(\w+::)+/, "")]);
     if (kernel !== undefined && !names.includes(kernel)) return false;

@@ -1,6 +1,6 @@
 import { checkOptions, show, wholeNumber } from "../../support/validate.ts";
 
-/** Which of a program's launches to debug. With none of these, it is the first that faulted, or else the first. */
+/** Which of a program's launches to debug. With none of these, it is the first that faulted, or else the first of its own kernels. */
 export interface LaunchChoice {
   /** Only the launches of the kernel with this name count. */
   kernel?: string;

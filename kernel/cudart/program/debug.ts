@@ -11,6 +11,8 @@ import { formatCount, messageOf, plural } from "../../support/format.ts";
 import type { CaptureReply, CaptureRequest, Held, HoldRequest, LaunchCount } from "./messages.ts";
 
 const MOST_LISTED = 12;
+/** Those of a Thrust kernel fill many lines. */
+const LONG_ARGUMENTS = /<.{60,}>$/;
 
 function noSuchLaunch(
   { kernel, line, launch, checked }: CaptureRequest["choice"],
@@ -24,10 +26,14 @@ function noSuchLaunch(
     launch === undefined ? "launch" : `launch ${formatCount(launch)}`,
     kernel !== undefined && `of ${kernel}`,
     line !== undefined && `at line ${line}`,
+    (launch ?? kernel ?? line) === undefined &&
+      made.length > 0 &&
+      "of a kernel of its own. Choose one of these by its line:",
     launch !== undefined && "(launches count from 0)",
   ];
   const list = made.map(
-    (each) => `${each.kernel} at line ${each.line}: ${plural(each.count, "launch", "launches")}`,
+    (each) =>
+      `${each.kernel.replace(LONG_ARGUMENTS, "<…>")} at line ${each.line}: ${plural(each.count, "launch", "launches")}`,
   );
   const rest = list.length > MOST_LISTED ? [`and ${formatCount(list.length - MOST_LISTED)} more`] : [];
   const head = `The program made no ${wanted.filter(Boolean).join(" ")}`;

@@ -15,7 +15,7 @@ export function captureFromHost(launch: PendingLaunch, debugBuild: HostBuild): C
   const { symbol } = launch.signature;
   const known = builds.get(debugBuild) ?? new Map<string, DebugBuild | undefined>();
   if (!known.has(symbol)) builds.set(debugBuild, known.set(symbol, debugBuildIn(debugBuild, symbol)));
-  return captureLaunch({ ...launch, args: launch.args.bytes, debug: known.get(symbol) });
+  return captureLaunch({ ...launch, debug: known.get(symbol) });
 }
 
 export function launchHolder({ debugBuild, path }: HoldRequest): (launch: PendingLaunch) => void {

@@ -98,7 +98,11 @@ export async function runTracked(
   if (fault && options.signal?.aborted)
     listener.notice?.(`Before it was stopped, the program had failed: ${fault.message}`);
   const ending = errorOf(outcome);
-  const hint = debug && fault?.launch && debugHint(fault.faults[0], "(await cuda.lastProgram.debug())");
+  const hint =
+    debug &&
+    fault?.launch &&
+    !session.settings.marking &&
+    debugHint(fault.faults[0], { call: "(await cuda.lastProgram.debug())" });
   const message = [fault?.message, ending && `Then: ${ending.message}`, hint].filter(Boolean).join("\n  ");
   const kernelFault = fault && new KernelFault(message, fault.faults, fault.map && mapOfState(fault.map));
   const untracked = heard.outcome ? undefined : "its process was ended from outside";

@@ -78,7 +78,7 @@ export class ProgramRun {
 
   /**
    * Runs the program again, quietly and up to one of its launches, and gives that launch as `kernel.debug` would.
-   * With no choice it is the first launch that faulted, or else the first.
+   * With no choice it is the first launch that faulted, or else the first that is not one of Thrust or CUB.
    *
    * @example const debug = await cuda.lastProgram.debug({ kernel: "step", launch: 3 });
    */

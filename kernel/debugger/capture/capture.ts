@@ -4,13 +4,14 @@ import { type ContextResource, nameOf, type Resource } from "../../ledger/index.
 import { isCompilersOwn } from "../../ptx/index.ts";
 import {
   type Geometry,
+  Monitor,
   type ObjectCode,
   type ParameterBlock,
   Region,
   unwrittenIn,
 } from "../../runtime/index.ts";
 import { requireRoom } from "../../simulator/index.ts";
-import { debugBuildOf } from "./debug-build.ts";
+import { debugBuildOf, optimizedBuildOf } from "./debug-build.ts";
 import type { CapturedArray, CapturedBuffer, CapturedLaunch, CapturedTexture, DebugBuild } from "./model.ts";
 import { RangeIndex } from "./range-index.ts";
 import { mayHoldPointers, merged, Reach, type Reached, wholeArray } from "./reach.ts";
@@ -23,7 +24,7 @@ export interface Launching {
   signature: Signature;
   geometry: Geometry;
   /** Bare pointers are taken to lead to whole allocations. */
-  args: ParameterBlock | Uint8Array;
+  args: ParameterBlock;
   /** By default the code's source is compiled again with `-G`, if it has one. */
   debug?: DebugBuild;
 }
@@ -57,13 +58,16 @@ function bufferOf(span: Region, bytes: Uint8Array): CapturedBuffer {
     pointers: [],
     unwritten: unwritten.map(([start, length]) => [start - offset, length]),
     created: resource.created,
+    released: resource.fate,
   };
 }
 
 function arrayOf({ region, parameter }: Reached, buffer: number): CapturedArray {
   const { resource, symbol, address, layout } = region;
   const { type, shape, rowBytes, pitch } = layout;
-  const name = symbol ?? nameOf(resource) ?? parameter ?? `array #${resource.id}`;
+  // A subarray counts from its own start, so under its allocation's name it would point to the wrong elements.
+  const own = region.offset > 0 ? parameter : undefined;
+  const name = own ?? symbol ?? nameOf(resource) ?? parameter ?? `array #${resource.id}`;
   return { name, parameter, buffer, address, element: plainType(type), shape: [...shape], rowBytes, pitch };
 }
 
@@ -82,9 +86,25 @@ function renameNamesakes(arrays: CapturedArray[], buffers: CapturedBuffer[]): vo
   }
 }
 
+/** Only checked launches note where their blocks lie. */
+function reachesHeap(
+  context: ContextResource,
+  holders: Pick<CapturedBuffer, "bytes" | "address">[],
+): boolean {
+  const facts = Monitor.peek(context)?.heap.facts();
+  if (!facts || facts.highest < facts.lowest) return false;
+  const heap = new RangeIndex([facts], ({ lowest, highest }) => [lowest, Number(highest - lowest)]);
+  let found = false;
+  for (const { bytes, address } of holders)
+    heap.forEachPointer(bytes, address, () => {
+      found = true;
+    });
+  return found;
+}
+
 /** Copies a launch that is about to be queued, once the device has finished its work. It reports none of that work's faults. */
 export function captureLaunch(launching: Launching): CapturedLaunch {
-  const { context, code, signature, geometry } = launching;
+  const { context, code, signature, geometry, args } = launching;
   const { ledger, device } = context;
   const refuse = (why: string): never => {
     throw new CudaError(
@@ -96,13 +116,12 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
   if (!code.compilation.ptx) refuse("it is a cubin, and the simulator runs only PTX");
   if (geometry.clustered && geometry.cluster.count > 1)
     refuse("the simulator does not run thread block clusters");
-  const args =
-    launching.args instanceof Uint8Array ? { bytes: launching.args, references: [] } : launching.args;
   const debug = launching.debug ?? debugBuildOf(code, signature, device);
+  const optimized = optimizedBuildOf(code, device);
   ledger.idleDevice(device);
   const types = new LaunchTypes(signature, debug);
   const reach = new Reach(ledger, types, variablesOf(launching, types), args);
-  const images = texturesFor(context, code.compilation.ptx);
+  const images = texturesFor(context, optimized.ptx);
   for (const [, { memory, image }] of images) if ("devPtr" in image) reach.add(wholeArray(memory)[0]);
 
   const spans = merged(reach.arrays.map(({ region }) => region));
@@ -113,9 +132,8 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
   const arrays = reach.arrays.map((each) => arrayOf(each, bufferAt(each.region.address)));
   renameNamesakes(arrays, buffers);
   const holders = reach.arrays.filter(({ region }) => mayHoldPointers(region.layout));
-  for (const { bytes, address, pointers } of new Set(
-    holders.map(({ region }) => buffers[bufferAt(region.address)]),
-  ))
+  const holding = new Set(holders.map(({ region }) => buffers[bufferAt(region.address)]));
+  for (const { bytes, address, pointers } of holding)
     index.forEachPointer(bytes, address, (offset) => pointers.push(offset));
 
   const cudaArrays = new Map<Resource, number>();
@@ -123,12 +141,8 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
     const { memory, image, sampling } = facts;
     const offsets = args.references.filter((each) => each.resource === resource).map(({ offset }) => offset);
     if (!("devPtr" in image) && !cudaArrays.has(memory)) {
-      const [texels, array] = captureTexels(
-        resource,
-        facts,
-        buffers.length,
-        types.parameterAt(offsets[0])?.path,
-      );
+      const parameter = offsets.length > 0 ? types.parameterAt(offsets[0])?.path : undefined;
+      const [texels, array] = captureTexels(resource, facts, buffers.length, parameter);
       cudaArrays.set(memory, buffers.push(texels) - 1);
       arrays.push(array);
     }
@@ -143,7 +157,7 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
 
   return {
     signature,
-    code: code.compilation,
+    code: optimized,
     debug,
     cell: code.cell,
     grid: geometry.grid.toList(),
@@ -154,6 +168,10 @@ export function captureLaunch(launching: Launching): CapturedLaunch {
     heapBytes: ledger.call(context.bookkeeping, "cuCtxGetLimit", CU.CU_LIMIT_MALLOC_HEAP_SIZE),
     parameters: new Uint8Array(args.bytes.subarray(0, signature.parameterBytes)),
     pointers: reach.pointers,
+    hostPointers: args.references
+      .filter(({ region, bounds }) => !region && bounds?.bytes === 0 && !bounds.owner)
+      .map(({ offset }) => offset),
+    reachesHeap: reachesHeap(context, [{ bytes: args.bytes, address: 0n }, ...holding]),
     buffers,
     arrays,
     textures,

@@ -1,6 +1,8 @@
 // A launch and all that it can reach, as plain data: it survives `structuredClone`. Addresses are the original ones.
+
 import type { Compilation, Signature, Variable } from "../../compiler/index.ts";
 import type { TextureDescriptor } from "../../driver/index.ts";
+import type { Fate } from "../../ledger/index.ts";
 import type { ImageDescriptor } from "../../simulator/index.ts";
 import type { Index3 } from "../model.ts";
 
@@ -26,6 +28,8 @@ export interface CapturedBuffer {
   unwritten: [offset: number, bytes: number][];
   /** Where its allocation was made. */
   created: { cell: number; line: number };
+  /** How its allocation was released, if the launch has only a stale pointer to it. Its bytes then mean nothing. */
+  released?: Fate;
 }
 
 /** An array or a subarray, in one of the buffers. */
@@ -78,6 +82,10 @@ export interface CapturedLaunch {
   parameters: Uint8Array;
   /** The pointers among the parameters, each with the array that it belongs to. */
   pointers: { offset: number; array: number; writable: boolean }[];
+  /** The offsets of those that lead to the host's ordinary memory, which a kernel cannot reach. */
+  hostPointers: number[];
+  /** Whether it can reach blocks that earlier launches took with `malloc`, which are not copied. */
+  reachesHeap: boolean;
   buffers: CapturedBuffer[];
   arrays: CapturedArray[];
   textures: CapturedTexture[];

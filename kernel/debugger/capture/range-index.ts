@@ -15,6 +15,11 @@ export class RangeIndex<Item> {
     return range && address <= range.end ? range.item : undefined;
   }
 
+  /** The first range that starts above an address, and `fits`. */
+  after(address: number, fits: (item: Item) => boolean): Item | undefined {
+    return this.#ranges.slice(this.#countUpTo(address)).find(({ item }) => fits(item))?.item;
+  }
+
   /** The range that holds an address or is closest to it, and how far away that is. */
   nearest(address: number): { item: Item; distance: number } | undefined {
     const count = this.#countUpTo(address);

@@ -4,9 +4,13 @@ import type { ValueType } from "../../compiler/index.ts";
 import type { Ledger, Resource } from "../../ledger/index.ts";
 import { BYTE, Layout, type ParameterBlock, peek, Region } from "../../runtime/index.ts";
 import { requireRoom } from "../../simulator/index.ts";
+import { barePointers } from "./bare-pointers.ts";
 import type { CapturedLaunch } from "./model.ts";
 import { RangeIndex } from "./range-index.ts";
 import { type LaunchTypes, typedAs } from "./types.ts";
+
+/** A stale pointer in a member that the kernel never uses must not make its copies too large. */
+const MOST_RELEASED = { count: 256, bytes: 2 ** 26 };
 
 /** Rules out nearly all ordinary data at once. */
 export function couldBeAddress(word: bigint): boolean {
@@ -23,6 +27,25 @@ export function wholeArray(resource: Resource): Region[] {
   const { kind, internal, address, contents, bytes } = resource;
   if (internal || address === 0n || (kind !== "device" && kind !== "pinned")) return [];
   return [new Region(resource, (contents as Layout | undefined) ?? new Layout(BYTE, [bytes]), address)];
+}
+
+function indexOf(regions: readonly Region[]): RangeIndex<Region> {
+  return new RangeIndex(regions, ({ address, layout }) => [address, layout.extent]);
+}
+
+/** What a stale pointer may lead to: the released arrays whose addresses nothing else has taken since. */
+function releasedArrays(ledger: Ledger, live: readonly Region[]): Region[] {
+  const taken = [...live];
+  for (const region of ledger.history.toArray().toReversed().flatMap(wholeArray)) {
+    const { address, layout } = region;
+    const end = address + BigInt(layout.extent);
+    const overlaps = (other: Region): boolean =>
+      other.address < end && address < other.address + BigInt(other.layout.extent);
+    if (taken.length === live.length + MOST_RELEASED.count) break;
+    if (region.resource.fate && layout.extent <= MOST_RELEASED.bytes && !taken.some(overlaps))
+      taken.push(region);
+  }
+  return taken.slice(live.length);
 }
 
 /** All the bytes that a region covers, padding included. */
@@ -65,31 +88,24 @@ export class Reach {
   readonly #seen = new Set<Region>();
   readonly #read = new Map<string, Uint8Array>();
 
-  constructor(
-    ledger: Ledger,
-    types: LaunchTypes,
-    variables: Reached[],
-    args: Pick<ParameterBlock, "bytes" | "references">,
-  ) {
+  constructor(ledger: Ledger, types: LaunchTypes, variables: Reached[], args: ParameterBlock) {
     const addArgument = (offset: number, region: Region, writable: boolean): void => {
       const parameter = types.parameterAt(offset)?.path;
       const array =
         this.arrays.push({ ...typed(region, () => types.parameterPointee(offset)), parameter }) - 1;
       this.pointers.push({ offset, array, writable });
     };
-    this.#pointees = new RangeIndex(
-      [...[...ledger.live].flatMap(wholeArray), ...variables.map(({ region }) => region)],
-      ({ address, layout }) => [address, layout.extent],
-    );
+    const live = [...[...ledger.live].flatMap(wholeArray), ...variables.map(({ region }) => region)];
+    this.#pointees = indexOf([...live, ...releasedArrays(ledger, live)]);
     for (const { offset, region, writable } of args.references) {
       region?.touch();
       if (region?.layout.extent) addArgument(offset, region, writable);
     }
-    this.#pointees.forEachPointer(args.bytes, 0n, (offset, whole) => {
-      if (this.pointers.some((known) => known.offset === offset)) return;
+    for (const [offset, whole] of barePointers(args, this.#pointees)) {
+      if (this.pointers.some((known) => known.offset === offset)) continue;
       addArgument(offset, whole, true);
       this.#seen.add(whole);
-    });
+    }
     for (const variable of variables) {
       if (!this.#seen.has(variable.region)) this.arrays.push(variable);
       this.#seen.add(variable.region);
@@ -111,7 +127,9 @@ export class Reach {
   bytesOf(region: Region): Uint8Array {
     const key = `${region.address} ${region.layout.extent}`;
     requireRoom([region.layout.extent]);
-    const bytes = this.#read.get(key) ?? peek(asBytes(region));
+    const bytes =
+      this.#read.get(key) ??
+      (region.resource.alive ? peek(asBytes(region)) : new Uint8Array(region.layout.extent));
     this.#read.set(key, bytes);
     return bytes;
   }

@@ -72,7 +72,10 @@ export class LaunchTypes {
   parameterPointee(offset: number): ValueType | undefined {
     const given = this.parameterAt(offset)?.type;
     const declared = given?.kind === "pointer" && given.element ? scalar(given.element) : undefined;
-    return declared ?? this.#pointeeOf(this.#describedAt(offset));
+    // The signature has an `int**` as a pointer to integers, which lead nowhere.
+    if (declared && declared.bytes !== 8) return declared;
+    const described = this.#pointeeOf(this.#describedAt(offset));
+    return described?.kind === "pointer" ? described : (declared ?? described);
   }
 
   /** What the pointer at an offset into an array of `element` points to. */

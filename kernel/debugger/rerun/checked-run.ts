@@ -1,7 +1,7 @@
 // Runs a captured launch with checks, in the session's private simulator.
 import { buildImage } from "../../compiler/index.ts";
 import { CU } from "../../driver/index.ts";
-import type { ContextResource } from "../../ledger/index.ts";
+import { type ContextResource, type DeviceFacts, release } from "../../ledger/index.ts";
 import {
   allocateCopy,
   BYTE,
@@ -95,11 +95,27 @@ function launchIn(context: ContextResource, launch: CapturedLaunch): void {
     const { buffer, address } = arrays[array];
     const region = regions[buffer].slice(layoutOf(arrays[array]), Number(address - buffers[buffer].address));
     const displacement = Number(view.getBigUint64(offset, true) - region.address);
-    Object.assign(args.addReference(offset, writable), { region, resource: region.resource, displacement });
+    const { resource } = region;
+    const stale = { bounds: { start: Number(resource.address), bytes: 0, owner: resource } };
+    Object.assign(
+      args.addReference(offset, writable),
+      buffers[buffer].released ? stale : { region, resource, displacement },
+    );
   }
+  for (const offset of launch.hostPointers)
+    args.addReference(offset, true).bounds = {
+      start: Number(view.getBigUint64(offset, true)),
+      bytes: 0,
+      owner: undefined,
+    };
   for (const texture of launch.textures) {
     const handle = handleFor(texture, regions[texture.buffer], relocation);
     for (const offset of texture.offsets) view.setBigUint64(offset, handle, true);
+  }
+  for (const [index, { released }] of buffers.entries()) {
+    if (!released) continue;
+    release([regions[index].resource], "dispose");
+    regions[index].resource.fate = released;
   }
   // Making the copies is not what wrote the arrays.
   sessionOf(context).order.clear();
@@ -109,10 +125,10 @@ function launchIn(context: ContextResource, launch: CapturedLaunch): void {
 }
 
 /** What checks find, races and uninitialised reads included. */
-export function faultOf(launch: CapturedLaunch): KernelFault | undefined {
+export function faultOf(launch: CapturedLaunch, device: DeviceFacts): KernelFault | undefined {
   if (launch.grid.includes(0)) return undefined;
   try {
-    inReplica(session, session.device(), "debugged", (context) => launchIn(context, launch));
+    inReplica(session, device, "debugged", (context) => launchIn(context, launch));
   } catch (error) {
     if (error instanceof KernelFault) return error;
     throw error;

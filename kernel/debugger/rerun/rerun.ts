@@ -1,5 +1,6 @@
 import type { Variable } from "../../compiler/index.ts";
 import { CudaError } from "../../driver/index.ts";
+import type { DeviceFacts } from "../../ledger/index.ts";
 import { type PtxModule, parsePtx } from "../../ptx/index.ts";
 import { type KernelFault, session } from "../../runtime/index.ts";
 import {
@@ -50,10 +51,12 @@ export class Rerun {
   readonly arrays: ArrayMap;
   readonly relocation: Relocation;
   /** What a checked launch on the simulator finds. The first call runs it. */
-  readonly fault: () => KernelFault | undefined = once(() => faultOf(this.launch));
+  readonly fault: () => KernelFault | undefined = once(() => faultOf(this.launch, this.#device));
   /** The lines that have code, in any function of the module. */
   readonly lines: () => SourceLine[] = once(() => linesWithCode(this.code.module));
   readonly #selections = new Map<string, (step: Step) => boolean>();
+  /** The device may have been changed by the time of a question. */
+  readonly #device: DeviceFacts = session.device();
   #runner: BlockRunner | undefined;
 
   constructor(launch: CapturedLaunch) {
@@ -170,7 +173,9 @@ export class Rerun {
       options: { grid, block, dynamicSharedBytes: sharedBytes, cooperative, multiprocessors, parameters },
       optimized,
       traced: debug ? codeOf(debug, debug.symbol) : optimized,
-      memory: addresses.map((address, buffer) => ({ address, bytes: relocation.contents(buffer) })),
+      memory: addresses.flatMap((address, buffer) =>
+        buffers[buffer].released ? [] : { address, bytes: relocation.contents(buffer) },
+      ),
       textures: new Map(
         launch.textures.flatMap((each) =>
           each.sampling

@@ -18,6 +18,8 @@ export function indexIn(extents: Extents, name: "block" | "thread", given: Coord
     ),
   );
   if (index.every((each, axis) => each < extents[axis])) return index as Index3;
+  if (extents.includes(0))
+    throw new RangeError("The launch has no threads, so there is nothing to step through");
   const axes = Math.max(extents.findLastIndex((extent) => extent > 1) + 1, 1);
   const last = extents.slice(0, axes).map((extent) => extent - 1);
   const whole = name === "block" ? "the grid" : "a block";

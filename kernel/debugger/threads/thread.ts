@@ -91,6 +91,10 @@ export function traceThread(rerun: Rerun, options?: ThreadOptions): ThreadTrace 
     abridger ? Infinity : from + count,
     abridger,
   );
+  if (total === 0)
+    throw new RangeError(
+      `This thread runs no line of your code, so it has no steps\n  ${fault ?? "The kernel is a library's. explain() works on it all the same."}`,
+    );
   const kept = abridger?.kept(mostSteps(first)) ?? steps;
   for (const number of steps.keys()) if (!kept.has(number)) steps.delete(number);
   if (steps.size < kept.size)

@@ -16,7 +16,7 @@ export interface Explanation {
   /** What it would have led to, and what to try. Only the first fault of a report has room for these. */
   advice: string[];
   /** How to get to the debugger. It ends a thrown report, and a warning has none. */
-  hint?: string;
+  hint?: () => string;
   overrun?: Overrun;
   /** For a race between operations: the memory that both used. */
   about?: Resource;

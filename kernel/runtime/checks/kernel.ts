@@ -5,6 +5,7 @@ import { APPENDED } from "../../ptx/index.ts";
 import type { Bounds, Reference } from "../launch/parameters.ts";
 import { UNBOUNDED } from "../launch/parameters.ts";
 import type { Region } from "../memory/region.ts";
+import type { ObjectCode } from "../modules/object-code.ts";
 import type { Session } from "../session/session.ts";
 import { sessionOf } from "../session/session-of.ts";
 import type { HostCode } from "./host-code.ts";
@@ -19,6 +20,7 @@ export interface CheckedEntry {
   functions: bigint[];
   /** Its module's PTX, without checks. */
   code: { readonly ptx: string };
+  objectCode: ObjectCode;
   plan: CheckPlan;
   signature: Signature;
   /** Source texts by the name that line information gives them. */

@@ -4,7 +4,7 @@ import { FAULT_BUDGET, ORIGIN } from "../../ptx/index.ts";
 import { formatCount, plural } from "../../support/format.ts";
 import { sessionOf } from "../session/session-of.ts";
 import { overrunMapOf } from "../views/memory-map.ts";
-import { debugHint, steppable } from "./debug-hint.ts";
+import { debugCallOf, debugHint, steppable } from "./debug-hint.ts";
 import { type Explanation, textOf } from "./explanation.ts";
 import { KernelFault } from "./fault.ts";
 import { explainFinding } from "./findings.ts";
@@ -63,9 +63,7 @@ function withLaunchPlace(explanation: Explanation, { entry }: CheckedKernel): Ex
   const { fault, launch } = explanation;
   if (fault.line > 0 && Object.keys(entry.files).length > 0) steppable.set(fault, launch);
   // C++ code adds its own hint, where it has a way to the debugger.
-  const variable = /^\w+$/.test(fault.kernel) ? fault.kernel : "kernel";
-  if (steppable.has(fault) && !entry.host)
-    explanation.hint = debugHint(fault, `${variable}.debug(config, ...args)`);
+  if (steppable.has(fault) && !entry.host) explanation.hint = () => debugHint(fault, debugCallOf(entry));
   return explanation;
 }
 
@@ -133,7 +131,9 @@ export function kernelFault(
       `${overflowed ? "At least " : ""}${plural(repeats, "later launch", "later launches")} did the same.`,
     );
   else if (overflowed) lines.push("There were more faults than could be recorded.");
-  if (first.hint && !sessionOf({ ledger }).isReplica) lines.push(first.hint);
+  // An exercise's check launches with arguments that the student cannot name.
+  const { isReplica, settings } = sessionOf({ ledger });
+  if (first.hint && !isReplica && !settings.marking) lines.push(first.hint());
 
   const overruns = distinct.flatMap(({ overrun }) => overrun ?? []).slice(0, MOST_SHOWN);
   const faults = distinct.map(({ fault }) => fault);

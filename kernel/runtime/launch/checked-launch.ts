@@ -50,12 +50,13 @@ export class CheckedLaunch {
   #sampleTries: number;
 
   constructor(
-    { compilation, cell, host }: ObjectCode,
+    code: ObjectCode,
     module: LoadedModule,
     firstPlan: CheckPlan,
     signature: Signature,
     args: ParameterBlock,
   ) {
+    const { compilation, cell, host } = code;
     const proves = process.env.WARPBOOK_PROOFS !== "off";
     const plan = (module.deferred && proves ? undefined : module.complete()) ?? firstPlan;
     const own = plan.kernels[signature.symbol];
@@ -80,6 +81,7 @@ export class CheckedLaunch {
       module,
       functions: [this.#full, this.#proved].flatMap((form) => form?.entry.fn ?? []),
       code: compilation,
+      objectCode: code,
       plan,
       signature,
       files,

@@ -32,6 +32,7 @@ export function compileCode(device: DeviceFacts, origin: Origin, base?: ObjectCo
     base,
   );
   code.origin = origin;
+  code.target = first;
   code.imageFor(device);
   return code;
 }

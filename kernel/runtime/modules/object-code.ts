@@ -1,4 +1,4 @@
-import type { Compilation, Image, Source, Variable } from "../../compiler/index.ts";
+import type { Compilation, Image, MacroValue, Source, Target, Variable } from "../../compiler/index.ts";
 import { type ContextResource, type DeviceFacts, LifetimeError, release } from "../../ledger/index.ts";
 import type { HostCode } from "../checks/host-code.ts";
 import { LoadedModule, loadCubinOrPtx, type Settings } from "./loaded-module.ts";
@@ -11,6 +11,8 @@ export interface Origin {
   expression?: string;
   /** For a source with other values for its macros: `TILE = 32`. */
   label?: string;
+  /** Those values, as `with` takes them. */
+  macros?: ReadonlyMap<string, MacroValue>;
 }
 
 /**
@@ -25,6 +27,8 @@ export class ObjectCode {
   readonly base: ObjectCode | undefined;
   /** Undefined for code that came as PTX or a cubin. */
   origin: Origin | undefined = undefined;
+  /** What `compilation` was made for, if it has an `origin`. */
+  target: Target | undefined = undefined;
   /** For code that a C++ program or library brought along. */
   host: HostCode | undefined = undefined;
   readonly settings: Settings = new Map();

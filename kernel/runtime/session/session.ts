@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import type { Signature } from "../../compiler/index.ts";
 import type { CapturedLaunch } from "../../debugger/index.ts";
 import { CudaError } from "../../driver/index.ts";
 import {
@@ -28,6 +29,7 @@ import { explainRefusal } from "../diagnoses/refusals.ts";
 import { releaseAtExit } from "../exit/exit.ts";
 import type { PendingLaunch } from "../launch/loaded-kernel.ts";
 import { memoryLimitFrom } from "../memory/limit.ts";
+import type { ObjectCode } from "../modules/object-code.ts";
 import { Order } from "../order/order.ts";
 import { abortCaptures } from "../streams/capture.ts";
 import { type Backend, openBackend, openReplica, openSimulator } from "./backend.ts";
@@ -49,6 +51,8 @@ export interface Hooks {
   refreshNames?(): void;
   /** The notebook's top-level names, with their values as they are now. */
   variables?(): Iterable<readonly [name: string, value: unknown]>;
+  /** An expression for a kernel, from the notebook's variables. Undefined if none of them leads to it. */
+  spellKernel?(code: ObjectCode, signature: Signature): string | undefined;
   /** Releases what nothing can reach, because memory has run out. Says whether there was any. */
   collect?(ledger: Ledger): boolean;
   /** Names resources too, and gives those that the running cell has replaced. */

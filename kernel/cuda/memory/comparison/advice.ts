@@ -7,7 +7,7 @@ import {
   reduceMismatches,
   sourceOf,
 } from "../../../pictures/index.ts";
-import { session } from "../../../runtime/index.ts";
+import { type CheckedEntry, debugCallOf, hintLine, session } from "../../../runtime/index.ts";
 import { coordinatesOf } from "../../../support/shapes.ts";
 import type { ArrayRegion } from "../dtypes.ts";
 import type { Comparison, Mismatches, Tolerance } from "./compare.ts";
@@ -34,12 +34,12 @@ function sharedValue(comparison: Comparison, { mask, count, worst }: Mismatches)
 }
 
 /** The kernel that last had the array as a writable argument. Only checked launches are remembered. */
-function lastWriter({ resource, offset, layout, onHost, symbol }: ArrayRegion): string | undefined {
+function lastWriter({ resource, offset, layout, onHost, symbol }: ArrayRegion): CheckedEntry | undefined {
   if (onHost || symbol !== undefined || resource.exposed || resource.traits.includes("managed"))
     return undefined;
   const writer = session.order.history.lastWriterOf(resource);
   if (!writer?.kernel) return undefined;
-  const { name } = writer.kernel.entry.signature;
+  const { entry } = writer.kernel;
   const hadIt = writer.arguments.some(
     (given) =>
       given.resource === resource &&
@@ -47,7 +47,7 @@ function lastWriter({ resource, offset, layout, onHost, symbol }: ArrayRegion): 
       given.start <= offset &&
       given.start + (given.bytes ?? 0) >= offset + layout.extent,
   );
-  return hadIt && resource.ledger.trace.isCheckedSince(name, writer) ? name : undefined;
+  return hadIt && resource.ledger.trace.isCheckedSince(entry.signature.name, writer) ? entry : undefined;
 }
 
 /** What the user calls the array, unless it is a view, to which the name of its allocation does not lead. */
@@ -61,13 +61,12 @@ function nameOf({ resource, layout }: ArrayRegion): string | undefined {
 
 function wayToDebugger(region: ArrayRegion, name: string | undefined, index: number): string | undefined {
   const kernel = lastWriter(region);
-  if (kernel === undefined) return undefined;
+  // A C++ library's kernel has no `debug`.
+  if (kernel === undefined || kernel.host) return undefined;
   const { shape } = region.layout;
   const array = name !== undefined && (!region.resource.named || IDENTIFIER.test(name)) ? name : "array";
-  const call = `debug(config, ...args).explain(${array}, ${shape.length > 1 ? `[${coordinatesOf(index, shape).join(", ")}]` : index})`;
-  return IDENTIFIER.test(kernel)
-    ? `To see where it came from: ${kernel}.${call}`
-    : `To see where it came from, in ${kernel}: kernel.${call}`;
+  const place = shape.length > 1 ? `[${coordinatesOf(index, shape).join(", ")}]` : index;
+  return hintLine("see where it came from", debugCallOf(kernel), `explain(${array}, ${place})`);
 }
 
 /** `region` is that of the actual values, if they have one. */
