@@ -80,18 +80,19 @@ function judge(comparison: Comparison, lane: number, failing: Iterable<number>):
 
   // An error that is large for its own value comes from cancellation, and is judged by the typical one.
   let [error, cancelled, ruined] = [0, 0, 0];
+  // Cancellation ruins few values. Many are ruined when the small values of an array are simply wrong.
+  const mostRuined = comparison.length * Math.max(1 / 256, 8 * epsilon);
   for (const index of failing) {
     const [off, size] = [comparison.error(index, lane), comparison.size(index, lane)];
     if (!Number.isFinite(off)) return undefined;
     error = Math.max(error, off);
     if (off > LAST_BITS * epsilon * size) cancelled = Math.max(cancelled, off);
     if (size > zero && off > size * Math.min(0.1, 30 * Math.sqrt(epsilon))) ruined++;
+    if (ruined > mostRuined) return undefined;
     // Whole numbers that the type holds exactly, such as counts, do not round.
     if (size * epsilon < 1 && Number.isInteger(off) && Number.isInteger(size)) return undefined;
   }
   const verdict = { precision, error, isRelative: cancelled === 0 };
-  // Cancellation ruins few values. Many are ruined when the small values of an array are simply wrong.
-  if (ruined > comparison.length * Math.max(1 / 256, 8 * epsilon)) return undefined;
   if (cancelled <= LAST_BITS * epsilon * quantile(sizes, 0.5)) return verdict;
 
   // More than that must be like the errors of the other elements, since a long sum leaves them in all.
