@@ -31,7 +31,7 @@ export { createPoolResource, PoolResource } from "./memory/pool.ts";
 export { canReach, requireReach } from "./memory/reach.ts";
 export { Region } from "./memory/region.ts";
 export { explainRefusedImage } from "./modules/bad-images.ts";
-export { compileCode, recompile } from "./modules/compile.ts";
+export { compileCode } from "./modules/compile.ts";
 export { chooseImage, codeOfImage, ptxOfFatbin } from "./modules/images.ts";
 export { unloadModule } from "./modules/loaded-module.ts";
 export { ObjectCode } from "./modules/object-code.ts";

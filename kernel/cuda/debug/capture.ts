@@ -4,22 +4,18 @@ import { type ObjectCode, refuseDuringCapture } from "../../runtime/index.ts";
 import type { LaunchConfig } from "../kernels/config.ts";
 import type { Launcher } from "../kernels/launcher.ts";
 
-/**
- * Copies a launch that would be accepted. `launches` says that the launch itself comes next: then the wait is
- * Warpbook's own, and neither reports a fault nor hides a race.
- */
+/** Copies a launch that would be accepted. */
 export function capture(
   launcher: Launcher,
   signature: Signature,
   code: ObjectCode,
   config: LaunchConfig,
   args: readonly unknown[],
-  launches: boolean,
 ): CapturedLaunch {
   const { context } = launcher.prepare(config, args);
   const { request } = launcher;
   refuseDuringCapture(context, "debug()", "Move it out of capture().");
-  if (!launches) context.wait();
+  context.wait();
   const refusal = request.empty ? undefined : launcher.loadedIn(context).plain.admit(request);
   if (refusal) throw refusal;
   return captureLaunch({ context, code, signature, geometry: request, args: launcher.args });

@@ -113,10 +113,7 @@ export class Kernel<Args extends unknown[] = unknown[]> {
    * element came from. The launch itself does not happen, and the arrays stay as they are.
    */
   debug(config: LaunchConfig, ...args: Args): KernelDebug {
-    return new KernelDebug(
-      capture(this.#launcher, this.signature, this.#code, config, args, false),
-      regionOf,
-    );
+    return new KernelDebug(capture(this.#launcher, this.signature, this.#code, config, args), regionOf);
   }
 
   /**

@@ -36,14 +36,3 @@ export function compileCode(device: DeviceFacts, origin: Origin, base?: ObjectCo
   code.imageFor(device);
   return code;
 }
-
-/**
- * The same source or specialization, compiled again with further options. It shares `code`'s variables.
- * Undefined for code that came as PTX or a cubin.
- */
-export function recompile(code: ObjectCode, device: DeviceFacts, options: string[]): ObjectCode | undefined {
-  if (!code.origin) return undefined;
-  const { source } = code.origin;
-  const changed = { ...source, options: [...source.options, ...options] };
-  return compileCode(device, { ...code.origin, source: changed }, code);
-}
