@@ -42,8 +42,7 @@ function installDependencies() {
     fs.existsSync(join(root, "node_modules", name, "package.json")) &&
     readJson("node_modules", name, "package.json").version === locked[`node_modules/${name}`]?.version;
   // Biome and the browser driver are left out: a GPU host with no network may have been given only these.
-  const bundled = ["d3-array", "d3-scale", "d3-scale-chromatic"];
-  const needed = [...Object.keys(readJson("package.json").dependencies), ...bundled, "vitest", "fast-check"];
+  const needed = [...Object.keys(readJson("package.json").dependencies), "vitest", "fast-check"];
   if (!fs.existsSync(unfinished) && needed.every(isCurrent)) return;
   console.error("Installing dependencies…");
   fs.writeFileSync(unfinished, "");
