@@ -171,6 +171,7 @@ export class KernelJob implements Job {
     const print = this.machine.options.print ?? printToDescriptor;
     const { stdout, stderr } = this.output;
     this.output = { stdout: "", stderr: "" };
+    if (this.machine.options.isMuted?.()) return;
     if (stdout) print(stdout, "stdout");
     if (stderr) print(stderr, "stderr");
   }

@@ -24,4 +24,6 @@ export interface SimulatorOptions {
   onProgress?: (progress: LaunchProgress) => void;
   /** Receives `printf` and failed asserts. By default they go to descriptors 1 and 2, as from a GPU. */
   print?: (text: string, stream: "stdout" | "stderr") => void;
+  /** While it gives true, that text is dropped. */
+  isMuted?: () => boolean;
 }

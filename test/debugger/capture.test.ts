@@ -11,7 +11,15 @@ const module = once(() =>
 __global__ void fetch(cudaTextureObject_t image, float* out) { *out = tex2D<float>(image, 0, 0); }
 __global__ void through(int** rows) { rows[0][1] = 5; }
 __global__ void allocate(int** rows) { rows[0] = (int*)malloc(8); }
-#line 1 "/usr/include/library.h"
+__global__ void runaway(int* x, unsigned n) {
+  for (unsigned i = n - 1; i >= 0; i--) x[i] = 1;
+}
+__device__ __forceinline__ void store(int* x);
+__global__ void calling(int* x) {
+  store(x + threadIdx.x);
+}
+#line 1 "/usr/include/cub/library.h"
+__device__ __forceinline__ void store(int* x) { *x = 1; }
 __global__ void foreign(int* x) { *x = 1; }`),
 );
 const kernel = (name) => module().kernel(name);
@@ -53,6 +61,19 @@ scoped("a library's kernel has no steps, and says so", () => {
   using debug = kernel("foreign").debug(ONE, cuda.zeros("int32", 1));
   expect(() => String(debug)).toThrow("runs no line of your code");
   expect(debug.explain("x", 0).count).toBe(1);
+});
+
+scoped("a store in a library's inlined function is laid to the line that called it", () => {
+  using debug = kernel("calling").debug(ONE, cuda.zeros("int32", 1));
+  expect(debug.explain("x", 0).writes.map(({ file, line }) => [file, line])).toEqual([[undefined, 10]]);
+});
+
+scoped("a loop that runs away out of bounds is stopped, as it is in a checked launch", () => {
+  using debug = kernel("runaway").debug({ grid: 2, block: 2 }, cuda.zeros("int32", 4), 4);
+  const { step, fault } = debug.thread({ block: 1 });
+  expect(step).toMatchObject({ line: 6, writes: [{ outOfBounds: true }] });
+  expect(fault).toContain("4096 bad accesses");
+  expect(debug.explain("x", 0).value).toBe(1);
 });
 
 scoped("a subarray that starts further on goes by the kernel's name for it", () => {

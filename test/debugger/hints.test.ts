@@ -45,6 +45,14 @@ test("a failed assertClose leads to the variant that wrote the array", async () 
   expect(await follow(hint, ".writes")).toMatchObject([{ thread: [0, 0, 0], value: 2 }]);
 });
 
+test("showing a launch does not print its output", async () => {
+  const cell =
+    await notebook.ok(`const loud = cuda.compile('__global__ void loud() { printf("%c", 64); }').kernel("loud");
+    String(loud.debug(config));
+    loud.launch({ grid: 1, block: 1 });`);
+  expect(cell.stdout).toBe("@");
+});
+
 test("an exercise's feedback has no such line, since the launch is its check's own", async () => {
   const { text } = await notebook.json(`await (async () => {
     const result = await cuda.exercise("marks", { points: 1 }, () => { wide.launch(config, x); cuda.synchronize(); });

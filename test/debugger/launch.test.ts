@@ -61,7 +61,7 @@ const scoped = (name, body) => test(name, () => void cuda.scope(body));
 
 function rerunOf(name, config, ...args) {
   const { code, launcher } = partsOf(kernel(name));
-  return new Rerun(structuredClone(capture(launcher, kernel(name).signature, code, config, args, false)));
+  return new Rerun(structuredClone(capture(launcher, kernel(name).signature, code, config, args)));
 }
 
 test("it works on copies, which outlive the originals and are in no ledger", () => {
@@ -162,15 +162,14 @@ scoped("the device heap starts afresh each time", () => {
   expect([3, 1, 3].map((index) => debug.explain("x", index).value)).toEqual([8, 6, 8]);
 });
 
-scoped("a line is reached in a kernel that never ends, and a line's threads come in order", () => {
+scoped("a line is reached in a kernel that never ends, and from any block on", () => {
   const endless = rerunOf("endless", { grid: 2, block: 4 }, ints("x", [0, 0]));
-  expect(endless.threadsAt([{ file: "cell.cu", line: 38 }]).next().value).toMatchObject({
+  expect(endless.firstToReach([{ file: "cell.cu", line: 38 }])).toMatchObject({
     block: 1,
     thread: 0,
   });
   const picky = rerunOf("picky", { grid: 2, block: 4 }, ints("out", counting(8)));
-  const arrivals = [...picky.threadsAt([{ file: "cell.cu", line: 21 }])];
-  expect(arrivals.map(({ block, thread }) => 4 * block + thread)).toEqual([0, 3, 4, 7]);
+  expect(picky.firstToReach([{ file: "cell.cu", line: 21 }], 1)).toMatchObject({ block: 1, thread: 0 });
   expect(picky.firstToReach([{ file: "cell.cu", line: 1 }])).toBeUndefined();
 });
 

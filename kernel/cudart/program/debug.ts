@@ -36,6 +36,8 @@ function noSuchLaunch(
       `${each.kernel.replace(LONG_ARGUMENTS, "<…>")} at line ${each.line}: ${plural(each.count, "launch", "launches")}`,
   );
   const rest = list.length > MOST_LISTED ? [`and ${formatCount(list.length - MOST_LISTED)} more`] : [];
+  if (made.length === 0)
+    list.push("It launched no kernel at all, or CUDA refused each launch. Its output may say why.");
   const head = `The program made no ${wanted.filter(Boolean).join(" ")}`;
   return new RangeError([head, ...list.slice(0, MOST_LISTED), ...rest].join("\n  "));
 }

@@ -27,23 +27,20 @@ export function selecting(keys: ReadonlySet<string>): (step: Step) => boolean {
   return ({ position: { source } }) => source !== undefined && keys.has(keyOfLine(source));
 }
 
-/** Notes where each thread first comes to a selected step, until `enough` threads have. */
-export class Arrivals extends QuietTracer {
+/** Ends the run at the first thread that comes to a selected step. */
+export class FirstArrival extends QuietTracer {
   readonly narrow = true;
-  readonly found = new Map<number, Arrival>();
+  found: Arrival | undefined;
   readonly #threads: number;
-  readonly #enough: number;
 
-  constructor(select: (step: Step) => boolean, threads: number, enough: number) {
+  constructor(select: (step: Step) => boolean, threads: number) {
     super(select);
     this.#threads = threads;
-    this.#enough = enough;
   }
 
   override step(thread: number, { position }: Step): void {
-    if (this.found.has(thread)) return;
     const block = Math.floor(thread / this.#threads);
-    this.found.set(thread, { ...(position.source as SourceLine), block, thread: thread % this.#threads });
-    this.exhausted = this.found.size === this.#enough;
+    this.found ??= { ...(position.source as SourceLine), block, thread: thread % this.#threads };
+    this.exhausted = true;
   }
 }

@@ -22,7 +22,7 @@ import { Relocation } from "../capture/relocation.ts";
 import { ArrayMap } from "./arrays.ts";
 import { faultOf } from "./checked-run.ts";
 import { blocksAreIndependent } from "./independence.ts";
-import { type Arrival, Arrivals, keyOfLine, linesWithCode, type SourceLine, selecting } from "./lines.ts";
+import { type Arrival, FirstArrival, keyOfLine, linesWithCode, type SourceLine, selecting } from "./lines.ts";
 
 /** The code that tracers see. */
 export interface TracedCode {
@@ -110,33 +110,20 @@ export class Rerun {
 
   /** The thread that first comes to one of these lines, in block `from` or a later one. */
   firstToReach(lines: readonly SourceLine[], from: number = 0): Arrival | undefined {
-    return this.#arrivals(lines, from, this.blockCount, 1)[0];
-  }
-
-  /** All that come to one of these lines, by block and then by thread. Blocks run only as they are asked for. */
-  *threadsAt(lines: readonly SourceLine[]): Generator<Arrival> {
-    for (let first = this.firstToReach(lines); first; first = this.firstToReach(lines, first.block + 1)) {
-      // The rest of its block may never end.
-      const early = first.thread === 0;
-      if (early) yield first;
-      yield* this.#arrivals(lines, first.block, first.block + 1, this.blockThreads).slice(Number(early));
-    }
+    const wanted = new Set(lines.map(keyOfLine));
+    if (from >= this.blockCount || !this.lines().some((line) => wanted.has(keyOfLine(line))))
+      return undefined;
+    const key = JSON.stringify([...wanted].sort());
+    const select = this.#selections.get(key) ?? selecting(wanted);
+    this.#selections.set(key, select);
+    const tracer = new FirstArrival(select, this.blockThreads);
+    this.traceBlocks(from, this.blockCount, tracer);
+    return tracer.found;
   }
 
   /** Gives the simulator's memory back. A later run takes it again. */
   dispose(): void {
     this.#runner?.release();
-  }
-
-  #arrivals(lines: readonly SourceLine[], first: number, end: number, enough: number): Arrival[] {
-    const wanted = new Set(lines.map(keyOfLine));
-    if (first >= end || !this.lines().some((line) => wanted.has(keyOfLine(line)))) return [];
-    const key = JSON.stringify([...wanted].sort());
-    const select = this.#selections.get(key) ?? selecting(wanted);
-    this.#selections.set(key, select);
-    const arrivals = new Arrivals(select, this.blockThreads, enough);
-    this.traceBlocks(first, end, arrivals);
-    return [...arrivals.found.values()].sort((a, b) => a.thread - b.thread);
   }
 
   #using<Result>(run: (runner: BlockRunner) => Result): Result {

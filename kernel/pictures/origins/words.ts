@@ -50,7 +50,7 @@ export function notesOf({ writes, arrays, notes }: Origins): string[] {
   const lines = [
     last &&
       arrays.length === 0 &&
-      "Its value comes from no array. Elements that only decided a branch do not count.",
+      "No element went into its value, though some may have decided which lines ran.",
     arrays.length > MOST_ARRAYS &&
       `${plural(arrays.length - MOST_ARRAYS, "more array")} can be found in .writes.`,
     ...notes,

@@ -14,19 +14,28 @@ export interface Backend {
 }
 
 /** A new simulated device, by default an H200. */
-export function openSimulator(hooks: Hooks, profile: DeviceProfile = loadProfile("h200")): Driver {
+export function openSimulator(
+  hooks: Hooks,
+  profile: DeviceProfile = loadProfile("h200"),
+  isMuted?: () => boolean,
+): Driver {
   const { COMPUTE_CAPABILITY_MAJOR: major = 0, COMPUTE_CAPABILITY_MINOR: minor = 0 } = profile.attributes;
   const capability = Math.max(major * 10 + minor, OLDEST_CAPABILITY);
   return createSimulator({
     profile,
+    isMuted,
     assemble: (ptx) => simulatedUsage(ptx, capability),
     onProgress: (progress) => hooks.progress?.(progress),
   });
 }
 
 /** A new simulator with one device, which has the limits of this one and all the memory that there can be. */
-export function openReplica(driver: Driver, ordinal: number, hooks: Hooks): Driver {
-  return openSimulator(hooks, { ...profileOf(driver, ordinal), memoryBytes: Number.MAX_SAFE_INTEGER });
+export function openReplica(driver: Driver, ordinal: number, hooks: Hooks, isMuted: () => boolean): Driver {
+  return openSimulator(
+    hooks,
+    { ...profileOf(driver, ordinal), memoryBytes: Number.MAX_SAFE_INTEGER },
+    isMuted,
+  );
 }
 
 /** With the hooks for one, a simulator stands in for a GPU that is absent. */

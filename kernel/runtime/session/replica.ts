@@ -36,7 +36,10 @@ export function inReplica<Result>(
   verb: "analysed" | "debugged",
   work: (context: ContextResource) => Result,
 ): Result {
-  const ledger = session.replica(device).open();
+  const replica = session.replica(device);
+  // The debugger runs a launch when it is shown, which is no time for the launch's own output.
+  replica.isMuted = verb === "debugged";
+  const ledger = replica.open();
   const run = (): Result => {
     try {
       return work(ledger.contexts.current());

@@ -123,6 +123,8 @@ export class Session implements LedgerSession {
   /** Whether it is another session's private simulator, which works on copies. */
   isReplica = false;
   #choice: string | undefined;
+  /** For a replica: whether what its kernels print is dropped. */
+  isMuted = false;
   #replica: { device: DeviceFacts; session: Session } | undefined;
 
   constructor(hooks: Hooks = { notice: (text) => void writeSync(2, `${text}\n`) }) {
@@ -203,7 +205,8 @@ export class Session implements LedgerSession {
       const session = new Session(this.hooks);
       session.settings.strict = true;
       session.isReplica = true;
-      session.ledger = new Ledger(openReplica(device.ledger.driver, device.ordinal, this.hooks), session);
+      const driver = openReplica(device.ledger.driver, device.ordinal, this.hooks, () => session.isMuted);
+      session.ledger = new Ledger(driver, session);
       session.order.footprints.attach(session.ledger);
       this.#replica = { device, session };
     }

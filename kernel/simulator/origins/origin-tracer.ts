@@ -17,6 +17,7 @@ export abstract class OriginTracer implements DebugTracer {
   protected readonly graph = new OriginGraph();
   protected readonly blockThreads: number;
   private readonly plans: Plan[] = [];
+  private readonly usersLines: boolean[] = [];
   private readonly blocks = new Map<number, { block: Block; room: Int32Array }>();
   private readonly stacks = new ShadowBytes();
   private readonly scratch = new Int32Array(32);
@@ -70,6 +71,8 @@ export abstract class OriginTracer implements DebugTracer {
     if (frame !== thread.call.frame) this.changeCall(thread, frame);
     this.plans[step.id] ??= planOf(step);
     const plan = this.plans[step.id];
+    this.usersLines[step.id] ??= isUsersLine(step);
+    if (this.usersLines[step.id]) thread.call.site = step;
     thread.step = step;
     thread.plan = plan;
     thread.filled = thread.taken = thread.meetings = 0;
@@ -113,15 +116,7 @@ export abstract class OriginTracer implements DebugTracer {
     else thread.taken += count;
     graph.addTo(from, at, count, index);
     if (memory) memory.write(offset, count, from, at);
-    else
-      this.wrote(
-        number,
-        isUsersLine(thread.step) ? thread.step : (thread.call.site ?? thread.step),
-        offset,
-        count,
-        from,
-        at,
-      );
+    else this.wrote(number, thread.call.site ?? thread.step, offset, count, from, at);
   }
 
   skipped(number: number, writes: boolean, address: bigint, count: number): void {
@@ -227,13 +222,13 @@ export abstract class OriginTracer implements DebugTracer {
 
   /** A callee's frame lies above its caller's. */
   private changeCall(thread: Thread, frame: number): void {
-    const { calls, call, step } = thread;
+    const { calls, call } = thread;
     if (frame < call.frame) {
       thread.call = calls.pop() ?? call;
       return;
     }
     calls.push(call);
-    thread.call = { frame, origins: [], truths: [], site: step && isUsersLine(step) ? step : call.site };
+    thread.call = { frame, origins: [], truths: [], site: call.site };
   }
 
   private threadAt(number: number): Thread {

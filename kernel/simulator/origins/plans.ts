@@ -127,7 +127,11 @@ function relevantIn({ code, isKernel }: TracedFunction): Set<Instruction> {
   // A select passes on the operand that it chooses, so its condition has to be heard.
   for (const fact of facts.filter((each) => each.kind === "select" && isRelevant(each)))
     carriers.add(fact.inputs.at(-1) ?? "");
-  return new Set(facts.filter(isRelevant).map(({ instruction }) => instruction));
+  // The last instruction before an inlined library function tells which line called it.
+  const leaving = all.filter(
+    ({ location }, at) => at + 1 < all.length && all[at + 1].location?.file !== location?.file,
+  );
+  return new Set([...facts.filter(isRelevant).map(({ instruction }) => instruction), ...leaving]);
 }
 
 const relevant = new WeakMap<TracedFunction["code"], Set<Instruction>>();

@@ -21,7 +21,7 @@ interface Call {
   origins: Origin[];
   /** The values of the predicates that have been set. */
   truths: boolean[];
-  /** The latest call from the user's code that led here. */
+  /** The latest step of the user's code, in this call or in those that led here. Inlined library code names no caller. */
   site: Step | undefined;
 }
 

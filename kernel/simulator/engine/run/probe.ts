@@ -1,12 +1,14 @@
+import { FAULT_BUDGET } from "../../../ptx/index.ts";
 import { CONTROL, LOCAL_WINDOW, NOWHERE, SHARED_WINDOW, THREAD, WARP_SIZE } from "../layout.ts";
 import { ADDRESS_BASE, addressOf, MEMORY_START } from "../memory.ts";
 import type { ObservedLaunch, Observer } from "../observer.ts";
 import type { DebugTracer, DeviceView, Step, TracedSpace } from "../tracer.ts";
 import type { TracedStep } from "../translate/steps.ts";
 import type { Translation } from "../translate/translation.ts";
+import type { CodePosition } from "../types.ts";
 import type { ThreadBlock } from "./block.ts";
 import { forEachLane } from "./gates.ts";
-import type { Machine } from "./machine.ts";
+import { type Machine, ThreadFault } from "./machine.ts";
 
 const WINDOWS = {
   global: ADDRESS_BASE,
@@ -15,6 +17,9 @@ const WINDOWS = {
   const: ADDRESS_BASE,
   param: ADDRESS_BASE,
 };
+
+/** A guard does not know which instruction it serves. */
+const NO_POSITION: CodePosition = { ptxLine: 0 };
 
 /** Thrown through generated code, once the tracer wants no more. */
 export class Exhausted {}
@@ -32,7 +37,12 @@ export class Probe implements Observer, DeviceView {
   private readonly tracer: DebugTracer;
   private readonly threads: number;
   /** By slot. */
-  private readonly resident: { linearIndex: number; isNew: boolean; written?: Uint8Array }[] = [];
+  private readonly resident: {
+    linearIndex: number;
+    isNew: boolean;
+    written?: Uint8Array;
+    misses?: Uint16Array;
+  }[] = [];
   private block!: ThreadBlock;
   private firstThread = 0;
 
@@ -123,6 +133,16 @@ export class Probe implements Observer, DeviceView {
         this.machine.memory.view.getBigUint64(CONTROL.faultAddress, true),
         bytes,
       );
+  }
+
+  /** Any thread's access is about to be skipped. As under checks, too many stop it, or a runaway loop would never end. */
+  missed(storage: number): void {
+    const resident = this.resident[this.block.slot];
+    const number = this.words[(storage + THREAD.number) >> 2];
+    resident.misses ??= new Uint16Array(this.threads);
+    if (++resident.misses[number] <= FAULT_BUDGET) return;
+    const message = `a thread made ${FAULT_BUDGET} bad accesses, and was stopped as a checked launch would be`;
+    throw new ThreadFault("illegal-address", message, NO_POSITION, storage);
   }
 
   /** For an instruction that reads in JavaScript. */

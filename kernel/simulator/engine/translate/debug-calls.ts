@@ -70,6 +70,7 @@ export class DebugCalls {
         Number((at >>> 0) + bytes <= (module.machine.host.extentAt?.(at >>> 0)?.[1] ?? 0)),
       0,
     );
+    const missed = hosted(["i32"], undefined, (thread: number) => module.machine.probe?.missed(thread), 0);
     const within = (start: string, size: string): string =>
       `(i64.le_u (i64.add (i64.extend_i32_u (i32.sub @at ${start})) (i64.extend_i32_u @bytes)) (i64.extend_i32_u ${size}))`;
     const inShared = sharedVariables
@@ -96,9 +97,10 @@ export class DebugCalls {
           (then (return (i32.add @at ${control(CONTROL.sharedBase)}))))
         (if (i32.and ${isInWindow("@address", LOCAL_WINDOW)} ${within(i32(0), `(i32.sub @end ${stack})`)})
           (then (return (i32.add @at ${stack}))))))
+      (call ${calleeName(missed)} @thread)
       (i64.store ${i32(CONTROL.faultAddress)} @address) ${zeros.join(" ")}
       ${i32(NOWHERE)}`,
-      [holds],
+      [holds, missed],
     );
   }
 }
