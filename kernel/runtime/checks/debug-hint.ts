@@ -32,9 +32,10 @@ export interface DebugCall {
 export function debugCallOf({ module, objectCode, signature }: CheckedEntry): DebugCall {
   const { spellKernel } = sessionOf(module).hooks;
   const { name } = signature;
-  const assumed = /^\w+$/.test(name) ? name + callOfWith(objectCode) : undefined;
-  const spelled = spellKernel ? spellKernel(objectCode, signature) : assumed;
-  const label = objectCode.origin?.label;
+  const code = objectCode.deref();
+  const assumed = code && /^\w+$/.test(name) ? name + callOfWith(code) : undefined;
+  const spelled = code && spellKernel ? spellKernel(code, signature) : assumed;
+  const label = code?.origin?.label;
   return {
     call: `${spelled ?? "kernel"}.debug(config, ...args)`,
     which: spelled ? undefined : `${name}${label ? ` with ${label}` : ""}`,

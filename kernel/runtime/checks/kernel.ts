@@ -20,7 +20,8 @@ export interface CheckedEntry {
   functions: bigint[];
   /** Its module's PTX, without checks. */
   code: { readonly ptx: string };
-  objectCode: ObjectCode;
+  /** Weak, since the module is unloaded once nothing reaches its object code. */
+  objectCode: WeakRef<ObjectCode>;
   plan: CheckPlan;
   signature: Signature;
   /** Source texts by the name that line information gives them. */

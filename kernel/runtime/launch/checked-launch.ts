@@ -81,7 +81,7 @@ export class CheckedLaunch {
       module,
       functions: [this.#full, this.#proved].flatMap((form) => form?.entry.fn ?? []),
       code: compilation,
-      objectCode: code,
+      objectCode: new WeakRef(code),
       plan,
       signature,
       files,
