@@ -1,6 +1,8 @@
 // What the debugger finds, as plain data.
 
-export type Index3 = [x: number, y: number, z: number];
+import type { Index3 } from "../runtime/index.ts";
+
+export type { Index3 };
 
 /** A pointer, as a place in the array that it leads into. */
 export interface Pointer {

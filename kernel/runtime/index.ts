@@ -1,6 +1,6 @@
 export { callOfWith, debugCallOf, debugHint, hintLine, steppable } from "./checks/debug-hint.ts";
 export { formatIndex } from "./checks/explanation.ts";
-export { type Fault, KernelFault } from "./checks/fault.ts";
+export { type Fault, type Index3, KernelFault } from "./checks/fault.ts";
 export type { HostCode } from "./checks/host-code.ts";
 export type { CheckedEntry } from "./checks/kernel.ts";
 export { Monitor } from "./checks/monitor.ts";
